@@ -1,0 +1,2 @@
+from walker.envs.courses import register_envs
+register_envs()

@@ -1,0 +1,1 @@
+"""The networks, and the arithmetic that both learners share."""

@@ -1,0 +1,1 @@
+"""Typed, frozen settings: the one source of options, help, TOML keys, ranges and defaults."""

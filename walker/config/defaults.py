@@ -1,0 +1,44 @@
+"""The defaults that depend on the learner, the model or the course. docs/training.md says why."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from walker.envs.courses import COURSES
+from walker.machine import usable_cores
+
+MOST_DEFAULT_WORKERS = 8  # more of them share out the same steps, on ever staler weights
+STEPS_BETWEEN_CHECKS = 250_000
+
+COMMON = {
+    "hidden_size": 64,
+    "gamma": 0.99,
+    "std_floor": 0.2,
+    "final_std_floor": 0.05,
+    "fall_penalty": 10.0,
+    "effort_weight": 1.0,
+    "final_effort_weight": 1.0,
+    "stagnation_window": 100,
+    "stagnation_distance": 0.5,
+    "tester_episodes": 32,
+    "epochs": 2,
+    "minibatch_size": 1024,
+}
+BY_LEARNER: dict[str, dict[str, Any]] = {
+    "a3c": {"lr": 2e-3, "tau": 0.9, "entropy_coef": 0.003, "num_steps": 16, "num_envs": 64, "total_steps": 8_000_000},
+    "ppo": {"lr": 2e-3, "tau": 0.92, "entropy_coef": 0.003, "num_steps": 32, "num_envs": 128, "total_steps": 6_000_000},
+}
+BY_MODEL: dict[str, dict[str, Any]] = {"MLP": {"stack_frames": 1}, "CONV": {"stack_frames": 4}}
+ON_BOX2D = {"num_envs": 32, "tester_episodes": 4, "total_steps": 3_000_000}
+
+
+def tuned_defaults(chosen: Mapping[str, Any]) -> dict[str, Any]:
+    """`chosen` holds every setting, with None for those that wait on this function."""
+    defaults = COMMON | BY_LEARNER[chosen["algo"]] | BY_MODEL[chosen["model"]]
+    if chosen["sim"] == "box2d":
+        defaults |= ON_BOX2D
+    walkers, steps = (chosen[name] or defaults[name] for name in ("num_envs", "num_steps"))
+    return defaults | {
+        "max_episode_length": COURSES[chosen["env"]].max_steps,
+        "step_test": max(1, round(STEPS_BETWEEN_CHECKS / (walkers * steps))),
+        "workers": min(usable_cores(), MOST_DEFAULT_WORKERS),
+    }

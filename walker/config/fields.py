@@ -1,0 +1,158 @@
+"""The kinds of value that a setting can hold, and how a refusal is worded."""
+
+import difflib
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from walker.errors import InputError
+
+
+class Kind:
+    """Reads a value as a user wrote it, on the command line, in TOML or in Python."""
+
+    def read(self, value: Any) -> Any:
+        """Raises ValueError or TypeError if it cannot."""
+        raise TypeError
+
+    def describe(self) -> str:
+        return "a table"
+
+
+class Number(Kind):
+    def __init__(self, low: float, high: float, whole: bool = False) -> None:
+        self.low, self.high, self.whole = low, high, whole
+
+    def read(self, value: Any) -> float:
+        number = float(value)
+        if isinstance(value, bool) or not self.low <= number <= self.high or (self.whole and number % 1):
+            raise ValueError
+        return int(number) if self.whole else number
+
+    def describe(self) -> str:
+        low, high = (f"{end:,.0f}" if self.whole and end < 1e10 else f"{end:g}" for end in (self.low, self.high))
+        return f"a {'whole ' * self.whole}number from {low} to {high}"
+
+
+class Choice(Kind):
+    def __init__(self, *choices: str) -> None:
+        self.choices = choices
+
+    def read(self, value: Any) -> str:
+        return self.choices[[choice.lower() for choice in self.choices].index(str(value).lower())]
+
+    def describe(self) -> str:
+        return "one of " + ", ".join(self.choices)
+
+
+class Switch(Kind):
+    def read(self, value: Any) -> bool:
+        return Choice("true", "false").read(value) == "true"
+
+    def describe(self) -> str:
+        return "true or false"
+
+
+class Text(Kind):
+    def read(self, value: Any) -> str:
+        text = os.fspath(value)
+        if not isinstance(text, str) or not text.strip() or not text.isprintable():
+            raise ValueError
+        return text
+
+    def describe(self) -> str:
+        return "text on one line"
+
+
+class Name(Text):
+    MAX_BYTES = 200
+
+    def read(self, value: Any) -> str:
+        text = super().read(str(value) if type(value) in (int, float) else value)
+        if set(text) & set("/\\") or text.startswith(".") or len(text.encode()) > self.MAX_BYTES:
+            raise ValueError
+        return text
+
+    def describe(self) -> str:
+        return f"a name of up to {self.MAX_BYTES} bytes, with no slash and no leading dot"
+
+
+class Several(Kind):
+    def __init__(self, item: Kind, fewest: int, most: int) -> None:
+        self.item, self.fewest, self.most = item, fewest, most
+
+    def read(self, value: Any) -> tuple[Any, ...]:
+        values = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+        items = tuple(self.item.read(item) for item in values)
+        if not self.fewest <= len(items) <= self.most:
+            raise ValueError
+        return items
+
+    def describe(self) -> str:
+        count = f"{self.fewest} to {self.most}" if self.fewest < self.most else self.most
+        return f"{count} values, each {self.item.describe()}"
+
+
+def whole(low: float, high: float) -> Number:
+    return Number(low, high, whole=True)
+
+
+def option(default: Any, kind: Kind, group: str, help: str) -> Any:  # noqa: A002
+    field = Field(default, description=help, title=group)
+    field.metadata.append(kind)
+    return field
+
+
+def suggestion(word: str, known: Iterable[str], prefix: str = "") -> str:
+    close = difflib.get_close_matches(word, list(known), n=1)
+    return f"; did you mean {prefix}{close[0]}?" if close else ""
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, protected_namespaces=())
+
+    @classmethod
+    def kind_of(cls, name: str) -> Kind:
+        return next(item for item in cls.model_fields[name].metadata if isinstance(item, Kind))
+
+    @classmethod
+    def read_value(cls, name: str, value: Any, prefix: str = "") -> Any:
+        """`prefix` says where the value came from: two dashes, or a file's name."""
+        if name not in cls.model_fields:
+            dashes = prefix if prefix == "--" else ""
+            raise InputError(f"{prefix}{name} is not an option{suggestion(name, cls.model_fields, dashes)}")
+        kind = cls.kind_of(name)
+        try:
+            return kind.read(value)
+        except InputError as error:
+            raise InputError(f"{prefix}{name}: {error}") from None
+        except (ValueError, TypeError, OverflowError):
+            shown = " ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+            hint = " (write decimals with a point)" if isinstance(kind, Number) and "," in shown else ""
+            raise InputError(f"{prefix}{name} must be {kind.describe()}, not {shown[:80]!r}{hint}") from None
+
+    @classmethod
+    def read_values(cls, values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+        """Check each value by itself. None stands for one that was not given."""
+        return {name: cls.read_value(name, value, prefix) for name, value in values.items() if value is not None}
+
+    @classmethod
+    def tuned_defaults(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Defaults that depend on other settings."""
+        return {}
+
+    @classmethod
+    def build(cls, values: Mapping[str, Any]) -> Self:
+        given = cls.read_values(values)
+        settings = cls(**cls.tuned_defaults(given) | given)
+        settings.check()
+        return settings
+
+    def check(self) -> None:
+        """Raise InputError for settings that cannot go together."""
+
+    def plain(self) -> dict[str, Any]:
+        """Only what TOML, JSON and a weights-only load can hold."""
+        return self.model_dump(mode="json", exclude_none=True)

@@ -1,0 +1,119 @@
+"""Everything that a training can be told."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from walker.config.course import MAX_SEED, SCALE, CourseSettings
+from walker.config.defaults import tuned_defaults
+from walker.config.fields import Choice, Name, Number, Several, Switch, Text, option, whole
+from walker.errors import InputError
+from walker.machine import memory_bytes
+from walker.physics.body import leg_scales
+from walker.physics.lanes import LANES
+from walker.physics.state import BLOCK, OBSERVATION_SIZE, REPORT_WIDTH
+
+NETWORK, LEARNING, EPISODES, RUN, TESTING, FILES = "network", "learning", "episodes", "run", "testing", "files"
+TUNED: Any = None  # see defaults.py
+NETWORK_SHAPE = ("model", "stack_frames", "hidden_size", "lstm_size")
+# What `--resume` lets a user change.
+RENEWABLE = {
+    "total_steps", "max_seconds", "stop_when_solved", "workers", "gpu_ids", "step_test",
+    "test_episodes", "logger", "log_dir", "model_dir",
+}  # fmt: skip
+PROCESS_BYTES = 400e6
+
+
+class TrainConfig(CourseSettings):
+    model: str = option("MLP", Choice("MLP", "CONV"), NETWORK, "dense layers, or convolutions over the observations")
+    stack_frames: int = option(TUNED, whole(1, 64), NETWORK, "observations that the network sees at once")
+    hidden_size: int = option(TUNED, whole(1, 4096), NETWORK, "units in each dense layer")
+    lstm_size: int = option(0, whole(0, 2048), NETWORK, "units of LSTM memory; 0 for none")
+
+    algo: str = option("a3c", Choice("a3c", "ppo"), LEARNING, "the learner")
+    sim: str = option("fast", Choice("fast", "box2d"), LEARNING, "the simulator that training steps")
+    lr: float = option(TUNED, Number(1e-8, 1), LEARNING, "the learning rate at the start")
+    lr_schedule: str = option("linear", Choice("linear", "constant"), LEARNING, "linear falls to 0 at total_steps")
+    optimizer: str = option("Adam", Choice("Adam", "RMSprop", "SGD"), LEARNING, "shared by the workers")
+    gamma: float = option(TUNED, Number(0, 1), LEARNING, "the discount")
+    tau: float = option(TUNED, Number(0, 1), LEARNING, "GAE's lambda")
+    entropy_coef: float = option(TUNED, Number(0, 1), LEARNING, "the entropy's weight at the start; it falls to 0")
+    value_loss_coef: float = option(0.5, Number(0, 100), LEARNING, "the value loss's weight")
+    max_grad_norm: float = option(1.0, Number(1e-6, 1e6), LEARNING, "gradients are clipped to this norm")
+    num_steps: int = option(TUNED, whole(1, 10_000), LEARNING, "steps in a rollout")
+    num_envs: int = option(TUNED, whole(1, 2**20), LEARNING, "walkers for each worker")
+    epochs: int = option(TUNED, whole(1, 100), LEARNING, "ppo: passes over each rollout")
+    minibatch_size: int = option(TUNED, whole(1, 2**24), LEARNING, "ppo: steps in each update")
+    clip_range: float = option(0.2, Number(0.001, 10), LEARNING, "ppo: how far a probability may move")
+    std_floor: float = option(TUNED, Number(0.01, 2), LEARNING, "the least action noise at the start")
+    final_std_floor: float = option(TUNED, Number(0.01, 2), LEARNING, "the least action noise at total_steps")
+    fall_penalty: float = option(TUNED, Number(0, 1000), LEARNING, "what the learner loses by a fall or stagnation, for the 100")
+    effort_weight: float = option(TUNED, Number(0, 100), LEARNING, "the learner's motor cost at the start, times Gymnasium's")
+    final_effort_weight: float = option(TUNED, Number(0, 100), LEARNING, "the same at total_steps")
+    normalize_rewards: bool = option(True, Switch(), LEARNING, "divide the learner's rewards by their running size")
+    curriculum: str = option(
+        "none", Choice("none", "terrain", "legs", "both"), LEARNING, "grow the obstacles, or the legs, as the walker gets better"
+    )
+    scale_range: tuple[float, ...] | None = option(
+        None, Several(SCALE, 2, 2), LEARNING, "with the legs curriculum: train one policy for scale_legs from LOW to HIGH"
+    )
+
+    max_episode_length: int = option(TUNED, whole(1, 10**6), EPISODES, "steps before a training episode is cut")
+    stagnation_window: int = option(TUNED, whole(0, 10**6), EPISODES, "steps in which a walker must advance; 0 for no rule")
+    stagnation_distance: float = option(TUNED, Number(0, 100), EPISODES, "metres that it must advance in them")
+
+    total_steps: int = option(TUNED, whole(1, 1e13), RUN, "environment steps, over all workers")
+    max_seconds: float | None = option(None, Number(0.001, 1e9), RUN, "seconds of training in this call")
+    stop_when_solved: bool = option(False, Switch(), RUN, "end once the tester finds it solved on fresh episodes")
+    workers: int = option(TUNED, whole(1, 512), RUN, "processes")
+    seed: int = option(1, whole(0, MAX_SEED), RUN, "the seed of all randomness")
+    gpu_ids: tuple[int, ...] = option((-1,), Several(whole(-1, 255), 1, 256), RUN, "GPUs, taken by rank in turn; -1 for the CPU")
+
+    step_test: int = option(TUNED, whole(1, 1e9), TESTING, "iterations between the tester's checks")
+    tester_episodes: int = option(TUNED, whole(1, 4096), TESTING, "episodes in each of the tester's checks")
+    test_episodes: int = option(100, whole(0, 10**6), TESTING, "episodes in the final test on Box2D; 0 skips it")
+
+    name: str | None = option(None, Name(), FILES, "the run's name (default: model, leg scale, date and time)")
+    log_dir: str = option("logs", Text(), FILES, "where runs keep their logs")
+    model_dir: str = option("models", Text(), FILES, "where runs keep their models")
+    load: str | None = option(None, Text(), FILES, "start from this model: a file, a run or a shipped model")
+    logger: str = option("console", Choice("console", "tensorboard", "wandb"), FILES, "where metrics go, besides the files")
+
+    @classmethod
+    def tuned_defaults(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        return tuned_defaults({name: field.default for name, field in cls.model_fields.items()} | dict(given))
+
+    def check(self) -> None:
+        super().check()
+        if self.scale_range is not None:
+            if self.curriculum not in ("legs", "both"):
+                raise InputError("scale_range needs --curriculum legs or both")
+            if self.scale_range[0] > self.scale_range[1]:
+                raise InputError("scale_range has its low end above its high end")
+            for scale in self.scale_range:
+                leg_scales(scale, self.legs)
+        if self.curriculum in ("terrain", "both") and not self.terrain.has_obstacles:
+            raise InputError(
+                f"curriculum {self.curriculum} needs obstacles: give --env BipedalWalkerHardcore-v3 or --difficulty"
+            )
+        if -1 in self.gpu_ids and len(self.gpu_ids) > 1:
+            raise InputError("gpu_ids takes either -1, for the CPU, or GPUs")
+        if self.on_gpu and self.sim == "box2d":
+            raise InputError("sim box2d runs only on the CPU: leave out gpu_ids")
+        self._check_memory()
+
+    @property
+    def on_gpu(self) -> bool:
+        return self.gpu_ids[0] >= 0
+
+    def _check_memory(self) -> None:
+        samples = self.num_envs * self.num_steps
+        kept = REPORT_WIDTH + 2 * OBSERVATION_SIZE * self.stack_frames + 2 * self.lstm_size + self.hidden_size
+        updated = min(samples, self.minibatch_size) if self.algo == "ppo" else samples
+        floats = samples * kept + updated * 8 * (self.hidden_size + 2 * self.lstm_size)
+        walker_bytes = BLOCK.itemsize / LANES if self.sim == "fast" else 1e6
+        needed = self.workers * (PROCESS_BYTES + 4 * floats + self.num_envs * walker_bytes)
+        if needed > memory_bytes():
+            raise InputError(
+                f"these workers, num_envs, num_steps and network need about {needed / 1e9:,.0f} GB of memory, "
+                f"and this machine has {memory_bytes() / 1e9:,.0f}"
+            )

@@ -1,0 +1,20 @@
+"""Optional dependencies."""
+
+import importlib
+import importlib.util
+from typing import Any
+
+from walker.errors import InputError
+
+
+def check_installed(module: str, extra: str) -> None:
+    """Quick, for it imports nothing."""
+    if importlib.util.find_spec(module) is None:
+        raise InputError(
+            f'{module} is not installed: run pip install ".[{extra}]" in walker\'s folder, or pip install {module.replace("_", "-")}'
+        )
+
+
+def require(module: str, extra: str) -> Any:
+    check_installed(module, extra)
+    return importlib.import_module(module)

@@ -1,0 +1,1 @@
+"""The batched simulator. Its stages are plain functions, compiled for the CPU or for a GPU."""

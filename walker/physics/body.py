@@ -1,0 +1,76 @@
+"""The walker's measurements, in metres, kilograms and radians, as Gymnasium defines them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from walker.errors import InputError
+
+PIXELS_PER_METRE = 30.0
+LEG_WIDTH, LEG_LENGTH = 8 / PIXELS_PER_METRE, 34 / PIXELS_PER_METRE
+SHIN_TAPER = 0.8  # a shin is this much narrower than a thigh
+HIP_DROP = 8 / PIXELS_PER_METRE  # from the hull's origin down to the hips
+HULL_OUTLINE = np.array([(-30, -8), (34, -8), (34, 1), (6, 9), (-30, 9)]) / PIXELS_PER_METRE
+HULL_DENSITY = 5.0  # the legs' is 1
+SPAWN_TILT = 0.05  # the first leg starts turned back by this, the second forward
+
+# Joints and segments both run: first hip or thigh, first knee or shin, then the second leg's.
+MOTOR_TORQUE = 80.0
+MOTOR_SPEEDS = (4.0, 6.0, 4.0, 6.0)
+JOINT_LIMITS = ((-0.8, 1.1), (-1.6, -0.1)) * 2
+
+STOCK_LEGS = (1.0,) * 8
+SMALLEST_SCALE, LARGEST_SCALE = 0.2, 3.0
+LIDAR_RANGE = 160 / PIXELS_PER_METRE
+
+
+def leg_scales(scale_legs: float = 1.0, legs: Sequence[float] | None = None) -> tuple[float, ...]:
+    """The 8 scales in force: width, then length, of each segment."""
+    legs = STOCK_LEGS if legs is None else legs
+    if len(legs) != len(STOCK_LEGS):
+        raise InputError(f"legs takes 8 scales, not {len(legs)}")
+    scales = tuple(round(float(scale_legs) * float(scale), 12) for scale in legs)
+    for scale in scales:
+        if scale_legs <= 0 or not SMALLEST_SCALE <= scale <= LARGEST_SCALE:
+            raise InputError(
+                f"scale_legs times each of legs must be from {SMALLEST_SCALE} to {LARGEST_SCALE:g}, "
+                f"not {scale:g}"
+            )
+    return scales
+
+
+def segment_sizes(scales: Sequence[float]) -> list[tuple[float, float]]:
+    """Width and length of each of the four segments."""
+    tapers = (1.0, SHIN_TAPER) * 2
+    return [
+        (taper * LEG_WIDTH * scales[2 * index], LEG_LENGTH * scales[2 * index + 1])
+        for index, taper in enumerate(tapers)
+    ]
+
+
+def leg_area(scales: Sequence[float]) -> float:
+    """Square metres of leg, which is also its mass in kilograms."""
+    return sum(width * length for width, length in segment_sizes(scales))
+
+
+def standing_height(scales: Sequence[float]) -> float:
+    """The length of the longer leg."""
+    return LEG_LENGTH * max(scales[1] + scales[3], scales[5] + scales[7])
+
+
+def is_blind(scales: Sequence[float]) -> bool:
+    """Whether the lidar falls short of the ground when the walker stands."""
+    return standing_height(scales) + HIP_DROP > LIDAR_RANGE
+
+
+def _hull_mass_properties() -> tuple[float, tuple[float, float], float]:
+    """Mass, centre of mass, and inertia about it, from the triangles fanning out of the origin."""
+    here, there = HULL_OUTLINE, np.roll(HULL_OUTLINE, -1, axis=0)
+    masses = HULL_DENSITY * (here[:, 0] * there[:, 1] - here[:, 1] * there[:, 0]) / 2
+    mass = masses.sum()
+    centre = masses @ (here + there) / 3 / mass
+    about_origin = masses @ (here * here + here * there + there * there).sum(axis=1) / 6
+    return mass, (centre[0], centre[1]), about_origin - mass * centre @ centre
+
+
+HULL_MASS, HULL_CENTRE, HULL_INERTIA = _hull_mass_properties()

@@ -1,0 +1,176 @@
+"""Solves a leg segment's contacts with the ground. Unused slots get no mass, and so do nothing."""
+
+from walker.physics.constants import FRICTION, MAX_PUSH, SKIN, SLOP
+from walker.physics.geometry import cos_sin, cross, rotate
+from walker.physics.lanes import (
+    HALF,
+    ONE,
+    ZERO,
+    Lane,
+    Mask,
+    Real,
+    Record,
+    any_lane,
+    clamp,
+    f32,
+    kernel,
+    maximum,
+    where,
+)
+
+MAX_CONDITION = f32(1000)  # two points closer to being one than this are solved as one
+
+
+@kernel
+def measure(
+    body: Record, contact: Record, point: Record, lane: Lane
+) -> tuple[Real, Real, Real, Real, Real]:
+    """The normal, the arm from the leg's centre to the point, and the gap between the cores."""
+    cos, sin = cos_sin(body.angle[lane])
+    on_leg = contact.on_leg[lane] > ZERO
+    turned_x, turned_y = rotate(cos, sin, contact.face_x[lane], contact.face_y[lane])
+    normal_x = where(on_leg, turned_x, contact.face_x[lane])
+    normal_y = where(on_leg, turned_y, contact.face_y[lane])
+    leg_x, leg_y = rotate(cos, sin, point.local_x[lane], point.local_y[lane])
+    ground_x, ground_y = point.anchor_x[lane] - body.x[lane], point.anchor_y[lane] - body.y[lane]
+    gap = (leg_x - ground_x) * normal_x + (leg_y - ground_y) * normal_y
+    return normal_x, normal_y, where(on_leg, ground_x, leg_x), where(on_leg, ground_y, leg_y), gap
+
+
+@kernel
+def prepare_arms(body: Record, contact: Record, point: Record, lane: Lane) -> None:
+    normal_x, normal_y, arm_x, arm_y, gap = measure(body, contact, point, lane)
+    to_middle = where(contact.on_leg[lane] > ZERO, HALF, -HALF) * gap
+    contact.normal_x[lane], contact.normal_y[lane] = normal_x, normal_y
+    point.push_arm[lane] = cross(arm_x, arm_y, normal_x, normal_y)
+    point.grip_arm[lane] = -(arm_x * normal_x + arm_y * normal_y) - to_middle
+
+
+@kernel
+def prepare_point(body: Record, point: Record, used: Mask, warm: bool, lane: Lane) -> None:
+    inv_mass, inv_inertia = body.inv_mass[lane], body.inv_inertia[lane]
+    push_arm, grip_arm = point.push_arm[lane], point.grip_arm[lane]
+    point.push_mass[lane] = where(used, ONE / (inv_mass + inv_inertia * push_arm * push_arm), ZERO)
+    point.grip_mass[lane] = where(used, ONE / (inv_mass + inv_inertia * grip_arm * grip_arm), ZERO)
+    point.push[lane] = where(used & warm, point.kept_push[lane], ZERO)
+    point.grip[lane] = where(used & warm, point.kept_grip[lane], ZERO)
+
+
+@kernel
+def kick(body: Record, contact: Record, push: Real, grip: Real, lane: Lane) -> None:
+    normal_x, normal_y = contact.normal_x[lane], contact.normal_y[lane]
+    body.vx[lane] += body.inv_mass[lane] * (push * normal_x + grip * normal_y)
+    body.vy[lane] += body.inv_mass[lane] * (push * normal_y - grip * normal_x)
+
+
+@kernel
+def prepare_contacts(body: Record, slots: int, warm: bool, lane: Lane) -> None:
+    """Work out arms and masses; if `warm`, begin with the last step's impulses."""
+    inv_mass, inv_inertia = body.inv_mass[lane], body.inv_inertia[lane]
+    for slot in range(slots):
+        contact = body.contacts[slot]
+        for index in range(2):
+            prepare_arms(body, contact, contact.points[index], lane)
+        first, second = contact.points[0].push_arm[lane], contact.points[1].push_arm[lane]
+        own = inv_mass + inv_inertia * first * first
+        coupling = inv_mass + inv_inertia * first * second
+        determinant = inv_mass * inv_inertia * (first - second) * (first - second)
+        used = body.contact_count[lane] > slot
+        coupled = used & (contact.paired[lane] > ZERO) & (own * own < MAX_CONDITION * determinant)
+        contact.coupled[lane] = where(coupled, ONE, ZERO)
+        contact.coupling[lane] = where(coupled, coupling, ZERO)
+        contact.cross_mass[lane] = where(coupled, -coupling / determinant, ZERO)
+        contact.own_mass[lane] = where(coupled, own / determinant, ZERO)
+        for index in range(2):
+            point = contact.points[index]
+            prepare_point(body, point, coupled if index else used, warm, lane)
+            push, grip = point.push[lane], point.grip[lane]
+            kick(body, contact, push, grip, lane)
+            body.spin[lane] += inv_inertia * (push * point.push_arm[lane] + grip * point.grip_arm[lane])
+
+
+@kernel
+def solve_grip(point: Record, slide: Real, spin: Real, lane: Lane) -> Real:
+    """Like `solve_push`, it updates the point's total impulse and returns the change."""
+    cap, before = FRICTION * point.push[lane], point.grip[lane]
+    wanted = before - point.grip_mass[lane] * (slide + point.grip_arm[lane] * spin)
+    point.grip[lane] = clamp(wanted, -cap, cap)
+    return point.grip[lane] - before
+
+
+@kernel
+def solve_push(point: Record, parting: Real, lane: Lane) -> Real:
+    before = point.push[lane]
+    point.push[lane] = maximum(before - point.push_mass[lane] * parting, ZERO)
+    return point.push[lane] - before
+
+
+@kernel
+def solve_contact(body: Record, contact: Record, lane: Lane) -> None:
+    """One velocity pass: friction at each point, then the pushes of both at once."""
+    first, second = contact.points[0], contact.points[1]
+    inv_inertia, spin = body.inv_inertia[lane], body.spin[lane]
+    rise, slide = rise_and_slide(body, contact, lane)
+    two_points = any_lane(contact.coupled[lane] > ZERO)
+
+    grip = solve_grip(first, slide, spin, lane)
+    spin += inv_inertia * first.grip_arm[lane] * grip
+    if two_points:
+        more = solve_grip(second, slide + body.inv_mass[lane] * grip, spin, lane)
+        spin += inv_inertia * second.grip_arm[lane] * more
+        grip += more
+
+    parting = rise + first.push_arm[lane] * spin
+    other_parting = rise + second.push_arm[lane] * spin
+    if two_points:
+        # Solving for the second push as if the first could pull, then for each in turn, gives the
+        # exact answer of the two-point problem with no cases to tell apart.
+        free = -contact.cross_mass[lane] * parting - contact.own_mass[lane] * other_parting
+        parting += contact.coupling[lane] * maximum(free, -second.push[lane])
+    push = solve_push(first, parting, lane)
+    spin += inv_inertia * first.push_arm[lane] * push
+    if two_points:
+        more = solve_push(second, other_parting + contact.coupling[lane] * push, lane)
+        spin += inv_inertia * second.push_arm[lane] * more
+        push += more
+
+    body.spin[lane] = spin
+    kick(body, contact, push, grip, lane)
+
+
+@kernel
+def rise_and_slide(body: Record, contact: Record, lane: Lane) -> tuple[Real, Real]:
+    """The velocity of the leg's centre along the normal, and along the surface."""
+    normal_x, normal_y = contact.normal_x[lane], contact.normal_y[lane]
+    vx, vy = body.vx[lane], body.vy[lane]
+    return vx * normal_x + vy * normal_y, vx * normal_y - vy * normal_x
+
+
+@kernel
+def keep_impulses(body: Record, slots: int, lane: Lane) -> None:
+    for slot in range(slots):
+        for index in range(2):
+            point = body.contacts[slot].points[index]
+            point.kept_push[lane], point.kept_grip[lane] = point.push[lane], point.grip[lane]
+
+
+@kernel
+def separate(body: Record, slots: int, rate: Real, active: Mask, lane: Lane) -> Real:
+    """One position pass, which moves the segment out of the ground. Returns the deepest overlap."""
+    inv_mass, inv_inertia = body.inv_mass[lane], body.inv_inertia[lane]
+    deepest = ZERO * inv_mass
+    for slot in range(slots):
+        contact = body.contacts[slot]
+        for index in range(2):
+            used = active & (body.contact_count[lane] > slot) & (contact.paired[lane] >= index)
+            if not any_lane(used):
+                break
+            normal_x, normal_y, arm_x, arm_y, gap = measure(body, contact, contact.points[index], lane)
+            overlap, arm = where(used, SKIN - gap, ZERO), cross(arm_x, arm_y, normal_x, normal_y)
+            deepest = maximum(deepest, overlap)
+            distance = clamp(rate * (overlap - SLOP), ZERO, MAX_PUSH)
+            push = distance / (inv_mass + inv_inertia * arm * arm)
+            body.x[lane] += inv_mass * push * normal_x
+            body.y[lane] += inv_mass * push * normal_y
+            body.angle[lane] += inv_inertia * push * arm
+    return deepest

@@ -1,0 +1,34 @@
+"""Random numbers for each lane: a keyed hash of a counter, so they are the same on any device."""
+
+import numpy as np
+
+from walker.physics.lanes import Record, f32, kernel
+
+WORD = 0xFFFFFFFF
+PER_UNIT = f32(2.0**-24)
+
+
+def dice_key(seed: int) -> np.ndarray:
+    return np.random.SeedSequence(seed).generate_state(2).astype(np.int64)
+
+
+@kernel
+def scramble(word: int) -> int:
+    # The multipliers are under 2**31, so no product overflows an int64.
+    word = ((word ^ (word >> 16)) * 0x21F0AAAD) & WORD
+    word = ((word ^ (word >> 15)) * 0x735A2D97) & WORD
+    return word ^ (word >> 15)
+
+
+@kernel
+def roll(dice: Record, lane: int) -> np.float32:
+    """Uniform in [0, 1)."""
+    dice.rolls[lane] += 1
+    word = scramble((dice.rolls[lane] + dice.key[lane, 0]) & WORD)
+    return f32(scramble(word ^ dice.key[lane, 1]) >> 8) * PER_UNIT
+
+
+@kernel
+def roll_between(dice: Record, lane: int, low: int, high: int) -> int:
+    """A whole number from low to high, both included."""
+    return min(low + int(roll(dice, lane) * f32(high - low + 1)), high)

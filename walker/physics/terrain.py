@@ -1,0 +1,167 @@
+"""Lays out a course: Gymnasium's distribution, with a dial on each kind of obstacle."""
+
+from typing import Any, NamedTuple
+
+from walker.physics.dice import roll, roll_between
+from walker.physics.lanes import ONE, TWO, ZERO, Record, f32, kernel, where
+from walker.physics.state import CELLS, POINTS
+
+CELL = f32(14 / 30)  # m between ground heights
+BASE_HEIGHT = f32(10 / 3)
+START_PAD = 20  # cells of level ground at the start
+START_X, FINISH_X = f32(START_PAD / 2 * CELL), f32((POINTS - 10) * CELL)
+PIT_DEPTH = f32(4 * CELL)
+STAIR_CELLS = 4
+THINNEST_BOX = f32(0.02)  # m: Box2D welds the corners of a much thinner one
+SLOPE_MEMORY, SLOPE_PULL, SLOPE_NOISE = f32(0.8), f32(0.01), f32(1 / 30)
+
+ZONES = ("grass", "stump", "stairs", "pit")
+GRASS, STUMP, STAIRS, PIT = range(4)
+ZONE_BEFORE, ZONE_AFTER = 3, 1  # cells around an obstacle in which a fall is blamed on it
+
+
+class Terrain(NamedTuple):
+    """Each dial multiplies what Hardcore has. A rate of 1 fills a third of the obstacle sites."""
+
+    roughness: float = 1.0
+    stump_height: float = 1.0
+    pit_width: float = 1.0
+    stair_height: float = 1.0
+    stair_count: float = 1.0
+    stump_rate: float = 1.0
+    pit_rate: float = 1.0
+    stair_rate: float = 1.0
+
+    @classmethod
+    def at(cls, difficulty: float) -> "Terrain":
+        """0 is Gymnasium's grass and 1 its Hardcore; between and beyond, obstacles scale."""
+        rate = float(difficulty > 0)
+        return cls(1.0, difficulty, difficulty, difficulty, difficulty, rate, rate, rate)
+
+    @property
+    def has_obstacles(self) -> bool:
+        stairs = self.stair_rate * self.stair_height * self.stair_count
+        return self.stump_rate * self.stump_height + self.pit_rate * self.pit_width + stairs > 0
+
+
+ROUGHNESS, STUMP_HEIGHT, PIT_WIDTH, STAIR_HEIGHT, STAIR_COUNT = range(5)
+STUMP_RATE, PIT_RATE, STAIR_RATE = range(5, 8)
+GRASS_COURSE, HARDCORE_COURSE = Terrain.at(0.0), Terrain.at(1.0)
+
+
+@kernel
+def clear_ground(ground: Record, lane: int) -> None:
+    for cell in range(CELLS):
+        ground.box[lane, cell] = -1
+        ground.zone[lane, cell] = GRASS
+    ground.has_boxes[lane] = ZERO
+
+
+@kernel
+def add_box(ground: Record, lane: int, left: Any, end: int, bottom: Any, top: Any) -> None:
+    """`left` and `end` are in cells; the box stops where cell `end` starts."""
+    ground.has_boxes[lane] = ONE
+    for cell in range(int(left), min(end, CELLS)):
+        ground.box[lane, cell] = int(left)
+        ground.box_left[lane, cell] = left * CELL
+        ground.box_right[lane, cell] = f32(end) * CELL
+        ground.box_bottom[lane, cell] = bottom
+        ground.box_top[lane, cell] = top
+
+
+@kernel
+def mark_zone(ground: Record, lane: int, start: int, end: int, kind: int) -> None:
+    for cell in range(start - ZONE_BEFORE, min(end + ZONE_AFTER, CELLS)):
+        ground.zone[lane, cell] = kind
+
+
+@kernel
+def set_height(ground: Record, lane: int, point: int, height: Any) -> None:
+    if point < CELLS:
+        ground.height[lane, point] = height
+
+
+@kernel
+def add_stump(ground: Record, dice: Record, dials: Any, lane: int, start: int, y: Any) -> int:
+    """Like the two below, it returns the number of ground heights that it has set."""
+    width = roll_between(dice, lane, 1, 2)
+    height = max(f32(width) * CELL * dials[STUMP_HEIGHT], THINNEST_BOX)
+    add_box(ground, lane, f32(start), start + width, y, y + height)
+    for offset in range(width):
+        set_height(ground, lane, start + offset, y)
+    return width
+
+
+@kernel
+def add_pit(ground: Record, dice: Record, dials: Any, lane: int, start: int, y: Any) -> int:
+    gap = f32(roll_between(dice, lane, 2, 3)) * dials[PIT_WIDTH]
+    span = int(gap) + (1 if gap > int(gap) else 0) + 2
+    floor = y - PIT_DEPTH
+    add_box(ground, lane, f32(start), start + 1, floor, y)
+    add_box(ground, lane, f32(start + 1) + gap, start + span, floor, y)
+    for offset in range(span + 1):
+        set_height(ground, lane, start + offset, where(0 < offset < span, floor, y))
+    return span + 1
+
+
+@kernel
+def add_stairs(ground: Record, dice: Record, dials: Any, lane: int, start: int, y: Any) -> int:
+    direction = 2 * roll_between(dice, lane, 0, 1) - 1
+    count = max(1, int(f32(roll_between(dice, lane, 3, 4)) * dials[STAIR_COUNT] + 0.5))
+    rise = f32(direction) * CELL * dials[STAIR_HEIGHT]
+    for stair in range(count):
+        left, top = start + stair * STAIR_CELLS, y + f32(stair) * rise
+        add_box(ground, lane, f32(left), left + STAIR_CELLS, top - max(CELL, abs(rise)), top)
+    # The ground runs through the stairs as a ramp, one cell late going up and one early going down.
+    set_height(ground, lane, start, y)
+    for offset in range(1, count * STAIR_CELLS):
+        set_height(ground, lane, start + offset, y + rise * f32((offset - direction) / STAIR_CELLS))
+    return count * STAIR_CELLS
+
+
+@kernel
+def choose_obstacle(dice: Record, dials: Any, lane: int) -> int:
+    stumps = where(dials[STUMP_HEIGHT] > ZERO, dials[STUMP_RATE], ZERO)
+    stairs = where(dials[STAIR_HEIGHT] * dials[STAIR_COUNT] > ZERO, dials[STAIR_RATE], ZERO)
+    pits = where(dials[PIT_WIDTH] > ZERO, dials[PIT_RATE], ZERO)
+    draw = roll(dice, lane) * max(f32(3), stumps + stairs + pits)
+    if draw < stumps:
+        return STUMP
+    if draw < stumps + stairs:
+        return STAIRS
+    return PIT if draw < stumps + stairs + pits else GRASS
+
+
+@kernel
+def add_obstacle(ground: Record, dice: Record, dials: Any, lane: int, start: int, y: Any) -> int:
+    kind = choose_obstacle(dice, dials, lane)
+    if kind == GRASS:
+        return 0
+    if kind == STUMP:
+        length = add_stump(ground, dice, dials, lane, start, y)
+    elif kind == PIT:
+        length = add_pit(ground, dice, dials, lane, start, y)
+    else:
+        length = add_stairs(ground, dice, dials, lane, start, y)
+    mark_zone(ground, lane, start, start + length, kind)
+    return length
+
+
+@kernel
+def lay_ground(ground: Record, dice: Record, dials: Any, lane: int) -> None:
+    """Stretches of grass, a damped random walk, alternate with sites for an obstacle."""
+    clear_ground(ground, lane)
+    for point in range(START_PAD):
+        ground.height[lane, point] = BASE_HEIGHT
+    point, slope, y = START_PAD, ZERO, BASE_HEIGHT
+    while point < POINTS:
+        point += add_obstacle(ground, dice, dials, lane, point, y)
+        y = ground.height[lane, min(point, CELLS) - 1]
+        for offset in range(roll_between(dice, lane, 5, 9)):
+            if offset > 0:
+                pull = where(y < BASE_HEIGHT, SLOPE_PULL, where(y > BASE_HEIGHT, -SLOPE_PULL, ZERO))
+                noise = (TWO * roll(dice, lane) - ONE) * SLOPE_NOISE * dials[ROUGHNESS]
+                slope = SLOPE_MEMORY * slope + pull * min(dials[ROUGHNESS], ONE) + noise
+                y += slope
+            set_height(ground, lane, point, y)
+            point += 1

@@ -1,0 +1,68 @@
+"""`.pt` files: a kind, a format version, and plain values. Opening one runs no code."""
+
+import io
+import warnings
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from walker.errors import InputError
+from walker.files import write_atomically
+from walker.runs.folder import FORMAT_VERSION, check_version
+
+
+
+def _convert(value: Any, change: Callable[[Any], Any]) -> Any:
+    if isinstance(value, dict):
+        return {key: _convert(item, change) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_convert(item, change) for item in value]
+    return change(value)
+
+
+def _storable(value: Any) -> Any:
+    if isinstance(value, np.ndarray | torch.Tensor):
+        # A view would drag its whole storage into the file.
+        return torch.as_tensor(value).detach().to("cpu", copy=True)
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def with_arrays(content: Any) -> Any:
+    """The same values, with NumPy arrays for tensors."""
+    return _convert(content, lambda value: value.numpy() if isinstance(value, torch.Tensor) else value)
+
+
+def pack(kind: str, content: dict[str, Any]) -> bytes:
+    buffer = io.BytesIO()
+    torch.save({"kind": kind, "format_version": FORMAT_VERSION} | _convert(content, _storable), buffer)
+    return buffer.getvalue()
+
+
+def save(path: Path, kind: str, content: dict[str, Any]) -> None:
+    write_atomically(path, pack(kind, content))
+
+
+def unpack(data: bytes, kind: str, source: object) -> dict[str, Any]:
+    try:
+        # torch does not look at the archive's checksums.
+        if zipfile.ZipFile(io.BytesIO(data)).testzip() is not None:
+            raise zipfile.BadZipFile
+        with warnings.catch_warnings(action="ignore"):
+            content = torch.load(io.BytesIO(data), map_location="cpu", weights_only=True)
+    except Exception:  # a broken archive fails in any of a dozen ways
+        raise InputError(f"{source} is truncated, damaged or not a {kind}") from None
+    if not isinstance(content, dict) or not isinstance(content.get("format_version"), int) or content.get("kind") != kind:
+        raise InputError(f"{source} is not a {kind}")
+    check_version(content["format_version"], source)
+    return content
+
+
+def load(path: Path, kind: str) -> dict[str, Any]:
+    try:
+        return unpack(path.read_bytes(), kind, path)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None

@@ -1,0 +1,78 @@
+"""Saved models, and the ways of naming one."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+
+from walker.config.course import CourseSettings, course_of
+from walker.config.fields import suggestion
+from walker.config.training import NETWORK_SHAPE, TrainConfig
+from walker.errors import InputError
+from walker.runs import archive
+from walker.runs.folder import open_run
+
+KIND = "walker model"
+SHIPPED = Path(__file__).parents[1] / "shipped"
+
+
+class Model(NamedTuple):
+    """`weights` include the normalisers. Only a `last.pt` has `progress`, for `--resume`."""
+
+    weights: dict[str, torch.Tensor]
+    settings: dict[str, Any]
+    steps: int
+    progress: dict[str, Any] | None = None
+    path: str = "the model"
+
+
+def pack_model(model: Model) -> bytes:
+    return archive.pack(KIND, {name: value for name, value in model._asdict().items() if name != "path"})
+
+
+def _checked(content: dict[str, Any], source: object) -> Model:
+    try:
+        model = Model(content["weights"], content["settings"], content["steps"], content["progress"], str(source))
+        needed = {name: model.settings[name] for name in (*NETWORK_SHAPE, "scale_legs", "legs", "env")}
+        finite = all(tensor.isfinite().all() for tensor in model.weights.values())
+    except (KeyError, TypeError, AttributeError):
+        raise InputError(f"{source} is not a whole {KIND}") from None
+    TrainConfig.read_values(needed, f"{source}: ")
+    if not finite:
+        raise InputError(f"{source} holds weights that are not finite")
+    return model
+
+
+def unpack_model(data: bytes) -> Model:
+    return _checked(archive.unpack(data, KIND, "the model"), "the model")
+
+
+def shipped_models() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(SHIPPED.glob("*.pt"))}
+
+
+def find_model(name: str | Path, model_dir: str | Path = "models", log_dir: str | Path = "logs") -> Path:
+    """A file, a run's name or folder, or a shipped model, in that order."""
+    path, models = Path(name).expanduser(), Path(model_dir).expanduser()
+    for candidate in (path, path / "best.pt", models / path / "best.pt"):
+        if candidate.is_file():
+            return candidate
+    if any((folder / "run.json").is_file() for folder in (path, Path(log_dir).expanduser() / path)):
+        best = open_run(name, log_dir).best_model
+        if not best.is_file():
+            raise InputError(f"the run {name} has no model at {best}")
+        return best
+    if str(name) in shipped_models():
+        return shipped_models()[str(name)]
+    known = [*shipped_models(), *(file.parent.name for file in models.glob("*/best.pt"))]
+    raise InputError(f"no model {name}: not a file, a run in {models} or a shipped model{suggestion(str(name), known)}")
+
+
+def load_model(name: str | Path, model_dir: str | Path = "models", log_dir: str | Path = "logs") -> Model:
+    path = find_model(name, model_dir, log_dir)
+    return _checked(archive.load(path, KIND), path)
+
+
+def course_for(model: Model, given: dict[str, Any]) -> CourseSettings:
+    """Where a model is to walk: as it was trained, but for what is given."""
+    return CourseSettings.build(course_of(model.settings, given))

@@ -1,0 +1,109 @@
+"""Sends metrics, histograms and pictures to TensorBoard or to Weights & Biases."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from walker.agent.policy import Policy
+from walker.config.training import TrainConfig
+from walker.extras import require
+from walker.physics.state import EPISODE_RETURN, EPISODE_STEPS
+from walker.runs.folder import RunFolder
+from walker.runs.models import Model
+
+STEPS_BEFORE_PICTURE = 100
+
+
+class Dashboard:
+    """`--logger console` has none, so this one does nothing."""
+
+    def scalars(self, row: Mapping[str, float]) -> None: ...
+
+    def gather(self, samples: Mapping[str, Any]) -> None: ...
+
+    def pictures(self, model: Model) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class _Drawn(Dashboard):
+    def __init__(self, config: TrainConfig) -> None:
+        self._config = config
+        self._episodes: list[np.ndarray] = []
+        self._samples: Mapping[str, Any] = {}
+
+    def gather(self, samples: Mapping[str, Any]) -> None:
+        self._episodes.append(samples["episodes"])
+        self._samples = samples
+
+    def pictures(self, model: Model) -> None:
+        """Histograms of rank 0's episodes since the last call and of its last rollout, and a frame."""
+        if not self._episodes:
+            return
+        ended, self._episodes = np.concatenate(self._episodes), []
+        spreads = {"returns": ended[:, EPISODE_RETURN], "lengths": ended[:, EPISODE_STEPS]}
+        spreads |= {name: self._samples[name].cpu().numpy().ravel() for name in ("advantages", "observations")}
+        usable = {name: values for name, values in spreads.items() if len(values) and np.isfinite(values).all()}
+        self._draw(usable, self._frame(Policy(model)), model.steps)
+
+    def _frame(self, policy: Policy) -> np.ndarray:
+        with gymnasium.make(**self._config.env_keywords(), render_mode="rgb_array") as env:
+            observation, _ = env.reset(seed=0)
+            for _ in range(STEPS_BEFORE_PICTURE):
+                observation, _, terminated, *_ = env.step(policy.act(observation))
+                if terminated:
+                    break
+            return np.asarray(env.render())
+
+    def _draw(self, histograms: dict[str, np.ndarray], frame: np.ndarray, steps: int) -> None: ...
+
+
+class TensorBoard(_Drawn):
+    def __init__(self, config: TrainConfig, run: RunFolder, steps: int) -> None:
+        super().__init__(config)
+        from torch.utils.tensorboard import SummaryWriter
+
+        # A resumed run hides what was written after its checkpoint.
+        self._writer: Any = SummaryWriter(str(run.logs / "tensorboard"), purge_step=steps + 1)  # type: ignore[no-untyped-call]
+
+    def scalars(self, row: Mapping[str, float]) -> None:
+        for name, value in row.items():
+            self._writer.add_scalar(name, value, row["steps"])
+
+    def _draw(self, histograms: dict[str, np.ndarray], frame: np.ndarray, steps: int) -> None:
+        for name, values in histograms.items():
+            self._writer.add_histogram(name, values, steps)
+        self._writer.add_image("walker", frame, steps, dataformats="HWC")
+
+    def close(self) -> None:
+        self._writer.close()
+
+
+class WeightsAndBiases(_Drawn):
+    """Offline, with no error reports, unless the environment says otherwise."""
+
+    def __init__(self, config: TrainConfig, run: RunFolder, steps: int) -> None:
+        super().__init__(config)
+        for name, value in {"WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false", "WANDB_SILENT": "true"}.items():
+            os.environ.setdefault(name, value)
+        self._wandb = require("wandb", "wandb")
+        self._run = self._wandb.init(project="walker", name=run.name, dir=run.logs, config=config.plain())
+
+    def scalars(self, row: Mapping[str, float]) -> None:
+        self._run.log(dict(row), step=int(row["steps"]))
+
+    def _draw(self, histograms: dict[str, np.ndarray], frame: np.ndarray, steps: int) -> None:
+        drawn = {name: self._wandb.Histogram(values) for name, values in histograms.items()}
+        self._run.log(drawn | {"walker": self._wandb.Image(frame)})
+
+    def close(self) -> None:
+        self._run.finish()
+
+
+def open_dashboard(config: TrainConfig, run: RunFolder, steps: int) -> Dashboard:
+    if config.logger == "console":
+        return Dashboard()
+    return (TensorBoard if config.logger == "tensorboard" else WeightsAndBiases)(config, run, steps)

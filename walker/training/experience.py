@@ -1,0 +1,66 @@
+"""Turns a rollout into what a learner needs: shaped rewards, returns and advantages."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from walker.agent.losses import advantages, explained_variance, standardise
+from walker.agent.network import ActorCritic
+from walker.agent.rollout import Rollout
+from walker.config.training import TrainConfig
+from walker.physics.rules import FELL, RESTARTED
+from walker.physics.state import EFFORT, REWARD, STATUS
+
+TYPICAL_VALUE = 3.0  # what normalising makes of a steady stream of typical rewards
+LONGEST_HORIZON = 1000
+
+
+class Experience(NamedTuple):
+    """Each is [step, lane, …]. `weights` is 0 for the step between two episodes, else 1."""
+
+    frames: Tensor
+    memories: Tensor
+    actions: Tensor
+    log_densities: Tensor
+    advantages: Tensor
+    returns: Tensor
+    weights: Tensor
+
+
+def shaped_rewards(reports: Tensor, fall_penalty: float, effort_weight: float) -> Tensor:
+    rewards = reports[..., REWARD].add(reports[..., EFFORT], alpha=1 - effort_weight)
+    status = reports[..., STATUS]
+    return rewards.masked_fill_(status >= FELL, -fall_penalty).masked_fill_(status == RESTARTED, 0)
+
+
+@torch.no_grad()
+def appraise(network: ActorCritic, rollout: Rollout, rewards: Tensor, config: TrainConfig) -> tuple[Experience, Tensor]:
+    """Also gives the share of the returns' variance that the critic explains."""
+    if config.normalize_rewards:
+        scale = TYPICAL_VALUE * max(1 - config.gamma, 1 / LONGEST_HORIZON)
+        rewards = rewards * (scale / network.rewards.root_mean_square())
+    status = rollout.reports[..., STATUS].contiguous()
+    values = network.value(rollout.frames.flatten(0, 1), rollout.memories.flatten(0, 1)).view(len(status) + 1, -1)
+    gains = advantages(rewards, values, status, config.gamma, config.tau)
+    weights = (status != RESTARTED).float()
+    returns = torch.addcmul(values[:-1], gains, weights)
+    experience = Experience(
+        rollout.frames[:-1], rollout.memories[:-1], rollout.actions, rollout.log_densities,
+        standardise(gains, weights), returns, weights,
+    )  # fmt: skip
+    return experience, explained_variance(values[:-1], returns)
+
+
+def minibatches(experience: Experience, size: int, in_sequence: bool, generator: torch.Generator) -> Iterator[Experience]:
+    """Every step once, shuffled, in parts as even as can be. `in_sequence` keeps each lane whole."""
+    parts = -(-experience.weights.numel() // size)
+    tensors = [tensor if in_sequence else tensor.flatten(0, 1)[None] for tensor in experience]
+    count = tensors[0].shape[1]
+    order = torch.randperm(count, generator=generator, device=generator.device)
+    shuffled = [
+        (tensor.index_select(1, order) if in_sequence else tensor[0].index_select(0, order)[None]).tensor_split(min(parts, count), dim=1)
+        for tensor in tensors
+    ]
+    return map(Experience._make, zip(*shuffled, strict=True))

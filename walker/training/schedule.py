@@ -1,0 +1,26 @@
+"""The settings that change in the course of a training. They follow its steps, never the clock."""
+
+from typing import NamedTuple
+
+from walker.config.training import TrainConfig
+
+
+class Schedule(NamedTuple):
+    lr: float
+    entropy_coef: float
+    std_floor: float
+    effort_weight: float
+
+
+def schedule_at(config: TrainConfig, steps: int) -> Schedule:
+    done = min(steps / config.total_steps, 1.0)
+
+    def between(start: float, end: float) -> float:
+        return start + done * (end - start)
+
+    return Schedule(
+        between(config.lr, 0.0) if config.lr_schedule == "linear" else config.lr,
+        between(config.entropy_coef, 0.0),
+        between(config.std_floor, config.final_std_floor),
+        between(config.effort_weight, config.final_effort_weight),
+    )

@@ -1,0 +1,172 @@
+"""The training loop as rank 0 runs it: learn, test, report and save, until a budget is spent."""
+
+import time
+from contextlib import ExitStack, closing
+from typing import NamedTuple
+
+import torch
+
+from walker.agent.policy import network_of
+from walker.config.training import TrainConfig
+from walker.files import cut_back, write_atomically
+from walker.interrupts import stop_if_interrupted
+from walker.observer import Observer
+from walker.runs.archive import with_arrays
+from walker.runs.folder import RunFolder
+from walker.runs.logs import Log
+from walker.runs.models import Model, pack_model
+from walker.training.crew import Crew, rank_log
+from walker.training.dashboards import open_dashboard
+from walker.training.reporter import Reporter
+from walker.training.shared import SharedState
+from walker.training.simulators import device_of
+from walker.training.tester import Tester, Verdict
+from walker.training.worker import Worker, new_network
+
+SECONDS_BETWEEN_SAVES = 10.0
+
+
+class Trial(NamedTuple):
+    """The terms on which a training competes with others.
+
+    They share the terrains of `test_seed`. One whose best fitness is under `bar` at a check after
+    `bar_steps` is stopped.
+    """
+
+    test_seed: int
+    bar: float = float("-inf")
+    bar_steps: int = 0
+
+
+def _growing_files(run: RunFolder) -> list[str]:
+    return [path.name for pattern in ("*.log", "metrics.csv") for path in run.logs.glob(pattern)]
+
+
+class Session:
+    """`start` gives the first weights, if any. If it holds progress, the session goes on from there."""
+
+    def __init__(self, config: TrainConfig, run: RunFolder, start: Model | None, trial: Trial, stack: ExitStack) -> None:
+        self._config, self._run, self._trial = config, run, trial
+        saved = start.progress if start else None
+        for name in _growing_files(run):  # what was written after the checkpoint is about to be done again
+            cut_back(run.logs / name, saved["sizes"].get(name, 0) if saved else 0)
+        self._shared = SharedState(network_of(start) if start else new_network(config), config.workers, device_of(config))
+        if saved:
+            self._shared.restore(with_arrays(saved["shared"]))
+        self._log = stack.enter_context(rank_log(run.logs, 0))
+        self._worker = Worker(config, self._shared, 0, self._log)
+        tester_log = stack.enter_context(Log(run.logs / "tester.log"))
+        self._tester = Tester(config, self._worker.network, tester_log, trial.test_seed)
+        self.reporter = Reporter(config, run, self._shared)
+        self._dashboard = stack.enter_context(closing(open_dashboard(config, run, self._shared.steps)))
+        self._crew = Crew(config, self._shared, run.logs)
+        stack.callback(self._crew.stop)
+        # Loaded weights are tested before they are touched, so best.pt is never worse than they were.
+        self._reviewed = -1 if start else 0
+        if saved:
+            self._worker.restore(with_arrays(saved["worker"]))
+            self._tester.restore(saved["tester"])
+            self.reporter.restore(saved["reporter"])
+            self._reviewed = saved["reviewed"]
+        self.stopped_early = False
+
+    @property
+    def steps(self) -> int:
+        return self._shared.steps
+
+    def train(self, observer: Observer) -> Verdict:
+        """On KeyboardInterrupt, it has saved all that it soundly could."""
+        self.reporter.start_clock()
+        self._save(with_best=True)
+        if not self._is_over():
+            self._crew.start()
+        between_iterations = True
+        try:
+            while True:
+                self._review()
+                stop_if_interrupted()
+                if self._is_over():
+                    break
+                for news in self._crew.mind():
+                    self._log.warning(news)
+                    observer.note(news)
+                between_iterations = False
+                self._worker.iterate()
+                between_iterations = True
+                self._dashboard.gather(self._worker.samples)
+                observer.progress(self.reporter.progress())
+        except KeyboardInterrupt:
+            self._crew.stop()
+            if between_iterations:
+                self._save()
+            raise
+        return self._finish()
+
+    def _is_over(self) -> bool:
+        config = self._config
+        out_of_time = config.max_seconds is not None and self.reporter.seconds_this_call >= config.max_seconds
+        return self._tester.solved or self.stopped_early or out_of_time or self.steps >= config.total_steps
+
+    def _review(self) -> None:
+        """Whatever is due after an iteration. An interrupt in the tester leaves all of it still due."""
+        worker, improved = self._worker, False
+        if self._reviewed < worker.iteration and worker.report_is_due:
+            checks = worker.iteration % self._config.step_test == 0
+            if checks:
+                improved = self._check()
+            self._report(checks)
+        self._reviewed = worker.iteration
+        if improved or time.monotonic() - self._saved_at > SECONDS_BETWEEN_SAVES:
+            self._save(with_best=improved)
+
+    def _check(self) -> bool:
+        improved = self._tester.check(self._worker.iteration, self.steps)
+        assert self._tester.best is not None
+        self.stopped_early = self.steps >= self._trial.bar_steps and self._tester.best.fitness < self._trial.bar
+        return improved
+
+    def _report(self, checked: bool) -> None:
+        recent, curriculum = self.reporter.take_recent(), self._worker.curriculum
+        if recent["steps"]:
+            curriculum.advance(recent, self.steps)
+        extra = {"iteration": self._worker.iteration, **curriculum.named_levels()}
+        if checked:
+            extra["fitness"] = self._tester.history[-1]
+        self._dashboard.scalars(self.reporter.report(recent, extra))
+        if checked:
+            self._dashboard.pictures(self._model(self._worker.network.state_dict(), self.steps))
+
+    def _finish(self) -> Verdict:
+        self._crew.stop()
+        self._save()
+        # A run that is given more steps later drops these closing rows, and goes on as if unbroken.
+        self._worker.write_log()
+        if not self._worker.report_is_due or not self._tester.history:
+            self._tester.check(self._worker.iteration, self.steps)
+            self._report(checked=True)
+        verdict = self._tester.choose(self.steps)
+        self._save_best(verdict)
+        return verdict
+
+    def _model(self, weights: dict[str, torch.Tensor], steps: int) -> Model:
+        return Model(weights, self._config.plain(), steps)
+
+    def _save_best(self, verdict: Verdict) -> None:
+        write_atomically(self._run.best_model, pack_model(self._model(verdict.weights, verdict.steps)))
+
+    def _save(self, with_best: bool = False) -> None:
+        """last.pt holds the best weights too, and goes first, so the two files cannot disagree."""
+        self._worker.learner.refresh()
+        progress = {
+            "shared": self._shared.snapshot(),
+            "worker": self._worker.snapshot(),
+            "tester": self._tester.snapshot(),
+            "reporter": self.reporter.snapshot(),
+            "reviewed": self._reviewed,
+            "sizes": {name: (self._run.logs / name).stat().st_size for name in _growing_files(self._run)},
+        }
+        model = self._model(self._worker.network.state_dict(), self.steps)
+        write_atomically(self._run.checkpoint, pack_model(model._replace(progress=progress)))
+        if with_best and self._tester.best is not None:
+            self._save_best(self._tester.best)
+        self._saved_at = time.monotonic()

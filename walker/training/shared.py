@@ -1,0 +1,70 @@
+"""All that the workers of a training have in common. They read and write it without locks."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from walker.agent.network import ActorCritic
+from walker.processes import SPAWN
+from walker.training.optimiser import SharedOptimiser
+from walker.training.tally import TALLY
+
+LEVELS = ("legs", "stump", "stairs", "pit")  # of the curricula; the obstacles are in ZONES' order
+
+
+class SharedState:
+    """Passed to a child process as it starts, it stays the same memory."""
+
+    def __init__(self, network: ActorCritic, workers: int, device: torch.device) -> None:
+        weights = network.flatten()
+        self._trainable = sum(parameter.numel() for parameter in network.parameters())
+        # A lone worker keeps everything on its own device.
+        self._device = device if workers == 1 else torch.device("cpu")
+        sizes = {"f": len(weights) + 2 * self._trainable, "d": 2 + len(LEVELS) + workers * len(TALLY)}
+        # Unlike torch's shared memory, this moves to the temporary folder if /dev/shm is too small.
+        self._memory = [
+            SPAWN.RawArray(code, size) if workers > 1 else np.zeros(size, code) for code, size in sizes.items()
+        ]
+        self._lay_out()
+        self.weights.copy_(weights)
+
+    def _lay_out(self) -> None:
+        floats = torch.frombuffer(self._memory[0], dtype=torch.float32).to(self._device)
+        doubles = np.frombuffer(self._memory[1], np.float64)
+        self.weights, moments = floats.tensor_split([-2 * self._trainable])
+        self._moments = moments.view(2, -1)
+        self._updates, self.stopping, self.levels, tallies = np.split(doubles, [1, 2, 2 + len(LEVELS)])
+        self.tallies = tallies.reshape(-1, len(TALLY))  # a row for each rank, which alone adds to it
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self._trainable, self._device, self._memory
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self._trainable, self._device, self._memory = state
+        self._lay_out()
+
+    def optimiser(self, kind: str) -> SharedOptimiser:
+        return SharedOptimiser(kind, self.weights[: self._trainable], self._moments, torch.from_numpy(self._updates))
+
+    def publish_normalisers(self, weights: torch.Tensor) -> None:
+        self.weights[self._trainable :] = weights[self._trainable :]
+
+    @property
+    def steps(self) -> int:
+        return int(self.tallies[:, TALLY.index("steps")].sum())
+
+    def totals(self) -> dict[str, float]:
+        return dict(zip(TALLY, self.tallies.sum(axis=0).tolist(), strict=True))
+
+    def snapshot(self) -> dict[str, Any]:
+        """All but the weights, which are saved as a model."""
+        tallies = [dict(zip(TALLY, row, strict=True)) for row in self.tallies.tolist()]
+        return {"moments": self._moments, "updates": self._updates, "levels": self.levels, "tallies": tallies}
+
+    def restore(self, snapshot: dict[str, Any]) -> None:
+        self._moments.copy_(torch.as_tensor(snapshot["moments"]))
+        self._updates[:], self.levels[:] = snapshot["updates"], snapshot["levels"]
+        for rank, tally in enumerate(snapshot["tallies"]):
+            # With fewer workers than before, the last takes over the counts of those that are gone.
+            self.tallies[min(rank, len(self.tallies) - 1)] += [tally.get(name, 0.0) for name in TALLY]

@@ -1,0 +1,41 @@
+"""Picks a training's device and simulator, and the seeds of its episodes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+
+from walker.agent.rollout import Simulator
+from walker.config.training import TrainConfig
+from walker.errors import InputError
+from walker.physics.batch import WalkerBatch
+from walker.physics.rules import Rules
+
+# Purposes, which keep streams of seeds apart.
+TRAINING, NOISE, CHECKS, CONFIRMATION = range(4)
+
+
+def draw_seeds(count: int, *entropy: int) -> list[int]:
+    """All are 2**32 or more, and every seed that a score is measured on is less."""
+    return np.random.default_rng(entropy).integers(2**32, 2**63, count).tolist()  # type: ignore[no-any-return]
+
+
+def device_of(config: TrainConfig, rank: int = 0) -> torch.device:
+    return torch.device(f"cuda:{config.gpu_ids[rank % len(config.gpu_ids)]}" if config.on_gpu else "cpu")
+
+
+def check_devices(config: TrainConfig) -> None:
+    if config.on_gpu and max(config.gpu_ids) >= (found := torch.cuda.device_count()):
+        raise InputError(f"gpu_ids names GPU {max(config.gpu_ids)}, but torch finds {found}; use --gpu_ids -1 for the CPU")
+
+
+def make_simulator(
+    config: TrainConfig, device: torch.device, seeds: Sequence[int], legs: ArrayLike, terrain: ArrayLike, max_steps: int
+) -> Simulator:
+    rules = Rules(max_steps, config.stagnation_window, config.stagnation_distance)
+    if config.sim == "box2d":
+        from walker.envs.box2d_batch import Box2DBatch
+
+        return Box2DBatch(seeds, legs, terrain, rules)
+    return WalkerBatch(seeds, legs, terrain, rules)
