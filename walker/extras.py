@@ -10,8 +10,9 @@ from walker.errors import InputError
 def check_installed(module: str, extra: str) -> None:
     """Quick, for it imports nothing."""
     if importlib.util.find_spec(module) is None:
+        package = module.replace("_", "-")
         raise InputError(
-            f'{module} is not installed: run pip install ".[{extra}]" in walker\'s folder, or pip install {module.replace("_", "-")}'
+            f'{package} is not installed: run pip install {package}, or pip install ".[{extra}]" in a clone'
         )
 
 

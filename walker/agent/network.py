@@ -1,7 +1,6 @@
 """The policy and the critic, over a stack of normalised frames."""
 
 import math
-import os
 from typing import NamedTuple
 
 import torch
@@ -12,8 +11,6 @@ from walker.agent.normaliser import Normaliser
 from walker.physics.state import ACTION_SIZE, OBSERVATION_SIZE
 
 CHANNELS = 16
-ACT = {"tanh": torch.tanh_, "relu": torch.relu_, "elu": functional.elu_, "silu": functional.silu, "htanh": functional.hardtanh_}[os.environ.get("ACT", "relu")]
-INIT = float(os.environ.get("INIT", 0))
 
 
 class Shape(NamedTuple):
@@ -33,7 +30,7 @@ class Dense(nn.Module):
 
     def forward(self, values: Tensor) -> Tensor:
         for weight, bias in self._weights:
-            values = ACT(functional.linear(values, weight, bias))
+            values = torch.relu_(functional.linear(values, weight, bias))
         return values
 
 
@@ -49,8 +46,8 @@ class Convolutions(nn.Module):
     def forward(self, values: Tensor) -> Tensor:
         batch = values.shape[0]
         windows = values.view(batch, -1, OBSERVATION_SIZE).transpose(1, 2).reshape(-1, self.first.in_features)
-        windows = ACT(self.first(windows)).view(-1, self.second.in_features)
-        return ACT(self.dense(ACT(self.second(windows)).view(batch, -1)))
+        windows = torch.relu_(self.first(windows)).view(-1, self.second.in_features)
+        return torch.relu_(self.dense(torch.relu_(self.second(windows)).view(batch, -1)))
 
 
 class ActorCritic(nn.Module):
@@ -76,7 +73,6 @@ class ActorCritic(nn.Module):
             if isinstance(layer, nn.Linear):
                 nn.init.normal_(layer.weight, std=gains.get(layer, math.sqrt(2)) / math.sqrt(layer.in_features))
                 nn.init.zeros_(layer.bias)
-        self.policy_head.bias.data[4:] = INIT
 
     def remember(self, features: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
         """One step of the LSTM, if there is one: its output and its next memory."""

@@ -99,7 +99,7 @@ def whole(low: float, high: float) -> Number:
     return Number(low, high, whole=True)
 
 
-def option(default: Any, kind: Kind, group: str, help: str) -> Any:  # noqa: A002
+def option(default: Any, kind: Kind, group: str, help: str) -> Any:
     field = Field(default, description=help, title=group)
     field.metadata.append(kind)
     return field

@@ -46,19 +46,31 @@ class TrainConfig(CourseSettings):
     clip_range: float = option(0.2, Number(0.001, 10), LEARNING, "ppo: how far a probability may move")
     std_floor: float = option(TUNED, Number(0.01, 2), LEARNING, "the least action noise at the start")
     final_std_floor: float = option(TUNED, Number(0.01, 2), LEARNING, "the least action noise at total_steps")
-    fall_penalty: float = option(TUNED, Number(0, 1000), LEARNING, "what the learner loses by a fall or stagnation, for the 100")
-    effort_weight: float = option(TUNED, Number(0, 100), LEARNING, "the learner's motor cost at the start, times Gymnasium's")
+    fall_penalty: float = option(
+        TUNED, Number(0, 1000), LEARNING, "what the learner loses by a fall or stagnation, for the 100"
+    )
+    effort_weight: float = option(
+        TUNED, Number(0, 100), LEARNING, "the learner's motor cost at the start, times Gymnasium's"
+    )
     final_effort_weight: float = option(TUNED, Number(0, 100), LEARNING, "the same at total_steps")
     normalize_rewards: bool = option(True, Switch(), LEARNING, "divide the learner's rewards by their running size")
     curriculum: str = option(
-        "none", Choice("none", "terrain", "legs", "both"), LEARNING, "grow the obstacles, or the legs, as the walker gets better"
+        "none",
+        Choice("none", "terrain", "legs", "both"),
+        LEARNING,
+        "grow the obstacles, or the legs, as the walker gets better",
     )
     scale_range: tuple[float, ...] | None = option(
-        None, Several(SCALE, 2, 2), LEARNING, "with the legs curriculum: train one policy for scale_legs from LOW to HIGH"
+        None,
+        Several(SCALE, 2, 2),
+        LEARNING,
+        "with the legs curriculum: train one policy for scale_legs from LOW to HIGH",
     )
 
     max_episode_length: int = option(TUNED, whole(1, 10**6), EPISODES, "steps before a training episode is cut")
-    stagnation_window: int = option(TUNED, whole(0, 10**6), EPISODES, "steps in which a walker must advance; 0 for no rule")
+    stagnation_window: int = option(
+        TUNED, whole(0, 10**6), EPISODES, "steps in which a walker must advance; 0 for no rule"
+    )
     stagnation_distance: float = option(TUNED, Number(0, 100), EPISODES, "metres that it must advance in them")
 
     total_steps: int = option(TUNED, whole(1, 1e13), RUN, "environment steps, over all workers")
@@ -66,7 +78,9 @@ class TrainConfig(CourseSettings):
     stop_when_solved: bool = option(False, Switch(), RUN, "end once the tester finds it solved on fresh episodes")
     workers: int = option(TUNED, whole(1, 512), RUN, "processes")
     seed: int = option(1, whole(0, MAX_SEED), RUN, "the seed of all randomness")
-    gpu_ids: tuple[int, ...] = option((-1,), Several(whole(-1, 255), 1, 256), RUN, "GPUs, taken by rank in turn; -1 for the CPU")
+    gpu_ids: tuple[int, ...] = option(
+        (-1,), Several(whole(-1, 255), 1, 256), RUN, "GPUs, taken by rank in turn; -1 for the CPU"
+    )
 
     step_test: int = option(TUNED, whole(1, 1e9), TESTING, "iterations between the tester's checks")
     tester_episodes: int = option(TUNED, whole(1, 4096), TESTING, "episodes in each of the tester's checks")
@@ -76,7 +90,9 @@ class TrainConfig(CourseSettings):
     log_dir: str = option("logs", Text(), FILES, "where runs keep their logs")
     model_dir: str = option("models", Text(), FILES, "where runs keep their models")
     load: str | None = option(None, Text(), FILES, "start from this model: a file, a run or a shipped model")
-    logger: str = option("console", Choice("console", "tensorboard", "wandb"), FILES, "where metrics go, besides the files")
+    logger: str = option(
+        "console", Choice("console", "tensorboard", "wandb"), FILES, "where metrics go, besides the files"
+    )
 
     @classmethod
     def tuned_defaults(cls, given: Mapping[str, Any]) -> dict[str, Any]:

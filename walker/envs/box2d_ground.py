@@ -1,5 +1,6 @@
 """Carries ground between a Box2D world and the fast simulator's tables."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,7 @@ def build_ground(env: Any, ground: Any) -> None:
     env.terrain_x = [point * TERRAIN_STEP for point in range(POINTS)]
     env.terrain_y = ground.height[0, :POINTS].tolist()
     points = list(zip(env.terrain_x, env.terrain_y, strict=True))
-    for cell, (left, right) in enumerate(zip(points, points[1:], strict=False)):
+    for cell, (left, right) in enumerate(pairwise(points)):
         add(b2EdgeShape(vertices=[left, right]), (GRASS_COLOURS[cell % 2],) * 2)
         env.terrain_poly.append(([left, right, (right[0], 0), (left[0], 0)], SOIL_COLOUR))
 
@@ -52,9 +53,7 @@ def read_ground(env: Any, ground: Any, lane: int = 0) -> None:
     ground.height[lane, :POINTS] = env.terrain_y
     shapes = [body.fixtures[0].shape for body in env.terrain[POINTS - 1 :]]
     pit_start = None
-    for (left, bottom), (right, top) in sorted(
-        (min(shape.vertices), max(shape.vertices)) for shape in shapes
-    ):
+    for (left, bottom), (right, top) in sorted((min(shape.vertices), max(shape.vertices)) for shape in shapes):
         start, end = round(left / TERRAIN_STEP), round(right / TERRAIN_STEP)
         terrain.add_box(ground, lane, np.float32(start), end, bottom, top)
         if end - start == terrain.STAIR_CELLS:

@@ -113,9 +113,7 @@ class Box2DWalker(stock.BipedalWalker):
         self.legs.append(segment)
         return segment
 
-    def _add_joint(
-        self, parent: Any, child: Any, parent_y: float, child_y: float, limits: tuple[float, float]
-    ) -> None:
+    def _add_joint(self, parent: Any, child: Any, parent_y: float, child_y: float, limits: tuple[float, float]) -> None:
         definition = b2RevoluteJointDef(
             bodyA=parent, localAnchorA=(0, parent_y), bodyB=child, localAnchorB=(0, child_y),
             enableMotor=True, enableLimit=True, lowerAngle=limits[0], upperAngle=limits[1],

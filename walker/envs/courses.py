@@ -53,7 +53,11 @@ def choose_terrain(
             raise InputError(f"{name} must be from 0 to {MAX_DIAL:g}, not {value}")
     terrain = Terrain.at(float(difficulty))
     # On grass, naming an obstacle's size or its rate is enough to bring that obstacle in.
-    for kind in (("stump_height", "stump_rate"), ("pit_width", "pit_rate"), ("stair_height", "stair_count", "stair_rate")):
+    for kind in (
+        ("stump_height", "stump_rate"),
+        ("pit_width", "pit_rate"),
+        ("stair_height", "stair_count", "stair_rate"),
+    ):
         if difficulty == 0 and dials.keys() & set(kind):
             terrain = terrain._replace(**dict.fromkeys(kind, 1.0))
     return terrain._replace(**{name: float(value) for name, value in dials.items()})

@@ -33,8 +33,7 @@ def leg_scales(scale_legs: float = 1.0, legs: Sequence[float] | None = None) -> 
     for scale in scales:
         if scale_legs <= 0 or not SMALLEST_SCALE <= scale <= LARGEST_SCALE:
             raise InputError(
-                f"scale_legs times each of legs must be from {SMALLEST_SCALE} to {LARGEST_SCALE:g}, "
-                f"not {scale:g}"
+                f"scale_legs times each of legs must be from {SMALLEST_SCALE} to {LARGEST_SCALE:g}, not {scale:g}"
             )
     return scales
 

@@ -63,9 +63,7 @@ def was_touching(block: Record, slots: int, piece: Real, lane: Lane) -> Mask:
 
 
 @kernel
-def former_impulses(
-    block: Record, slots: int, piece: Real, feature: Real, lane: Lane
-) -> tuple[Real, Real]:
+def former_impulses(block: Record, slots: int, piece: Real, feature: Real, lane: Lane) -> tuple[Real, Real]:
     push = grip = ZERO * feature
     for slot in range(slots):
         former = block.former[slot]

@@ -22,9 +22,7 @@ MAX_CONDITION = f32(1000)  # two points closer to being one than this are solved
 
 
 @kernel
-def measure(
-    body: Record, contact: Record, point: Record, lane: Lane
-) -> tuple[Real, Real, Real, Real, Real]:
+def measure(body: Record, contact: Record, point: Record, lane: Lane) -> tuple[Real, Real, Real, Real, Real]:
     """The normal, the arm from the leg's centre to the point, and the gap between the cores."""
     cos, sin = cos_sin(body.angle[lane])
     on_leg = contact.on_leg[lane] > ZERO

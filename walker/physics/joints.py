@@ -52,9 +52,7 @@ def find_arms(block: Record, index: int, lane: Lane) -> tuple[Real, Real, Real, 
 
 
 @kernel
-def pin_mass(
-    parent: Record, child: Record, arms: tuple[Real, Real, Real, Real], lane: Lane
-) -> tuple[Real, Real, Real]:
+def pin_mass(parent: Record, child: Record, arms: tuple[Real, Real, Real, Real], lane: Lane) -> tuple[Real, Real, Real]:
     """The symmetric matrix (xx, xy, yy) from a change at the pin to the impulse that makes it."""
     parent_x, parent_y, child_x, child_y = arms
     above, below = parent.inv_inertia[lane], child.inv_inertia[lane]

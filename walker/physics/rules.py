@@ -44,9 +44,7 @@ def has_stagnated(episode: Record, rules: Record, x: Real, fresh: Mask, lane: La
 
 
 @kernel
-def settle(
-    episode: Record, rules: Record, report: Record, outcome: tuple[Real, Real, Real, Mask], lane: Lane
-) -> None:
+def settle(episode: Record, rules: Record, report: Record, outcome: tuple[Real, Real, Real, Mask], lane: Lane) -> None:
     """Book a step's outcome (x, reward, effort, fell), and fill in the rest of its report."""
     x, reward, effort, fell = outcome
     fresh = episode.status[lane] > RUNNING

@@ -25,8 +25,7 @@ def lane_record(names: str, **others: Any) -> np.dtype[np.void]:
 # A push acts along the contact's normal, and a grip along its surface. `anchor` is fixed to the
 # ground and `local` to the leg. The `kept` impulses start the next step's solve.
 POINT = lane_record(
-    "feature anchor_x anchor_y local_x local_y kept_push kept_grip "
-    "push grip push_arm grip_arm push_mass grip_mass"
+    "feature anchor_x anchor_y local_x local_y kept_push kept_grip push grip push_arm grip_arm push_mass grip_mass"
 )
 # `face` is the normal, towards the leg: in the leg's frame if `on_leg`, else in the world's.
 CONTACT = lane_record(

@@ -15,7 +15,6 @@ from walker.files import write_atomically
 from walker.runs.folder import FORMAT_VERSION, check_version
 
 
-
 def _convert(value: Any, change: Callable[[Any], Any]) -> Any:
     if isinstance(value, dict):
         return {key: _convert(item, change) for key, item in value.items()}
@@ -55,7 +54,11 @@ def unpack(data: bytes, kind: str, source: object) -> dict[str, Any]:
             content = torch.load(io.BytesIO(data), map_location="cpu", weights_only=True)
     except Exception:  # a broken archive fails in any of a dozen ways
         raise InputError(f"{source} is truncated, damaged or not a {kind}") from None
-    if not isinstance(content, dict) or not isinstance(content.get("format_version"), int) or content.get("kind") != kind:
+    if (
+        not isinstance(content, dict)
+        or not isinstance(content.get("format_version"), int)
+        or content.get("kind") != kind
+    ):
         raise InputError(f"{source} is not a {kind}")
     check_version(content["format_version"], source)
     return content

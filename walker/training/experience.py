@@ -53,14 +53,18 @@ def appraise(network: ActorCritic, rollout: Rollout, rewards: Tensor, config: Tr
     return experience, explained_variance(values[:-1], returns)
 
 
-def minibatches(experience: Experience, size: int, in_sequence: bool, generator: torch.Generator) -> Iterator[Experience]:
+def minibatches(
+    experience: Experience, size: int, in_sequence: bool, generator: torch.Generator
+) -> Iterator[Experience]:
     """Every step once, shuffled, in parts as even as can be. `in_sequence` keeps each lane whole."""
     parts = -(-experience.weights.numel() // size)
     tensors = [tensor if in_sequence else tensor.flatten(0, 1)[None] for tensor in experience]
     count = tensors[0].shape[1]
     order = torch.randperm(count, generator=generator, device=generator.device)
     shuffled = [
-        (tensor.index_select(1, order) if in_sequence else tensor[0].index_select(0, order)[None]).tensor_split(min(parts, count), dim=1)
+        (tensor.index_select(1, order) if in_sequence else tensor[0].index_select(0, order)[None]).tensor_split(
+            min(parts, count), dim=1
+        )
         for tensor in tensors
     ]
     return map(Experience._make, zip(*shuffled, strict=True))

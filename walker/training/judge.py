@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, nullcontext
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -64,25 +64,31 @@ def play_seeds(model: bytes, course: dict[str, Any], seeds: Sequence[int]) -> li
 def _play_all(model: Model, course: CourseSettings, seeds: range, executor: Executor | None) -> Iterator[list[Episode]]:
     packed = pack_model(model._replace(progress=None))
     plain = {name: value for name, value in course.plain().items() if name in CourseSettings.model_fields}
-    jobs = [(packed, plain, seeds[start : start + EPISODES_PER_JOB]) for start in range(0, len(seeds), EPISODES_PER_JOB)]
+    jobs = [
+        (packed, plain, seeds[start : start + EPISODES_PER_JOB]) for start in range(0, len(seeds), EPISODES_PER_JOB)
+    ]
     if executor is None:
         return (play_seeds(*job) for job in jobs)
     return map(result_of, [executor.submit(play_seeds, *job) for job in jobs])
 
 
-def judge(model: Model, course: CourseSettings, seeds: range, workers: int | Executor, observer: Observer) -> list[Episode]:
+def judging_pool(workers: int, episodes: int) -> AbstractContextManager[Executor | None]:
+    """None where this process alone would be as quick."""
+    count = min(workers, episodes // EPISODES_WORTH_A_PROCESS)
+    return ProcessPool(count) if count > 1 else nullcontext()
+
+
+def judge(
+    model: Model, course: CourseSettings, seeds: range, pool: Executor | None, observer: Observer
+) -> list[Episode]:
     """An episode for each seed. The results are the same on any number of workers."""
     episodes: list[Episode] = []
     started = time.monotonic()
-    with ExitStack() as stack:
-        executor = workers if isinstance(workers, Executor) else None
-        if isinstance(workers, int) and (count := min(workers, len(seeds) // EPISODES_WORTH_A_PROCESS)) > 1:
-            executor = stack.enter_context(ProcessPool(count))
-        for played in _play_all(model, course, seeds, executor):
-            episodes += played
-            done, mean = len(episodes) / len(seeds), np.mean([episode.total for episode in episodes])
-            left = seconds_left(time.monotonic() - started, done, done)
-            observer.progress(Progress("scoring on Box2D", done, left, f"{len(episodes)} episodes, mean {mean:.1f}"))
+    for played in _play_all(model, course, seeds, pool):
+        episodes += played
+        done, mean = len(episodes) / len(seeds), np.mean([episode.total for episode in episodes])
+        left = seconds_left(time.monotonic() - started, done, done)
+        observer.progress(Progress("scoring on Box2D", done, left, f"{len(episodes)} episodes, mean {mean:.1f}"))
     return episodes
 
 

@@ -24,7 +24,9 @@ LARGEST_LOG_RATIO = 10.0  # keeps the gradient finite when other workers have mo
 class Learner:
     """It works on its own copy of the shared weights, and sends gradients to the shared optimiser."""
 
-    def __init__(self, network: ActorCritic, shared: SharedState, config: TrainConfig, generator: torch.Generator) -> None:
+    def __init__(
+        self, network: ActorCritic, shared: SharedState, config: TrainConfig, generator: torch.Generator
+    ) -> None:
         self._network, self._shared, self._config, self._generator = network, shared, config, generator
         self.weights, self._parameters = network.flatten(), list(network.parameters())
         self._optimiser = shared.optimiser(config.optimizer)
@@ -89,7 +91,9 @@ class Learner:
         return True
 
     @torch.no_grad()
-    def _measure(self, policy_gain: Tensor, value_loss: Tensor, log_stds: Tensor, log_ratio: Tensor) -> dict[str, float]:
+    def _measure(
+        self, policy_gain: Tensor, value_loss: Tensor, log_stds: Tensor, log_ratio: Tensor
+    ) -> dict[str, float]:
         change, count = log_ratio.expm1(), len(log_ratio)
         clipped = (change.abs() > self._config.clip_range).sum()
         sums = torch.stack([-policy_gain, value_loss, log_stds, (change - log_ratio).sum(), clipped]).tolist()

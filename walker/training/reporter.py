@@ -45,7 +45,11 @@ class Reporter:
     def report(self, recent: dict[str, float], extra: dict[str, float]) -> dict[str, float]:
         steps = int(self._reported["steps"])
         row = tally.means(recent) | extra
-        row |= {"steps": steps, "seconds": round(self._reported["seconds"], 3), "lr": schedule_at(self._config, steps).lr}
+        row |= {
+            "steps": steps,
+            "seconds": round(self._reported["seconds"], 3),
+            "lr": schedule_at(self._config, steps).lr,
+        }
         row["steps_per_second"] = round(recent["steps"] / max(recent["seconds"], 1e-9))
         append_rows(self._path, COLUMNS, [row])
         self._latest |= row

@@ -45,12 +45,16 @@ def _growing_files(run: RunFolder) -> list[str]:
 class Session:
     """`start` gives the first weights, if any. If it holds progress, the session goes on from there."""
 
-    def __init__(self, config: TrainConfig, run: RunFolder, start: Model | None, trial: Trial, stack: ExitStack) -> None:
+    def __init__(
+        self, config: TrainConfig, run: RunFolder, start: Model | None, trial: Trial, stack: ExitStack
+    ) -> None:
         self._config, self._run, self._trial = config, run, trial
         saved = start.progress if start else None
         for name in _growing_files(run):  # what was written after the checkpoint is about to be done again
             cut_back(run.logs / name, saved["sizes"].get(name, 0) if saved else 0)
-        self._shared = SharedState(network_of(start) if start else new_network(config), config.workers, device_of(config))
+        self._shared = SharedState(
+            network_of(start) if start else new_network(config), config.workers, device_of(config)
+        )
         if saved:
             self._shared.restore(with_arrays(saved["shared"]))
         self._log = stack.enter_context(rank_log(run.logs, 0))

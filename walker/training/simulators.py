@@ -27,7 +27,9 @@ def device_of(config: TrainConfig, rank: int = 0) -> torch.device:
 
 def check_devices(config: TrainConfig) -> None:
     if config.on_gpu and max(config.gpu_ids) >= (found := torch.cuda.device_count()):
-        raise InputError(f"gpu_ids names GPU {max(config.gpu_ids)}, but torch finds {found}; use --gpu_ids -1 for the CPU")
+        raise InputError(
+            f"gpu_ids names GPU {max(config.gpu_ids)}, but torch finds {found}; use --gpu_ids -1 for the CPU"
+        )
 
 
 def make_simulator(

@@ -73,9 +73,15 @@ class Tester:
     def check(self, iteration: int, steps: int) -> bool:
         """Test the network as it stands. True if it is the new best."""
         fitness = float(self._returns(1, CHECKS).mean())
-        solved = self._config.stop_when_solved and fitness >= SOLVED_SCORE + SOLVED_MARGIN and self._confirm_solved(iteration)
+        solved = (
+            self._config.stop_when_solved
+            and fitness >= SOLVED_SCORE + SOLVED_MARGIN
+            and self._confirm_solved(iteration)
+        )
         self.history = [*self.history, fitness][-RECENT:]
-        self._log.info(f"Iteration {iteration}, episode reward {fitness:.1f}, recent reward mean {fmean(self.history):.1f}")
+        self._log.info(
+            f"Iteration {iteration}, episode reward {fitness:.1f}, recent reward mean {fmean(self.history):.1f}"
+        )
         improved = solved or self.best is None or fitness > self.best.fitness
         if improved:
             self.best, self.solved = self._snapshot(steps, fitness), solved
@@ -86,7 +92,10 @@ class Tester:
         returns = np.empty(0)
         for attempt in range(2):
             returns = np.append(returns, self._returns(SOLVED_MULTIPLE // 2, CONFIRMATION, iteration, attempt))
-            if returns.mean() - SOLVED_ERRORS * returns.std() / math.sqrt(SOLVED_EPISODES) < SOLVED_SCORE + SOLVED_MARGIN:
+            if (
+                returns.mean() - SOLVED_ERRORS * returns.std() / math.sqrt(SOLVED_EPISODES)
+                < SOLVED_SCORE + SOLVED_MARGIN
+            ):
                 return False
         return True
 

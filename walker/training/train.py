@@ -18,7 +18,7 @@ from walker.physics.cpu import ensure_compiled, is_compiled
 from walker.runs.folder import RunFolder, create_run
 from walker.runs.lifecycle import reopen_run, running
 from walker.runs.models import Model, load_model
-from walker.training.judge import judge, summarise
+from walker.training.judge import judge, judging_pool, summarise
 from walker.training.session import Session, Trial
 from walker.training.simulators import check_devices
 
@@ -59,7 +59,9 @@ def one_thread() -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def train_in(run: RunFolder, config: TrainConfig, start: Model | None, observer: Observer, trial: Trial | None = None) -> dict[str, Any]:
+def train_in(
+    run: RunFolder, config: TrainConfig, start: Model | None, observer: Observer, trial: Trial | None = None
+) -> dict[str, Any]:
     """Train, score, and write result.json, in a folder that the caller holds."""
     compile_simulator(config, observer)
     with one_thread():
@@ -72,7 +74,8 @@ def train_in(run: RunFolder, config: TrainConfig, start: Model | None, observer:
                 "seconds": round(session.reporter.seconds, 3),
                 "stopped_early": session.stopped_early,
             }
-        episodes = judge(load_model(run.best_model), config, range(config.test_episodes), config.workers, observer)
+        with judging_pool(config.workers, config.test_episodes) as pool:
+            episodes = judge(load_model(run.best_model), config, range(config.test_episodes), pool, observer)
     return run.finish(result | summarise(episodes))
 
 
@@ -108,7 +111,9 @@ def train(given: Mapping[str, Any], observer: Observer, resume: str | None = Non
                 return result
             start = resume_point(run, config)
             run.reopen(config.plain())
-        observer.note(f"Training {run.name}: {config.algo} with {config.model}, workers {config.workers}. Logs: {run.logs}")
+        observer.note(
+            f"Training {run.name}: {config.algo} with {config.model}, workers {config.workers}. Logs: {run.logs}"
+        )
         if is_blind(config.leg_scales):
             observer.note(f"Warning: {BLIND_WARNING}.")
         return train_in(run, config, start, observer)

@@ -1,0 +1,52 @@
+"""Picks the command, and turns the way in which it ends into an exit status."""
+
+import importlib
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from walker.cli.options import COMMANDS, PROGRAM
+from walker.cli.terminal import Terminal
+from walker.config.fields import suggestion
+from walker.errors import InputError, Interrupted, RunError
+from walker.processes import ONE_THREAD
+
+DONE, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+
+
+def _split_command(arguments: Sequence[str]) -> tuple[str, list[str]]:
+    if not arguments or arguments[0].startswith("-"):
+        return "train", list(arguments)
+    if arguments[0] not in COMMANDS:
+        hint = suggestion(arguments[0], COMMANDS) or f"; the commands are {', '.join(COMMANDS)}"
+        raise InputError(f"{arguments[0]} is not a command{hint}")
+    return arguments[0], list(arguments[1:])
+
+
+def main(arguments: Sequence[str]) -> int:
+    terminal = Terminal()
+    try:
+        command, rest = _split_command(arguments)
+        importlib.import_module(f"walker.cli.{command}").run(rest, terminal)
+    except (InputError, RunError) as error:
+        terminal.warn(f"error: {error}")
+        return BAD_INPUT if isinstance(error, InputError) else FAILED
+    except Interrupted as resume:
+        terminal.warn(f"Stopped, and saved. To go on: {PROGRAM} {resume}")
+        return INTERRUPTED
+    except KeyboardInterrupt:
+        terminal.warn("Stopped.")
+        return INTERRUPTED
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    finally:
+        terminal.end_progress()
+    return DONE
+
+
+def run() -> NoReturn:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    os.environ.update(ONE_THREAD | {"PYGAME_HIDE_SUPPORT_PROMPT": "1"})
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,82 @@
+"""Derives a command's options and help from its settings."""
+
+import argparse
+import re
+import sys
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+from walker.config.fields import Settings, Several, Switch, suggestion
+from walker.config.toml import with_config_file
+from walker.errors import InputError
+
+PROGRAM = f"python {sys.argv[0]}" if Path(sys.argv[0]).name == "main.py" else "walker"
+COMMANDS = {
+    "train": "train one walker, test it and save it (the default command)",
+    "evolve": "search over legs and settings; each evaluation is a training",
+    "sweep": "train each leg scale on several seeds, and compare them",
+    "batch": "work through a plan of train and evolve runs",
+    "eval": "score a model on Box2D",
+    "play": "watch a model in a window, or film it",
+    "logs": "read a run's logs, or list the runs",
+    "report": "write an HTML report of a run, or compare several",
+    "export": "write a model as ONNX",
+}
+# argparse takes -1e-3 and -inf for options.
+NEGATIVE_NUMBER = re.compile(r"-(\.?\d|inf|nan)", re.IGNORECASE)
+
+
+def _spelt_with_underscores(argument: str) -> str:
+    name, equals, value = argument.partition("=")
+    return f"--{name[2:].replace('-', '_')}{equals}{value}" if name.startswith("--") else argument
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, command: str, usage: str = "", epilog: str | None = None) -> None:
+        super().__init__(
+            prog=f"{PROGRAM} {command}",
+            usage=" ".join(filter(None, ["%(prog)s", usage, "[options]"])),
+            description=COMMANDS[command],
+            epilog=epilog,
+            allow_abbrev=False,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+        self._negative_number_matcher = NEGATIVE_NUMBER
+        self._settings: type[Settings] = Settings
+
+    def add_settings(self, settings: type[Settings], leave_out: Collection[str] = ()) -> None:
+        """An option for each field, and `--config`. The values stay text until their kinds read them."""
+        self._settings = settings
+        self.add_argument("--config", metavar="FILE.toml", help="any of the options below; the command line wins")
+        groups: dict[str | None, Any] = {}
+        tuned = settings.tuned_defaults({})
+        for name, field in settings.model_fields.items():
+            if name in leave_out:
+                continue
+            kind, default = settings.kind_of(name), tuned.get(name, field.default)
+            shape: dict[str, Any] = {"nargs": "+"} if isinstance(kind, Several) else {}
+            if isinstance(kind, Switch):
+                shape = {"nargs": "?", "const": "true"}
+            shown = " ".join(map(str, default)) if isinstance(default, tuple) else default
+            about = kind.describe() + (
+                "" if default is None else f"; {'tuned' if name in tuned else 'default'} {shown}"
+            )
+            if field.title not in groups:
+                groups[field.title] = self.add_argument_group(field.title)
+            text = f"{field.description} [{about}]".replace("%", "%%")
+            groups[field.title].add_argument(f"--{name}", metavar="X", help=text, **shape)
+
+    def read(self, arguments: Sequence[str]) -> tuple[argparse.Namespace, dict[str, Any]]:
+        """The command's own arguments, and the settings that the user gave, each read by its kind."""
+        tidy = [_spelt_with_underscores(argument) for argument in arguments]
+        for name in (argument.partition("=")[0] for argument in tidy if argument.startswith("--")):
+            if name != "--" and name not in self._option_string_actions:
+                raise InputError(f"{name} is not an option{suggestion(name, self._option_string_actions)}")
+        parsed = self.parse_args(tidy)
+        values = {name: value for name, value in vars(parsed).items() if name in self._settings.model_fields}
+        given = self._settings.read_values(values, "--") | {"config": getattr(parsed, "config", None)}
+        return parsed, with_config_file(self._settings, given)
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(message)
