@@ -1,0 +1,70 @@
+"""Ways of running the program, each in a folder of its own."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+import walker
+from walker.cli.main import main
+from walker.processes import ONE_THREAD
+
+ROOT = Path(__file__).parents[1]
+os.environ.update(ONE_THREAD | {"SDL_VIDEODRIVER": "dummy", "WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false"})
+TINY = {"total_steps": 2048, "num_envs": 32, "num_steps": 8, "test_episodes": 0, "tester_episodes": 1, "workers": 1}
+
+
+def flags(**options):
+    """Keywords as command-line arguments."""
+    return [str(part) for name, value in options.items() for part in (f"--{name}", *_listed(value))]
+
+
+def _listed(value):
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def start(folder, *arguments, **popen):
+    """The real program, in a process of its own."""
+    command = [sys.executable, str(ROOT / "main.py"), *map(str, arguments)]
+    return subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **popen)
+
+
+def run(folder, *arguments, **popen):
+    with start(folder, *arguments, **popen) as process:
+        try:
+            out, err = process.communicate(timeout=300)
+        finally:
+            process.kill()
+    return SimpleNamespace(status=process.returncode, out=out, err=err)
+
+
+def wait_until(condition, patience=120):
+    """The patience only keeps a broken program from hanging the suite."""
+    deadline = time.monotonic() + patience
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capsys):
+    """The command line in this process, which saves importing torch again. It works in `tmp_path`."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments):
+        status = main([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        return SimpleNamespace(status=status, out=out, err=err)
+
+    return call
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """The result of a tiny training. Tests may read its files, but not change them."""
+    root = tmp_path_factory.mktemp("trained")
+    return walker.train(**TINY | {"test_episodes": 2}, step_test=4, log_dir=root / "logs", model_dir=root / "models")
