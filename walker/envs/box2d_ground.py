@@ -19,7 +19,7 @@ def draw_ground(dials: terrain.Terrain, seed: int) -> Any:
     """A GROUND record whose lane 0 holds the course that the fast simulator lays for this seed."""
     ground, dice = allocate(GROUND, 1)[0], allocate(DICE, 1)[0]
     dice.key[0] = dice_key(seed)
-    terrain.lay_ground(ground, dice, np.float32(dials), 0)
+    terrain.lay_ground(ground, dice, np.array(dials, np.float32), 0)
     return ground
 
 
@@ -33,7 +33,7 @@ def build_ground(env: Any, ground: Any) -> None:
         env.terrain.append(body)
 
     env.terrain, env.terrain_poly = [], []
-    for cell in np.flatnonzero(ground.box[0] == np.arange(CELLS)):
+    for cell in np.flatnonzero(ground.box[0] == np.arange(CELLS)).tolist():
         left, right, bottom, top = (
             float(ground[f"box_{side}"][0, cell]) for side in ("left", "right", "bottom", "top")
         )
@@ -42,9 +42,9 @@ def build_ground(env: Any, ground: Any) -> None:
     env.terrain_x = [point * TERRAIN_STEP for point in range(POINTS)]
     env.terrain_y = ground.height[0, :POINTS].tolist()
     points = list(zip(env.terrain_x, env.terrain_y, strict=True))
-    for cell, (left, right) in enumerate(pairwise(points)):
-        add(b2EdgeShape(vertices=[left, right]), (GRASS_COLOURS[cell % 2],) * 2)
-        env.terrain_poly.append(([left, right, (right[0], 0), (left[0], 0)], SOIL_COLOUR))
+    for cell, (start, end) in enumerate(pairwise(points)):
+        add(b2EdgeShape(vertices=[start, end]), (GRASS_COLOURS[cell % 2],) * 2)
+        env.terrain_poly.append(([start, end, (end[0], 0), (start[0], 0)], SOIL_COLOUR))
 
 
 def read_ground(env: Any, ground: Any, lane: int = 0) -> None:

@@ -53,11 +53,11 @@ class Box2DWalker(stock.BipedalWalker):
     ) -> tuple[np.ndarray, dict[str, Any]]:
         gymnasium.Env.reset(self, seed=None if seed is None else seed.__index__())
         # A used world orders its contacts by its history, so one seed would give many episodes.
-        self._destroy()
+        self._destroy()  # type: ignore[no-untyped-call]
         self.world = b2World(contactListener=self._contact_detector)
         self.game_over, self.prev_shaping, self.scroll, self.lidar_render = False, None, 0.0, 0
         self._lay_ground()
-        self._generate_clouds()
+        self._generate_clouds()  # type: ignore[no-untyped-call]
         self._build_walker()
         self.drawlist = [*self.terrain, *self.legs, self.hull]
         return super().step(np.zeros(ACTION_SIZE, int))[0], {}
@@ -77,7 +77,7 @@ class Box2DWalker(stock.BipedalWalker):
     def _lay_ground(self) -> None:
         if self.dials in (GRASS_COURSE, HARDCORE_COURSE):
             self._ground = None
-            self._generate_terrain(self.dials == HARDCORE_COURSE)
+            self._generate_terrain(self.dials == HARDCORE_COURSE)  # type: ignore[no-untyped-call]
         else:
             self._ground = draw_ground(self.dials, int(self.np_random.integers(2**63)))
             build_ground(self, self._ground)

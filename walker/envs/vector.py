@@ -22,7 +22,7 @@ WALKERS_WORTH_A_THREAD = 128
 MAX_ENVS = 2**20
 
 
-class WalkerVectorEnv(VectorEnv):  # type: ignore[type-arg]
+class WalkerVectorEnv(VectorEnv):
     """`scale_legs`, `legs`, `difficulty` and each `terrain` dial: one value, or one for each env."""
 
     metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP, "render_modes": []}  # noqa: RUF012
