@@ -23,9 +23,12 @@ def train(*, resume: str | Path | None = None, **options: Any) -> Result:
     """Train, test and save one walker. The keywords are the command line's options."""
     from walker.config.toml import with_config_file
     from walker.config.training import TrainConfig
+    from walker.reporting.report import report_training
     from walker.training.train import train
 
-    return Result(train(with_config_file(TrainConfig, options), Observer(), None if resume is None else str(resume)))
+    result = train(with_config_file(TrainConfig, options), Observer(), None if resume is None else str(resume))
+    report_training(result, Observer())
+    return Result(result)
 
 
 def evolve(*, resume: str | Path | None = None, **options: Any) -> Result:

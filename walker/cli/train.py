@@ -13,9 +13,11 @@ def run(arguments: list[str], terminal: Terminal) -> None:
     parser.add_settings(TrainConfig)
     parsed, given = parser.read(arguments)
 
+    from walker.reporting.report import report_training
     from walker.training.train import train
 
     result = train(given, terminal, parsed.resume)
+    report_training(result, terminal)
     terminal.say(f"Trained {result['steps']:,} steps in {result['seconds']:.0f} s; fitness {result['fitness']:.1f}.")
     terminal.say(score_line(result))
     say_where(terminal, result)

@@ -1,0 +1,35 @@
+"""The settings of the commands that show or share what runs have made."""
+
+from walker.config.course import MAX_SEED, CourseSettings
+from walker.config.fields import Settings, Switch, Text, option, whole
+from walker.errors import InputError
+
+FILES, SHOWN = "files", "what to show"
+
+
+class Roots(Settings):
+    log_dir: str = option("logs", Text(), FILES, "where runs keep their logs")
+    model_dir: str = option("models", Text(), FILES, "where runs keep their models")
+
+
+class PlayConfig(Roots, CourseSettings):
+    video: str | None = option(None, Text(), SHOWN, "write this .gif or .mp4 file, and open no window")
+    seed: int = option(0, whole(0, MAX_SEED), SHOWN, "the episode's seed, as in eval")
+
+
+class ExportConfig(Roots):
+    onnx: str | None = option(None, Text(), FILES, "the file to write; required")
+
+    def check(self) -> None:
+        if self.onnx is None:
+            raise InputError("export needs --onnx FILE")
+
+
+class LogsConfig(Roots):
+    rank: int | None = option(None, whole(0, 511), SHOWN, "only this worker's log")
+    candidate: int | None = option(None, whole(0, 1e9), SHOWN, "only this candidate's log, of an evolution")
+    follow: bool = option(False, Switch(), SHOWN, "go on printing new lines until the run ends")
+
+    def check(self) -> None:
+        if self.rank is not None and self.candidate is not None:
+            raise InputError("give either --rank or --candidate, not both")
