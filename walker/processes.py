@@ -1,5 +1,6 @@
 """Child processes that leave Ctrl-C to their parent, use one thread, and never outlive it."""
 
+import gc
 import multiprocessing
 import os
 import pickle
@@ -16,6 +17,7 @@ from typing import Any
 
 SPAWN = multiprocessing.get_context("spawn")  # a fork would inherit the locks of torch's threads
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+GC_THRESHOLD = 100_000  # at Python's 700, a quarter of torch's import goes to the garbage collector
 _starting = threading.Lock()
 
 
@@ -39,6 +41,7 @@ def _exit_with_parent() -> None:
 def _child_main(call: bytes) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
+    gc.set_threshold(GC_THRESHOLD)
     function, arguments = pickle.loads(call)
     function(*arguments)
     os._exit(0)  # tearing torch down takes half a second, and there is nothing left to save

@@ -31,12 +31,14 @@ def standardise(values: Tensor, weights: Tensor) -> Tensor:
 
 
 def log_density(noise: Tensor, log_std: Tensor) -> Tensor:
-    """Of an action that lies `noise` standard deviations from the mean, less a constant."""
-    return -torch.addcmul(log_std, noise, noise, value=0.5).sum(-1)
+    """Of an action `noise` standard deviations from the mean, less a constant. Both are […, motor, sample]."""
+    return torch.addcmul(log_std, noise, noise, value=0.5).sum(-2).neg_()
 
 
-def clipped_objective(ratio: Tensor, advantage: Tensor, clip_range: float) -> Tensor:
-    return torch.minimum(ratio * advantage, ratio.clamp(1 - clip_range, 1 + clip_range) * advantage)
+def clipped_objective(ratio: Tensor, advantage: Tensor, clip_range: float) -> tuple[Tensor, Tensor]:
+    """PPO's objective, and its slope against the ratio's logarithm, which is 0 where the clip holds."""
+    free, clipped = ratio * advantage, ratio.clamp(1 - clip_range, 1 + clip_range).mul_(advantage)
+    return torch.minimum(free, clipped), free * (free <= clipped)
 
 
 def explained_variance(values: Tensor, returns: Tensor) -> Tensor:

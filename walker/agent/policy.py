@@ -7,7 +7,7 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from walker.agent.network import ActorCritic, Shape, push_frame
+from walker.agent.network import ActorCritic, Shape, mean_action, push_frame
 from walker.agent.normaliser import normalise
 from walker.errors import InputError
 from walker.physics.body import leg_scales
@@ -27,8 +27,8 @@ class Driver:
     def act(self, observations: Tensor) -> Tensor:
         with torch.inference_mode():
             self._frames = push_frame(self._frames, normalise(observations, self._scale, self._offset))
-            features, self._memory = self._network.remember(self._network.trunk(self._frames), self._memory)
-            return self._network.mean_action(features)
+            head, self._memory = self._network.decide(self._frames, self._memory)
+            return mean_action(head)
 
 
 def network_of(model: Model) -> ActorCritic:
@@ -58,4 +58,4 @@ class Policy:
         values = np.array(observation, np.float32)
         if values.shape != (OBSERVATION_SIZE,):
             raise InputError(f"an observation has shape ({OBSERVATION_SIZE},), not {values.shape}")
-        return self._driver.act(torch.from_numpy(values[None])).numpy()[0]
+        return np.asarray(self._driver.act(torch.from_numpy(values[None]))[0].numpy())

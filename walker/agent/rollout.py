@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from walker.agent.losses import log_density
-from walker.agent.network import ActorCritic, push_frame
+from walker.agent.network import ActorCritic, gaussian, push_frame
 from walker.agent.normaliser import normalise
 from walker.interrupts import stop_if_interrupted
 from walker.physics.rules import RESTARTED
@@ -54,7 +54,8 @@ class Collector:
 
         self._frames = zeros(steps + 1, OBSERVATION_SIZE * shape.stack_frames)
         self._memories = zeros(steps + 1, 2 * shape.lstm_size)
-        self._actions, self._noise, self._stds = (zeros(steps, ACTION_SIZE) for _ in range(3))
+        self._actions = zeros(steps, ACTION_SIZE)
+        self._noise, self._stds = torch.zeros(2, steps, ACTION_SIZE, count, device=generator.device)
         self._reports = zeros(steps, REPORT_WIDTH)
         self._buffers = [(as_buffer(a), as_buffer(r)) for a, r in zip(self._actions, self._reports, strict=True)]
         self._has_history = shape.stack_frames > 1 or shape.lstm_size > 0
@@ -72,10 +73,10 @@ class Collector:
         frames, memories = self._frames.unbind(), self._memories.unbind()
         stack, memory = frames[0].copy_(frames[-1]), memories[0].copy_(memories[-1])
         observations = self._reports[..., :OBSERVATION_SIZE]
-        rows = zip(self._noise, self._stds, self._actions, observations, self._buffers, strict=True)
+        rows = zip(self._noise, self._stds, self._actions.mT, observations, self._buffers, strict=True)
         for step, (noise, stds, actions, observation, buffers) in enumerate(rows):
-            features, memory = network.remember(network.trunk(stack), memory)
-            mean, std = network.gaussian(features, std_floor)
+            head, memory = network.decide(stack, memory)
+            mean, std = gaussian(head, std_floor)
             torch.addcmul(mean, stds.copy_(std), noise, out=actions)
             self.simulator.step(*buffers)  # which clips the actions for the motors
             if self._has_history:

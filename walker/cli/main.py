@@ -1,5 +1,6 @@
 """Picks the command, and turns the way in which it ends into an exit status."""
 
+import gc
 import importlib
 import os
 import signal
@@ -11,7 +12,7 @@ from walker.cli.options import COMMANDS, PROGRAM
 from walker.cli.terminal import Terminal
 from walker.config.fields import suggestion
 from walker.errors import InputError, Interrupted, RunError
-from walker.processes import ONE_THREAD
+from walker.processes import GC_THRESHOLD, ONE_THREAD
 
 DONE, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 
@@ -49,4 +50,7 @@ def main(arguments: Sequence[str]) -> int:
 def run() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     os.environ.update(ONE_THREAD | {"PYGAME_HIDE_SUPPORT_PROMPT": "1"})
-    sys.exit(main(sys.argv[1:]))
+    gc.set_threshold(GC_THRESHOLD)
+    status = main(sys.argv[1:])
+    gc.freeze()  # or exiting would search all of torch for garbage
+    sys.exit(status)

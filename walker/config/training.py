@@ -47,8 +47,9 @@ class TrainConfig(CourseSettings):
     std_floor: float = option(TUNED, Number(0.01, 2), LEARNING, "the least action noise at the start")
     final_std_floor: float = option(TUNED, Number(0.01, 2), LEARNING, "the least action noise at total_steps")
     fall_penalty: float = option(
-        TUNED, Number(0, 1000), LEARNING, "what the learner loses by a fall or stagnation, for the 100"
+        TUNED, Number(0, 1000), LEARNING, "what the learner loses by a fall or stagnation at the start, for the 100"
     )
+    final_fall_penalty: float = option(TUNED, Number(0, 1000), LEARNING, "the same at total_steps")
     effort_weight: float = option(
         TUNED, Number(0, 100), LEARNING, "the learner's motor cost at the start, times Gymnasium's"
     )

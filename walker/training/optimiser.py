@@ -23,7 +23,7 @@ class SharedOptimiser:
 
     def _root_mean_square(self, gradient: Tensor, decay: float) -> Tensor:
         # The result is read before it is shared, so another worker's write cannot shrink it.
-        square = self._square.lerp(gradient * gradient, 1 - decay)
+        square: Tensor = self._square.lerp(gradient * gradient, 1 - decay)
         self._square.copy_(square)
         return square.sqrt_()
 

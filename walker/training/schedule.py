@@ -10,6 +10,7 @@ class Schedule(NamedTuple):
     entropy_coef: float
     std_floor: float
     effort_weight: float
+    fall_penalty: float
 
 
 def schedule_at(config: TrainConfig, steps: int) -> Schedule:
@@ -23,4 +24,5 @@ def schedule_at(config: TrainConfig, steps: int) -> Schedule:
         between(config.entropy_coef, 0.0),
         between(config.std_floor, config.final_std_floor),
         between(config.effort_weight, config.final_effort_weight),
+        between(config.fall_penalty, config.final_fall_penalty),
     )

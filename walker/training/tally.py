@@ -37,7 +37,7 @@ def count_obstacles(zones: np.ndarray, status: np.ndarray, x: np.ndarray) -> dic
     leaving = (zones[1:] != zones[:-1]) & (status[1:] == RUNNING) & (x[1:] > x[:-1])
     counts = {"passed": zones[:-1][leaving], "failed": zones[status >= FELL]}
     return {
-        f"{kind}_{outcome}": np.count_nonzero(found == ZONES.index(kind))
+        f"{kind}_{outcome}": int((found == ZONES.index(kind)).sum())
         for kind in OBSTACLES
         for outcome, found in counts.items()
     }
