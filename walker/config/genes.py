@@ -1,0 +1,155 @@
+"""The search space: which options are genes, and between which bounds."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from walker.config.course import SCALE
+from walker.config.fields import Choice, Kind, Number, Switch, suggestion
+from walker.config.toml import tidy_keys
+from walker.config.training import EPISODES, LEARNING, NETWORK, TrainConfig
+from walker.errors import InputError
+
+SEGMENTS = tuple(f"legs_{number}" for number in range(1, 9))
+BODY_GENES = ("scale_legs", *SEGMENTS)
+SCALE_BOUNDS, SEGMENT_BOUNDS = (0.6, 1.6), (0.25, 1.75)
+SPACING = Choice("linear", "log", "integer", "choice")
+Table = dict[str, dict[str, Any]]
+
+
+def _tidy(number: float) -> float:
+    """Few enough digits that candidates.csv holds exactly the value in force."""
+    return float(f"{number:.6g}")
+
+
+class Gene(NamedTuple):
+    """The strategies see only a gene's position, from 0 at `low` to 1 at `high`."""
+
+    name: str
+    scale: str
+    low: Any = 0
+    high: Any = 1
+    choices: tuple[Any, ...] = ()
+
+    @property
+    def is_body(self) -> bool:
+        return self.name in BODY_GENES
+
+    @property
+    def extremes(self) -> tuple[Any, ...]:
+        return tuple(self.choices) or (self.low, self.high)
+
+    def value_at(self, position: float) -> Any:
+        if self.choices:
+            return self.choices[min(int(position * len(self.choices)), len(self.choices) - 1)]
+        if self.scale == "integer":
+            value = math.floor(self.low + position * (self.high + 1 - self.low))
+        elif self.scale == "log":
+            value = self.low * (self.high / self.low) ** position
+        else:
+            value = self.low + position * (self.high - self.low)
+        return min(max(round(value) if isinstance(self.low, int) else _tidy(value), self.low), self.high)
+
+    def position_of(self, value: Any) -> float:
+        """The middle, for a value that the gene cannot take."""
+        if self.choices:
+            return (self.choices.index(value) + 0.5) / len(self.choices) if value in self.choices else 0.5
+        if not self.low <= value <= self.high or self.low == self.high:
+            return 0.5
+        if self.scale == "integer":
+            return float((value + 0.5 - self.low) / (self.high + 1 - self.low))
+        if self.scale == "log":
+            return math.log(value / self.low) / math.log(self.high / self.low)
+        return float((value - self.low) / (self.high - self.low))
+
+
+def _searchable() -> dict[str, Kind]:
+    """Not the course or the budgets: all candidates must meet the same test."""
+    kinds = {
+        name: TrainConfig.kind_of(name)
+        for name, field in TrainConfig.model_fields.items()
+        if field.title in (NETWORK, LEARNING, EPISODES)
+    }
+    single = {name: kind for name, kind in kinds.items() if isinstance(kind, Number | Choice | Switch)}
+    return dict.fromkeys(("legs", *BODY_GENES), SCALE) | single
+
+
+def _read_gene(name: str, kind: Kind, entry: Any) -> dict[str, Any]:
+    def read(key: str, value: Any, by: Kind = kind) -> Any:
+        try:
+            return by.read(value)
+        except (ValueError, TypeError, OverflowError):
+            raise InputError(f"{name}.{key} must be {by.describe()}, not {str(value)[:80]!r}") from None
+
+    entry = tidy_keys(entry, f"{name}.") if isinstance(entry, Mapping) else {}
+    is_whole = isinstance(kind, Number) and kind.whole
+    usual = "choice" if "choices" in entry else "integer" if is_whole else "linear"
+    scale = read("scale", entry.pop("scale", usual), SPACING)
+    if scale == "choice" or not isinstance(kind, Number):
+        if entry.keys() != {"choices"} or not isinstance(entry["choices"], list | tuple) or not entry["choices"]:
+            raise InputError(f"{name} must be a table like {{choices = [A, B]}}")
+        return {"scale": "choice", "choices": [read("choices", choice) for choice in entry["choices"]]}
+    if entry.keys() != {"low", "high"}:
+        raise InputError(f'{name} must be a table like {{low = A, high = B, scale = "log"}} or {{choices = [A, B]}}')
+    low, high = read("low", entry["low"]), read("high", entry["high"])
+    if low > high:
+        raise InputError(f"{name} has low {low:g} above high {high:g}")
+    if scale == "log" and low <= 0:
+        raise InputError(f"{name} has a log scale, so its low must be above 0")
+    if scale == "integer" and (low % 1 or high % 1):
+        raise InputError(f"{name} has an integer scale, so its low and high must be whole numbers")
+    return {"scale": scale, "low": low, "high": high}
+
+
+class GeneTable(Kind):
+    def read(self, value: Any) -> Table:
+        if not isinstance(value, Mapping):
+            raise TypeError
+        table, kinds = tidy_keys({str(name): entry for name, entry in value.items()}, ""), _searchable()
+        for name in table.keys() - kinds.keys():
+            if name in TrainConfig.model_fields:
+                raise InputError(f"{name} cannot be a gene: only the body, network, learning and episode options can")
+            raise InputError(f"{name} is not an option of training{suggestion(name, kinds)}")
+        return {name: _read_gene(name, kinds[name], entry) for name, entry in table.items()}
+
+
+def _between(low: float, high: float, scale: str = "linear") -> dict[str, Any]:
+    return {"scale": scale, "low": _tidy(low), "high": _tidy(high)}
+
+
+def default_genes(tuned: Mapping[str, Any]) -> Table:
+    """Bounds around the learner's tuned values. For gamma and tau, half and twice the horizon."""
+    lr, entropy, steps = tuned["lr"], tuned["entropy_coef"], tuned["num_steps"]
+    horizons = {name: _between(max(2 * tuned[name] - 1, 0), (1 + tuned[name]) / 2) for name in ("gamma", "tau")}
+    return {
+        "lr": _between(lr / 3, min(lr * 3, 1), "log"),
+        **horizons,
+        "entropy_coef": _between(entropy / 3, min(entropy * 3, 1), "log") if entropy else _between(0, 0.01),
+        "num_steps": {"scale": "log", "low": max(steps // 2, 1), "high": min(steps * 2, 10_000)},
+    }
+
+
+def body_genes(table: Table, chosen: Mapping[str, Any]) -> Table:
+    """The genes that `body` asks for, within the table's bounds or else the widest legal default."""
+    if chosen["body"] == "scale":
+        names, (low, high), factors = BODY_GENES[:1], SCALE_BOUNDS, chosen["legs"]
+    else:
+        names, (low, high), factors = (
+            SEGMENTS[: 4 if chosen["symmetric"] else 8],
+            SEGMENT_BOUNDS,
+            [chosen["scale_legs"]],
+        )
+    shared = ("legs",) if chosen["body"] == "segments" else ()
+    for name in table.keys() & {"legs", *BODY_GENES} - {*names, *shared}:
+        raise InputError(f"genes has {name}, but with body {chosen['body']} the body's genes are {', '.join(names)}")
+    # Rounded inwards, so that a bound times a factor is still a legal scale.
+    least, most = math.ceil(1e4 * SCALE.low / min(factors)) / 1e4, math.floor(1e4 * SCALE.high / max(factors)) / 1e4
+    usual = table.get("legs", _between(*(min(max(end, least), most) for end in (low, high))))
+    return {name: table.get(name, usual) for name in names}
+
+
+def body_options(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Gene values as options of training: `legs_1` and the rest become `legs`."""
+    legs = [values[name] for name in SEGMENTS if name in values]
+    options = {name: value for name, value in values.items() if name not in SEGMENTS}
+    return options | ({"legs": legs * (len(SEGMENTS) // len(legs))} if legs else {})
