@@ -125,6 +125,11 @@ def find_manifold(leg: Rect, piece: Rect, is_box: bool) -> Manifold:
         & (maximum(first_along, second_along) >= -limit)
     )
     has_first, has_second = overlap & (first.gap <= SKIN), overlap & (second.gap <= SKIN)
+    # Points are solved in turn, so their order shows. Box2D lists a clipped point after a whole one,
+    # and a whole edge from its left end.
+    from_right = (other.half_y == ZERO) & (facing.normal_y > ZERO) & (abs(second_along) <= limit)
+    swapped = has_second & ((abs(first_along) > limit) | from_right)
+    first_leads = has_first & unless(swapped)
     feature_base = where(on_leg, ON_LEG, ZERO)
     return Manifold(
         has_first | has_second,
@@ -132,6 +137,6 @@ def find_manifold(leg: Rect, piece: Rect, is_box: bool) -> Manifold:
         on_leg,
         face.normal_x,
         face.normal_y,
-        pick_touch(has_first, first, second, feature_base),
-        pick_touch(unless(has_first), first, second, feature_base),
+        pick_touch(first_leads, first, second, feature_base),
+        pick_touch(unless(first_leads), first, second, feature_base),
     )
