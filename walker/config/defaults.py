@@ -13,7 +13,7 @@ COMMON = {
     "hidden_size": 64,
     "gamma": 0.98,
     "std_floor": 0.4,
-    "final_std_floor": 0.1,
+    "final_std_floor": 0.15,
     "fall_penalty": 10.0,
     "final_fall_penalty": 40.0,
     "effort_weight": 1.0,
@@ -21,12 +21,13 @@ COMMON = {
     "stagnation_window": 100,
     "stagnation_distance": 0.5,
     "tester_episodes": 32,
+    "speed_limit": 4.0,
     "epochs": 1,
     "minibatch_size": 512,
 }
 BY_LEARNER: dict[str, dict[str, Any]] = {
     "a3c": {"lr": 2e-3, "tau": 0.9, "entropy_coef": 0.003, "num_steps": 16, "num_envs": 64, "total_steps": 8_000_000},
-    "ppo": {"lr": 3e-3, "tau": 0.85, "entropy_coef": 0.003, "num_steps": 32, "num_envs": 128, "total_steps": 6_000_000},
+    "ppo": {"lr": 3e-3, "tau": 0.9, "entropy_coef": 0.003, "num_steps": 32, "num_envs": 128, "total_steps": 6_000_000},
 }
 BY_MODEL: dict[str, dict[str, Any]] = {"MLP": {"stack_frames": 1}, "CONV": {"stack_frames": 4}}
 ON_BOX2D = {"num_envs": 32, "tester_episodes": 4, "total_steps": 3_000_000}

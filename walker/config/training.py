@@ -54,6 +54,7 @@ class TrainConfig(CourseSettings):
         TUNED, Number(0, 100), LEARNING, "the learner's motor cost at the start, times Gymnasium's"
     )
     final_effort_weight: float = option(TUNED, Number(0, 100), LEARNING, "the same at total_steps")
+    speed_limit: float = option(TUNED, Number(0, 100), LEARNING, "the learner is not paid for going faster, in m/s")
     normalize_rewards: bool = option(True, Switch(), LEARNING, "divide the learner's rewards by their running size")
     curriculum: str = option(
         "none",

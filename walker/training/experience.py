@@ -10,11 +10,15 @@ from walker.agent.losses import advantages, explained_variance, standardise
 from walker.agent.network import ActorCritic
 from walker.agent.rollout import Rollout
 from walker.config.training import TrainConfig
-from walker.physics.rules import FELL, RESTARTED
+from walker.physics.constants import TIME_STEP
+from walker.physics.rules import FELL, RESTARTED, REWARD_PER_METRE
+from walker.physics.sensors import VX_UNIT
 from walker.physics.state import EFFORT, REWARD, STATUS
+from walker.training.schedule import Schedule
 
 TYPICAL_VALUE = 3.0  # what normalising makes of a steady stream of typical rewards
 LONGEST_HORIZON = 1000
+FORWARD_SPEED = 2  # which observation it is
 
 
 class Experience(NamedTuple):
@@ -29,10 +33,13 @@ class Experience(NamedTuple):
     weights: Tensor
 
 
-def shaped_rewards(reports: Tensor, fall_penalty: float, effort_weight: float) -> Tensor:
-    rewards = reports[..., REWARD].add(reports[..., EFFORT], alpha=1 - effort_weight)
+def shaped_rewards(reports: Tensor, schedule: Schedule, speed_limit: float) -> Tensor:
+    """A score does not rise with speed, but a discounted return does, until the walker runs so fast that it falls."""
+    rewards = reports[..., REWARD].add(reports[..., EFFORT], alpha=1 - schedule.effort_weight)
+    excess_speed = (reports[..., FORWARD_SPEED] / float(VX_UNIT)).sub_(speed_limit).relu_()
+    rewards.sub_(excess_speed, alpha=float(REWARD_PER_METRE * TIME_STEP))
     status = reports[..., STATUS]
-    return rewards.masked_fill_(status >= FELL, -fall_penalty).masked_fill_(status == RESTARTED, 0)
+    return rewards.masked_fill_(status >= FELL, -schedule.fall_penalty).masked_fill_(status == RESTARTED, 0)
 
 
 @torch.no_grad()

@@ -60,7 +60,7 @@ class Worker:
         if config.curriculum != "none":
             self._collector.simulator.assign(*self.curriculum.lanes(self.iteration))
         rollout = self._collector.collect(schedule.std_floor)
-        rewards = shaped_rewards(rollout.reports, schedule.fall_penalty, schedule.effort_weight)
+        rewards = shaped_rewards(rollout.reports, schedule, config.speed_limit)
         observations = rollout.reports[..., :OBSERVATION_SIZE].flatten(0, 1)
         if self._rank == 0:  # one writer keeps the means and variances consistent
             network.observations.update(observations)
