@@ -1,5 +1,7 @@
 """The settings of the commands that show or share what runs have made."""
 
+from pathlib import Path
+
 from walker.config.course import MAX_SEED, CourseSettings
 from walker.config.fields import Settings, Switch, Text, option, whole
 from walker.errors import InputError
@@ -16,6 +18,11 @@ class PlayConfig(Roots, CourseSettings):
     video: str | None = option(None, Text(), SHOWN, "write this .gif or .mp4 file, and open no window")
     seed: int = option(0, whole(0, MAX_SEED), SHOWN, "the episode's seed, as in eval")
 
+    def check(self) -> None:
+        super().check()
+        if self.video is not None and Path(self.video).suffix.lower() not in (".gif", ".mp4"):
+            raise InputError(f"--video {self.video}: the name must end in .gif or .mp4")
+
 
 class ExportConfig(Roots):
     onnx: str | None = option(None, Text(), FILES, "the file to write; required")
@@ -25,7 +32,8 @@ class ExportConfig(Roots):
             raise InputError("export needs --onnx FILE")
 
 
-class LogsConfig(Roots):
+class LogsConfig(Settings):
+    log_dir: str = option("logs", Text(), FILES, "where runs keep their logs")
     rank: int | None = option(None, whole(0, 511), SHOWN, "only this worker's log")
     candidate: int | None = option(None, whole(0, 1e9), SHOWN, "only this candidate's log, of an evolution")
     follow: bool = option(False, Switch(), SHOWN, "go on printing new lines until the run ends")

@@ -26,7 +26,7 @@ class Axis:
         if self.logarithmic:
             low, high = math.log10(low), math.log10(high)
         if high - low <= 1e-4 * abs(high):
-            margin = 1.0 if scale == "whole" else abs(high) / 10 or 1.0
+            margin = max(abs(high) / 10, 1.0 if scale == "whole" else 0.0) or 1.0
             low, high = (low if low == 0 else low - margin), high + margin
         least = max((high - low) / TICKS, 1.0 if scale == "whole" or self.logarithmic else 0.0)
         power = 10.0 ** math.floor(math.log10(least))

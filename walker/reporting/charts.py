@@ -31,6 +31,7 @@ class Chart:
         self._title, self._labels, self._scales = title, (x_label, y_label), (x_scale, y_scale)
         self._marks: list[Mark] = []
         self._legend: dict[str, str] = {}
+        self._places: Sequence[str] = ()
 
     def _add(self, kind: str, points: np.ndarray, label: str, colour: str | None) -> Self:
         if len(points):
@@ -65,11 +66,19 @@ class Chart:
             self.pairs("boxes", [(edges[at], 0, edges[at + 1], counts[at]) for at in np.flatnonzero(counts)], label)
         return self
 
+    def name_places(self, names: Sequence[str]) -> Self:
+        """For an x that is a choice: the names of 0, 1, 2 and so on."""
+        self._places = names
+        return self
+
     def figure(self, caption: str = "") -> Figure | None:
         if not self._marks:
             return None
         points = np.concatenate([mark.points for mark in self._marks])
         across = Axis(points[:, 0], LEFT + INSET, RIGHT - INSET, self._scales[0])
+        if self._places:
+            across = Axis(np.array([-0.5, len(self._places) - 0.5]), LEFT, RIGHT, "linear")
+            across.ticks = list(zip(across.place(range(len(self._places))), self._places, strict=True))
         up = Axis(points[:, 1], BOTTOM - INSET, TOP + INSET, self._scales[1])
         marks = [
             (

@@ -55,15 +55,15 @@ def _scores(entries: Sequence[Entry], colours: Mapping[str, str]) -> Figure | No
 
 
 def _overview(runs: Sequence[RunFolder], entries: Sequence[Entry]) -> Section:
+    figures = ("episodes", "fitness", "steps", "seconds")
     rows: list[Sequence[object]] = [
-        (place, entry.name, entry.run.kind, entry.state, score_text(entry.result))
-        + tuple(entry.result.get(name) for name in ("episodes", "fitness", "steps", "seconds"))
+        (place, entry.name, entry.run.kind, entry.state, score_text(entry.result), *map(entry.result.get, figures))
         for place, entry in enumerate(entries, 1)
     ]
     for run in runs:
         waiting = [row for row in rows_of(run, "summary.csv") if not (run.logs / "runs" / row.get("name", "")).is_dir()]
         rows += [(None, row.get("name"), row.get("kind"), row.get("state"), *[None] * 5) for row in waiting]
-    header = ("", "run", "kind", "state", "score", "episodes", "fitness", "steps", "seconds")
+    header = ("number", "run", "kind", "state", "score", *figures)
     return Section("The runs", table=Table(header, rows), remark="" if rows else "No run has started yet.")
 
 

@@ -18,7 +18,7 @@ from walker.reporting.training_report import score_facts
 from walker.runs.folder import RunFolder
 from walker.runs.models import load_model
 
-MOST_BODIES = 60
+MOST_BODIES, MOST_ANCESTORS, MOST_GENE_COLUMNS = 60, 12, 6
 OBJECTIVES = {"leg_area": "leg area (m²)", "energy": "energy: an episode's motor cost"}
 WINNER = COLOURS[3]
 
@@ -27,7 +27,12 @@ def _fitness(row: Row) -> float:
     return number(row.get("fitness"))
 
 
-def legs_in(row: Row) -> list[float]:
+def _origin(row: Row) -> str:
+    """An elite's new test has a row and a number of its own, but is still that candidate."""
+    return row["parents"] if row.get("status") == "elite" else row["candidate"]
+
+
+def _legs_in(row: Row) -> list[float]:
     """Empty if the cell does not hold a body."""
     legs = [number(scale) for scale in (row.get("legs") or "").split()]
     return legs if len(legs) == len(STOCK_LEGS) and np.isfinite(legs).all() else []
@@ -48,7 +53,8 @@ class Search:
         self.leaders: dict[str, Row] = {}
         for row in self.tested:
             self.leaders[row["generation"]] = max(self.leaders.get(row["generation"], row), row, key=_fitness)
-        self.best = self.named([self.result.get("best_candidate")]) or list(self.leaders.values())[-1:]
+        latest = [_origin(row) for row in self.leaders.values()][-1:]
+        self.best = self.named([self.result["best_candidate"]] if self.result else latest)
         self.best_label = "the winner" if self.result else "the latest generation's best"
 
     def named(self, ids: Sequence[object]) -> list[Row]:
@@ -77,12 +83,21 @@ class Search:
         return chart.rings(column(self.best, name), column(self.best, "fitness"), self.best_label, WINNER).figure()
 
     def table(self, rows: Sequence[Row], *more: str) -> Table:
-        numbers = ["fitness", *more, *self.genes]
-        cells = [
-            [row["generation"], row["candidate"], row["parents"], *(_cell(row.get(name)) for name in numbers)]
+        """Too many genes for a column each share one, whose text can wrap."""
+        apart = len(self.genes) <= MOST_GENE_COLUMNS
+        numbers = ["fitness", *more, *(self.genes if apart else [])]
+        cells: list[list[object]] = [
+            [
+                row["generation"],
+                row["candidate"],
+                self.by_id[row["candidate"]]["parents"],
+                *(_cell(row.get(name)) for name in numbers),
+            ]
             for row in rows
         ]
-        return Table(["generation", "candidate", "parents", *numbers], cells)
+        for line, row in zip(cells, rows, strict=True):
+            line += [] if apart else [{gene: _cell(row[gene]) for gene in self.genes}]
+        return Table(["generation", "candidate", "parents", *numbers, *([] if apart else ["genes"])], cells)
 
 
 def _cell(text: str | None) -> object:
@@ -112,18 +127,25 @@ def _progress(search: Search, generations: Sequence[Row]) -> Section:
     return Section("The search", figures=[chart.figure(), spread.line(x, column(generations, "spread")).figure()])
 
 
-def _genes(search: Search) -> Section:
-    figures = [
-        search.with_best(search.against(f"Fitness against {gene}", gene, gene, "any"), gene) for gene in search.genes
-    ]
-    return Section("The genes", figures=figures)
+def _gene(search: Search, gene: str) -> Figure | None:
+    title = f"Fitness against {gene}"
+    if np.isfinite(column(search.tested, gene)).any():
+        return search.with_best(search.against(title, gene, gene, "any"), gene)
+    choices = sorted({row[gene] for row in (*search.tested, *search.best)})
+    chart = Chart(title, gene, "fitness").name_places(choices)
+    for draw, rows, look in (
+        (chart.dots, search.tested, ("candidates", GREY)),
+        (chart.rings, search.best, (search.best_label, WINNER)),
+    ):
+        draw([choices.index(row[gene]) for row in rows], column(rows, "fitness"), *look)
+    return chart.figure()
 
 
 def _best_bodies(search: Search) -> Section:
-    leaders = [row for row in search.leaders.values() if legs_in(row)]
+    leaders = [row for row in search.leaders.values() if _legs_in(row)]
     kept = np.linspace(0, len(leaders) - 1, min(len(leaders), MOST_BODIES)).round().astype(int)
     bodies = [
-        (f"Generation {row['generation']}", legs_in(row), f"candidate {row['candidate']}, fitness {_fitness(row):.1f}")
+        (f"Generation {row['generation']}", _legs_in(row), f"candidate {_origin(row)}\nfitness {_fitness(row):.1f}")
         for row in (leaders[at] for at in kept)
     ]
     text = f"{len(kept)} of the {len(leaders)} generations, evenly spaced." if len(kept) < len(leaders) else ""
@@ -140,14 +162,20 @@ def _lineage(search: Search) -> Section:
     ]
     chart.pairs("links", links, "ancestors", COLOURS[0])
     chart.dots(column(family, "generation"), column(family, "fitness"), "ancestors", COLOURS[0])
-    table = search.table(line or family[-MOST_BODIES:])
-    return Section("Lineage", figures=[search.with_best(chart, "generation")], table=table)
+    table = search.table(line if len(line) > 1 else family[-MOST_ANCESTORS:])
+    text = "those whose training went into its weights" if len(line) > 1 else "its nearest ancestors"
+    return Section(
+        "Lineage",
+        f"The table lists {search.best_label}, after {text}.",
+        figures=[search.with_best(chart, "generation")],
+        table=table,
+    )
 
 
-def _front(search: Search, objective: str) -> list[Row]:
+def _front(rows: Sequence[Row], objective: str) -> list[Row]:
     """Those that no other beats on both fitness and cost, cheapest first."""
     front: list[Row] = []
-    costed = [row for row in search.tested if math.isfinite(number(row.get(objective)))]
+    costed = [row for row in rows if math.isfinite(number(row.get(objective)))]
     for row in sorted(costed, key=lambda row: (number(row[objective]), -_fitness(row))):
         if not front or _fitness(row) > _fitness(front[-1]):
             front.append(row)
@@ -157,8 +185,9 @@ def _front(search: Search, objective: str) -> list[Row]:
 def _pareto(search: Search, settings: Mapping[str, Any]) -> Section:
     objective = search.result.get("objective") or settings.get("objective") or "leg_area"
     label = OBJECTIVES.get(objective, objective)
-    front = search.named(search.result.get("pareto_front", [])) or _front(search, objective)
-    front.sort(key=lambda row: number(row.get(objective)))
+    latest = {_origin(row): row | {"candidate": _origin(row)} for row in search.tested}
+    final = [latest[str(id)] for id in search.result.get("pareto_front", []) if str(id) in latest]
+    front = _front(final or list(latest.values()), objective)
     chart = search.against(f"Fitness against {objective.replace('_', ' ')}", objective, label)
     for draw in (chart.line, chart.dots):
         draw(column(front, objective), column(front, "fitness"), "the front", COLOURS[0])
@@ -197,7 +226,7 @@ def evolution_sections(run: RunFolder) -> list[Section]:
         _summary(search),
         contest,
         _progress(search, rows_of(run, "generations.csv")),
-        _genes(search),
+        Section("The genes", figures=[_gene(search, gene) for gene in search.genes]),
         _best_bodies(search),
         _lineage(search),
         _pareto(search, run.settings()),

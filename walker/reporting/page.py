@@ -53,7 +53,7 @@ def shown(value: object) -> str:
     if isinstance(value, list | tuple):
         return " ".join(map(shown, value))
     if isinstance(value, dict):
-        return "; ".join(f"{name} {shown(item)}" for name, item in value.items())
+        return "; ".join(f"{name}\N{NO-BREAK SPACE}{shown(item)}" for name, item in value.items())
     if value is None or value == "" or (isinstance(value, float) and not math.isfinite(value)):
         return "–"
     if isinstance(value, bool):

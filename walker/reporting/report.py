@@ -4,11 +4,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from walker.errors import RunError
-from walker.files import write_atomically
 from walker.observer import Observer
 from walker.reporting.comparison_report import comparison_sections
 from walker.reporting.evolution_report import evolution_sections
+from walker.reporting.outputs import write_output
 from walker.reporting.page import Section, render
 from walker.reporting.training_report import training_sections
 from walker.runs.folder import RunFolder
@@ -31,10 +30,7 @@ def write_report(runs: list[RunFolder]) -> Path:
     else:
         page = render(f"{len(runs)} runs compared", ", ".join(run.name for run in runs), comparison_sections(runs))
     path = runs[0].logs / "report.html"
-    try:
-        write_atomically(path, page.encode(errors="backslashreplace"))
-    except OSError as error:
-        raise RunError(f"cannot write {path}: {error.strerror}") from None
+    write_output(path, page.encode(errors="backslashreplace"))
     return path
 
 

@@ -21,7 +21,6 @@ DETAILS = {
     "forward_speed": ("Forward speed", "metres a second"),
     "entropy": ("The policy's entropy", "nats"),
     "explained_variance": ("What the critic explains", "share of the variance"),
-    "value_loss": ("The critic's loss", "loss"),
     "steps_per_second": ("Training speed", "steps a second"),
 }
 
@@ -39,7 +38,7 @@ def score_facts(result: Mapping[str, Any]) -> dict[str, object]:
 def _curve(metrics: Sequence[Row], clock: str) -> Figure | None:
     x, chart = column(metrics, clock), Chart(f"Return against {clock}", CLOCKS[clock], "return")
     chart.line(x, column(metrics, "episode_return"), "training episodes, with action noise")
-    return chart.line(x, column(metrics, "fitness"), "fitness: the tester's episodes, without").figure()
+    return chart.line(x, column(metrics, "fitness"), "fitness: the tester's episodes, with no noise").figure()
 
 
 def _several(metrics: Sequence[Row], title: str, unit: str, names: Mapping[str, str]) -> Figure | None:

@@ -1,7 +1,7 @@
 """One Box2D episode, a step at a time, with all that a picture of it needs."""
 
 import warnings
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 import gymnasium
 import numpy as np
@@ -34,7 +34,7 @@ class Walk:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", BLIND_WARNING)  # the commands say so themselves
             self._env = gymnasium.make(**course.env_keywords(), disable_env_checker=True)
-        self._walker: Any = self._env.unwrapped
+        self._walker = cast(Any, self._env.unwrapped)
         self.observation, _ = self._env.reset(seed=seed)
         self.total, self.steps, self.ending = 0.0, 0, ""
         self.ground = np.column_stack([self._walker.terrain_x, self._walker.terrain_y])
