@@ -83,7 +83,8 @@ class EvolveConfig(WorkforceSettings, TrainConfig):
         table = given.get("genes", default_genes(chosen))
         settings = {name: entry for name, entry in table.items() if name not in ("legs", *BODY_GENES)}
         genes = {name: entry for name, entry in (body_genes(table, chosen) | settings).items() if name not in given}
-        config = cls(**chosen | {"genes": genes})
+        chosen["genes"] = genes
+        config = cls(**chosen)
         config._shared = {name: given[name] for name in given.keys() & TrainConfig.model_fields.keys() - WHOLE_RUN}
         config.check()
         return config

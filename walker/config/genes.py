@@ -71,7 +71,7 @@ def _searchable() -> dict[str, Kind]:
         if field.title in (NETWORK, LEARNING, EPISODES)
     }
     single = {name: kind for name, kind in kinds.items() if isinstance(kind, Number | Choice | Switch)}
-    return dict.fromkeys(("legs", *BODY_GENES), SCALE) | single
+    return {**dict.fromkeys(("legs", *BODY_GENES), SCALE), **single}
 
 
 def _read_gene(name: str, kind: Kind, entry: Any) -> dict[str, Any]:
@@ -144,7 +144,7 @@ def body_genes(table: Table, chosen: Mapping[str, Any]) -> Table:
         raise InputError(f"genes has {name}, but with body {chosen['body']} the body's genes are {', '.join(names)}")
     # Rounded inwards, so that a bound times a factor is still a legal scale.
     least, most = math.ceil(1e4 * SCALE.low / min(factors)) / 1e4, math.floor(1e4 * SCALE.high / max(factors)) / 1e4
-    usual = table.get("legs", _between(*(min(max(end, least), most) for end in (low, high))))
+    usual = table.get("legs", _between(min(max(low, least), most), min(max(high, least), most)))
     return {name: table.get(name, usual) for name in names}
 
 

@@ -58,7 +58,7 @@ def evolve_in(
     """Search, score, and write result.json, in a folder that the caller holds."""
 
     def tick() -> None:
-        observer.progress(pace.progress())
+        pace.report(observer)
 
     terms, busy_before, working_since = (
         Terms(config, _seed_model(run, config)),

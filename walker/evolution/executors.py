@@ -2,6 +2,7 @@
 
 import queue
 import shutil
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -15,12 +16,16 @@ from walker.pool import POLL_SECONDS
 Key = TypeVar("Key")
 
 
-class Workforce(Executor):
-    """`submit(function, *arguments)` calls `function(bench, *arguments)` elsewhere. Its future holds an Answer."""
+class Workforce(Executor, ABC):
+    """`size` is how many jobs it runs at once, and `shares_disk` whether they see this machine's files."""
 
     size: int
     shares_disk: bool
     busy_seconds = 0.0
+
+    @abstractmethod
+    def submit(self, function: Callable[..., Any], /, *arguments: Any) -> Future[Answer]:  # type: ignore[override]
+        """Call `function(bench, *arguments)` in another process."""
 
     def check(self) -> None:
         """Raise RunError if jobs can no longer be expected to finish."""

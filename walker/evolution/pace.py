@@ -8,9 +8,10 @@ from walker.evolution.executors import Workforce
 from walker.evolution.hiring import SECONDS_PER_SCORED_EPISODE
 from walker.evolution.search import Search
 from walker.evolution.terms import Terms
-from walker.observer import Progress
+from walker.observer import Observer, Progress
 
 RETEST_SHARE = 0.15  # of a training's time
+SECONDS_BETWEEN_REPORTS = 0.25
 
 
 class Pace:
@@ -19,7 +20,7 @@ class Pace:
     def __init__(self, search: Search, terms: Terms, workforce: Workforce, started: float) -> None:
         self._search, self._terms, self._workforce, self._started = search, terms, workforce, started
         self._config = terms.config
-        self._stage, self._ends_at = "", math.inf
+        self._stage, self._ends_at, self._report_at = "", math.inf, 0.0
 
     @property
     def elapsed(self) -> float:
@@ -86,11 +87,18 @@ class Pace:
         left += (config.generations - generation - 1) * self._generation_seconds(generation + 1)
         return max(min(left + self._finale_seconds(config.generations, config.final_steps), self._allowed), 0.0)
 
-    def progress(self) -> Progress:
+    def report(self, observer: Observer) -> None:
+        """Seldom enough to cost nothing, though it looks at every candidate of the generation."""
+        if self.elapsed >= self._report_at:
+            observer.progress(self._progress())
+            self._report_at = self.elapsed + SECONDS_BETWEEN_REPORTS
+
+    def _progress(self) -> Progress:
         config, search, left = self._config, self._search, self._seconds_left()
         under_way = f"generation {search.standing.generation + 1} of {config.generations}"
         details = [self._stage or f"{under_way}, {len(search.finished)} of {config.population} candidates"]
-        fitnesses = [each.fitness for each in (*search.ranked, *search.finished.values()) if each.fitness is not None]
+        fitnesses = [each.fitness for each in search.ranked]
+        fitnesses += [each.fitness for each in search.finished.values() if each.fitness is not None]
         if fitnesses:
             details.append(f"best fitness {max(fitnesses):.1f}")
         done = 0.0 if left is None else search.seconds / (search.seconds + left)

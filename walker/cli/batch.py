@@ -1,0 +1,46 @@
+from collections.abc import Mapping
+from typing import Any
+
+from walker.cli.options import Parser
+from walker.cli.summary import say_where
+from walker.cli.terminal import Terminal
+from walker.config.series import BatchConfig
+from walker.errors import InputError, RunError
+
+EPILOG = "Run again, it skips the runs that are finished and resumes the rest. See examples/batch-plan.toml."
+
+
+def rounded(number: float | None) -> str | None:
+    return None if number is None else f"{number:.1f}"
+
+
+def close_series(terminal: Terminal, result: Mapping[str, Any]) -> None:
+    """The last lines of a batch or a sweep. It has failed if any of its runs has."""
+    if result["best_run"] is not None:
+        terminal.say(f"Best run: {result['best_run']}")
+        say_where(terminal, result)
+    if failed := result["failed"]:
+        raise RunError(
+            f"{len(failed)} of {len(result['runs'])} runs failed; the causes are in {result['logs']}/summary.csv. "
+            "The same command tries them again."
+        )
+
+
+def run(arguments: list[str], terminal: Terminal) -> None:
+    parser = Parser("batch", "PLAN.toml", EPILOG)
+    parser.add_argument("plan", metavar="PLAN.toml", nargs="?", help="a [[run]] table for each run or grid of runs")
+    parser.add_argument("--resume", metavar="RUN", help="continue a batch, by the plan that it saved")
+    parser.add_settings(BatchConfig)
+    parsed, given = parser.read(arguments)
+    if parsed.plan is None and parsed.resume is None:
+        raise InputError("batch needs a PLAN.toml, or --resume RUN")
+
+    from walker.evolution.batch import batch
+
+    result = batch(parsed.plan, given, terminal, parsed.resume)
+    rows = [
+        [row["name"], row["kind"], row["state"], rounded(row["score"]), row["steps"], rounded(row["seconds"])]
+        for row in result["runs"]
+    ]
+    terminal.table(["run", "kind", "state", "score", "steps", "seconds"], rows)
+    close_series(terminal, result)

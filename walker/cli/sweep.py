@@ -1,0 +1,32 @@
+from pathlib import Path
+
+from walker.cli.batch import close_series, rounded
+from walker.cli.options import Parser
+from walker.cli.terminal import Terminal
+from walker.config.series import SweepConfig
+
+EPILOG = "Run again, also with more scales or seeds, it skips the trainings that are finished and resumes the rest."
+
+
+def run(arguments: list[str], terminal: Terminal) -> None:
+    parser = Parser("sweep", epilog=EPILOG)
+    parser.add_argument("--resume", metavar="RUN", help="continue a sweep; scales, seeds and workers may be given anew")
+    parser.add_settings(SweepConfig)
+    parsed, given = parser.read(arguments)
+
+    from walker.evolution.sweep import sweep
+
+    result = sweep(given, terminal, parsed.resume)
+    rows = [
+        [
+            f"{row['scale_legs']:g}",
+            "  ".join(f"{score:.1f}" for score in row["scores"]),
+            rounded(row["mean"]),
+            None if row["low"] is None else f"{row['low']:.1f} to {row['high']:.1f}",
+            row["verdict"],
+        ]
+        for row in result["scales"]
+    ]
+    terminal.table(["scale_legs", "score of each seed", "mean", "95% interval", "verdict"], rows)
+    terminal.say(f"{result['verdict']}\nPlot:   {Path(result['logs']) / 'sweep.png'}")
+    close_series(terminal, result)

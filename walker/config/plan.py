@@ -1,0 +1,91 @@
+"""A batch's plan: a TOML file of runs, with grids, spelt out into one member a run."""
+
+import hashlib
+import itertools
+import json
+import math
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from walker.config.evolution import EvolveConfig
+from walker.config.fields import Choice, Name, Settings
+from walker.config.series import MOST_MEMBERS, BatchConfig, Member
+from walker.config.toml import read_toml, tidy_keys
+from walker.config.training import TrainConfig
+from walker.errors import InputError
+
+KINDS: dict[str, type[Settings]] = {"train": TrainConfig, "evolve": EvolveConfig}
+OF_THE_BATCH = BatchConfig.model_fields.keys()
+
+
+def digest(options: Mapping[str, Any]) -> str:
+    """A short name for these options, whatever their order."""
+    return hashlib.sha256(json.dumps(options, sort_keys=True).encode()).hexdigest()[:8]
+
+
+def _label(value: Any) -> str:
+    if isinstance(value, tuple):
+        return "_".join(map(_label, value))
+    if isinstance(value, dict) or "/" in str(value) or "\\" in str(value):
+        return digest({"": value})
+    return f"{value:.10g}" if isinstance(value, float) else str(value)
+
+
+def _grid_points(settings: type[Settings], grid: Any, where: str) -> list[dict[str, Any]]:
+    if not isinstance(grid, dict) or not all(isinstance(values, list) and values for values in grid.values()):
+        raise InputError(f"{where}grid must be a table of lists, such as {{seed = [1, 2]}}")
+    if math.prod(map(len, grid.values())) > MOST_MEMBERS:
+        raise InputError(f"{where}grid makes more than {MOST_MEMBERS:,} runs")
+    axes = {
+        name: [settings.read_value(name, value, f"{where}grid: ") for value in values]
+        for name, values in tidy_keys(grid, f"{where}grid: ").items()
+    }
+    return [dict(zip(axes, point, strict=True)) for point in itertools.product(*axes.values())]
+
+
+def _members_of(entry: dict[str, Any], common: Mapping[str, Any], folder: Path, where: str) -> Iterator[Member]:
+    try:
+        kind = Choice(*KINDS).read(command := entry.pop("command", "train"))
+    except ValueError:
+        raise InputError(f"{where}command must be train or evolve, not {command!r}") from None
+    settings, grid = KINDS[kind], entry.pop("grid", {})
+    options = {name: value for name, value in common.items() if name in settings.model_fields}
+    if "config" in entry:
+        path = folder / Path(str(entry.pop("config"))).expanduser()
+        from_file = settings.read_values(read_toml(path), f"{path}: ")
+        options |= {name: value for name, value in from_file.items() if name not in OF_THE_BATCH}
+    own = settings.read_values(entry, where)
+    stem = own.pop("name", None)
+    for point in _grid_points(settings, grid, where):
+        for name in (own | point).keys() & OF_THE_BATCH:
+            raise InputError(f"{where}{name} is for the whole batch: give it at the top of the plan")
+        parts = [stem or f"{kind}-{digest(options | own)}", *(name + _label(value) for name, value in point.items())]
+        if len((name := "-".join(parts)).encode()) > Name.MAX_BYTES:
+            name = f"{parts[0][:40]}-{digest(point)}"
+        yield Member(name, kind, options | own | point)
+
+
+def read_plan(path: Path) -> tuple[dict[str, Any], list[Member]]:
+    """The options of the batch itself, and its members. A run's `config` is found from the plan's folder."""
+    plan, members = read_toml(path), dict[str, Member]()
+    entries = plan.pop("run", None)
+    if not isinstance(entries, list) or not entries or not all(isinstance(entry, dict) for entry in entries):
+        raise InputError(f"{path} lists no runs: start each with a line [[run]]")
+    batch = BatchConfig.read_values({name: plan.pop(name) for name in plan.keys() & OF_THE_BATCH}, f"{path}: ")
+    common = EvolveConfig.read_values(plan, f"{path}: ")  # its options include all of training's
+    for number, entry in enumerate(entries, 1):
+        where = f"{path}: run {number}: "
+        for member in _members_of(tidy_keys(entry, where), common, path.parent, where):
+            if members.setdefault(member.name.lower(), member) is not member:
+                raise InputError(f"{where}two runs are named {member.name}")
+        if len(members) > MOST_MEMBERS:
+            raise InputError(f"{path} makes more than {MOST_MEMBERS:,} runs")
+    return batch, list(members.values())
+
+
+def spelt_out(members: list[Member]) -> str:
+    """As a plan with no grids, which needs no other file."""
+    return tomli_w.dumps({"run": [{"name": each.name, "command": each.kind} | each.options for each in members]})
