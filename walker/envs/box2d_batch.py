@@ -34,12 +34,14 @@ class Box2DBatch:
         for lane, (env, action) in enumerate(zip(self._envs, actions, strict=True)):
             if self._books.status[lane] > RUNNING:
                 self._seeds[lane] = int(np.random.default_rng(self._seeds[lane]).integers(2**32, 2**63))
-                observation, reward = self._restart(lane, self._legs[lane], self._terrain[lane]), 0.0
+                observation = self._restart(lane, self._legs[lane], self._terrain[lane])
+                reward = effort = 0.0
             else:
                 observation, reward, *_ = env.step(action)
+                effort = EFFORT_COST * np.minimum(np.abs(action), 1).sum()
                 self._played[lane].append(action.tolist())
             assert env.hull is not None
-            x, effort = env.hull.position.x, EFFORT_COST * np.minimum(np.abs(action), 1).sum()
+            x = env.hull.position.x
             reports[lane, :OBSERVATION_SIZE], reports[lane, ZONE] = observation, env.zone()
             settle(self._books, self._rules, reports.T, (x, reward, effort, env.game_over or x < 0), lane)
 
@@ -52,6 +54,7 @@ class Box2DBatch:
         return {
             "episode": self._episode.view(np.float32).copy(),
             "seeds": list(self._seeds),
+            "assigned": [self._legs, self._terrain],
             "setups": [[list(env.leg_scales), list(env.dials)] for env in self._envs],
             "played": [np.array(actions, np.float32).reshape(-1, ACTION_SIZE) for actions in self._played],
         }
@@ -61,6 +64,7 @@ class Box2DBatch:
         if "played" not in snapshot or snapshot["episode"].shape != books.shape:
             return False
         books[:], self._seeds = snapshot["episode"], list(snapshot["seeds"])
+        self.assign(*snapshot["assigned"])
         for lane, (setup, actions) in enumerate(zip(snapshot["setups"], snapshot["played"], strict=True)):
             self._restart(lane, *setup)
             for action in actions:

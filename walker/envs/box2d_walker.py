@@ -10,7 +10,8 @@ from gymnasium.envs.box2d import bipedal_walker as stock
 from gymnasium.utils import EzPickle
 
 from walker.envs.box2d_ground import build_ground, draw_ground, read_ground
-from walker.envs.courses import checked_actions, choose_legs, choose_terrain
+from walker.envs.checks import checked_actions, checked_seed
+from walker.envs.courses import choose_legs, choose_terrain
 from walker.physics import body as anatomy
 from walker.physics.state import ACTION_SIZE, CELLS, GROUND, RAYS, allocate
 from walker.physics.terrain import GRASS_COURSE, HARDCORE_COURSE
@@ -45,15 +46,16 @@ class Box2DWalker(stock.BipedalWalker):
         self.leg_scales = choose_legs(scale_legs, legs)
         self.dials = choose_terrain(hardcore, difficulty, terrain)
         self.lidar = [NearestGround() for _ in range(RAYS)]
-        self._contact_detector = stock.ContactDetector(self)
         self._ground: Any = None
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
-        gymnasium.Env.reset(self, seed=None if seed is None else seed.__index__())
+        gymnasium.Env.reset(self, seed=None if seed is None else checked_seed(seed))
         # A used world orders its contacts by its history, so one seed would give many episodes.
         self._destroy()  # type: ignore[no-untyped-call]
+        # Made here, as unpickling copies what __init__ made over to another object.
+        self._contact_detector = stock.ContactDetector(self)
         self.world = b2World(contactListener=self._contact_detector)
         self.game_over, self.prev_shaping, self.scroll, self.lidar_render = False, None, 0.0, 0
         self._lay_ground()
@@ -65,14 +67,18 @@ class Box2DWalker(stock.BipedalWalker):
     def step(self, action: np.ndarray) -> Any:
         return super().step(checked_actions(action, (ACTION_SIZE,)))
 
-    def zone(self) -> int:
-        """The kind of obstacle that the hull is at, as an index into `terrain.ZONES`."""
+    def ground(self) -> Any:
+        """This episode's ground as the fast simulator would hold it: lane 0 of a GROUND record."""
         if self._ground is None:
             self._ground = allocate(GROUND, 1)[0]
             read_ground(self, self._ground)
+        return self._ground
+
+    def zone(self) -> int:
+        """The kind of obstacle that the hull is at, as an index into `terrain.ZONES`."""
         assert self.hull is not None
         cell = int(self.hull.position.x / stock.TERRAIN_STEP)
-        return int(self._ground["zone"][0, min(max(cell, 0), CELLS - 1)])
+        return int(self.ground()["zone"][0, min(max(cell, 0), CELLS - 1)])
 
     def _lay_ground(self) -> None:
         if self.dials in (GRASS_COURSE, HARDCORE_COURSE):

@@ -2,13 +2,13 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import gymnasium
-import numpy as np
 
+from walker.envs.checks import checked_dials, checked_numbers
 from walker.errors import InputError
-from walker.physics.body import is_blind, leg_scales
+from walker.physics.body import STOCK_LEGS, is_blind, leg_scales
 from walker.physics.terrain import Terrain
 
 MAX_DIAL = 3.0
@@ -44,12 +44,10 @@ def choose_terrain(
     hardcore: bool, difficulty: float | None = None, dials: Mapping[str, float] | None = None
 ) -> Terrain:
     """The course sets the difficulty unless one is given, and `dials` override single settings."""
-    dials = dict(dials or {})
+    dials = checked_dials(dials)
     difficulty = float(hardcore) if difficulty is None else difficulty
-    if unknown := sorted(set(dials) - set(Terrain._fields)):
-        raise InputError(f"terrain has no {unknown[0]}; it has {', '.join(Terrain._fields)}")
     for name, value in {"difficulty": difficulty, **dials}.items():
-        if not 0 <= value <= MAX_DIAL:
+        if not 0 <= checked_numbers(name, value, ()) <= MAX_DIAL:
             raise InputError(f"{name} must be from 0 to {MAX_DIAL:g}, not {value}")
     terrain = Terrain.at(float(difficulty))
     # On grass, naming an obstacle's size or its rate is enough to bring that obstacle in.
@@ -64,16 +62,10 @@ def choose_terrain(
 
 
 def choose_legs(scale_legs: float, legs: Sequence[float] | None) -> tuple[float, ...]:
-    scales = leg_scales(scale_legs, legs)
+    scales = leg_scales(
+        checked_numbers("scale_legs", scale_legs, ()).item(),
+        None if legs is None else checked_numbers("legs", legs, (len(STOCK_LEGS),)).tolist(),
+    )
     if is_blind(scales):
         warnings.warn(BLIND_WARNING, stacklevel=3)
     return scales
-
-
-def checked_actions(actions: Any, shape: tuple[int, ...]) -> np.ndarray:
-    actions = np.asarray(actions)
-    if actions.shape != shape:
-        raise InputError(f"actions must have shape {shape}, not {actions.shape}")
-    if not np.isfinite(actions).all():
-        raise InputError("actions must be finite, not NaN or infinity")
-    return np.asarray(actions)

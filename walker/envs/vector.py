@@ -10,7 +10,8 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike
 
-from walker.envs.courses import COURSES, checked_actions, choose_legs, choose_terrain
+from walker.envs.checks import checked_actions, checked_count, checked_dials, checked_numbers, checked_seed
+from walker.envs.courses import COURSES, choose_legs, choose_terrain
 from walker.errors import InputError
 from walker.machine import usable_cores
 from walker.physics import state
@@ -19,7 +20,8 @@ from walker.physics.body import STOCK_LEGS
 from walker.physics.rules import FELL, FINISHED, RUNNING, Rules
 
 WALKERS_WORTH_A_THREAD = 128
-MAX_ENVS = 2**20
+MAX_ENVS, MAX_THREADS = 2**18, 1024
+MAX_STEPS = 2**24  # a float32 counts no further
 
 
 class WalkerVectorEnv(VectorEnv):
@@ -41,25 +43,26 @@ class WalkerVectorEnv(VectorEnv):
     ) -> None:
         if render_mode is not None:
             raise InputError("the fast simulator does not render; gym.make gives a Box2D env that does")
-        if not 1 <= num_envs <= MAX_ENVS:
-            raise InputError(f"num_envs must be from 1 to {MAX_ENVS}, not {num_envs}")
-        if threads is not None and threads < 1:
-            raise InputError(f"threads must be at least 1, not {threads}")
-        self.num_envs = num_envs
+        self.num_envs = num_envs = checked_count("num_envs", num_envs, MAX_ENVS)
+        course = next(course for course in COURSES.values() if course.hardcore == bool(hardcore))
+        if max_episode_steps is None:
+            max_episode_steps = course.max_steps
+        self._rules = Rules(checked_count("max_episode_steps", max_episode_steps, MAX_STEPS))
+        if threads is None:
+            threads = max(1, min(usable_cores(), num_envs // WALKERS_WORTH_A_THREAD))
+        self._threads = checked_count("threads", threads, MAX_THREADS)
         bodies = zip(
             self._each("scale_legs", scale_legs),
             self._each("legs", STOCK_LEGS if legs is None else legs, len(STOCK_LEGS)),
             strict=True,
         )
         self._legs = [choose_legs(scale, scales) for scale, scales in bodies]
-        dials = {name: self._each(name, value) for name, value in (terrain or {}).items()}
+        dials = {name: self._each(name, value) for name, value in checked_dials(terrain).items()}
+        levels = self._each("difficulty", course.hardcore if difficulty is None else difficulty)
         self._terrain = [
-            choose_terrain(hardcore, level, {name: values[lane] for name, values in dials.items()})
-            for lane, level in enumerate(self._each("difficulty", hardcore if difficulty is None else difficulty))
+            choose_terrain(course.hardcore, level, {name: values[lane] for name, values in dials.items()})
+            for lane, level in enumerate(levels)
         ]
-        course = next(course for course in COURSES.values() if course.hardcore == hardcore)
-        self._rules = Rules(max_episode_steps or course.max_steps)
-        self._threads = threads or max(1, min(usable_cores(), num_envs // WALKERS_WORTH_A_THREAD))
         self._batch: WalkerBatch | None = None
         self._reports = np.zeros((num_envs, state.REPORT_WIDTH), np.float32)
 
@@ -69,23 +72,27 @@ class WalkerVectorEnv(VectorEnv):
         self.action_space = batch_space(single.action_space, num_envs)
 
     def _each(self, name: str, value: ArrayLike, *shape: int) -> list[Any]:
-        if np.shape(value) not in (shape, (self.num_envs, *shape)):
-            wanted = f"{shape[0]} numbers" if shape else "a number"
-            raise InputError(f"{name} takes {wanted}, or that for each env, not shape {np.shape(value)}")
-        return list(np.broadcast_to(value, (self.num_envs, *shape)).tolist())
+        full = (self.num_envs, *shape)
+        return list(np.broadcast_to(checked_numbers(name, value, shape, full), full).tolist())
+
+    def _seeds(self, seed: Any) -> list[int]:
+        if seed is not None and np.ndim(seed) == 0:
+            seed = range(checked_seed(seed), int(seed) + self.num_envs)
+        given = [None] * self.num_envs if seed is None else list(seed)
+        if len(given) != self.num_envs:
+            raise InputError(f"seed takes one number, or one for each of {self.num_envs} envs, not {len(given)}")
+        seeds = [None if each is None else checked_seed(each) for each in given]
+        super().reset(seed=seeds[0])
+        drawn = self.np_random.integers(2**63, size=self.num_envs).tolist()
+        return [spare if each is None else each for each, spare in zip(seeds, drawn, strict=True)]
 
     def reset(
-        self, *, seed: int | Sequence[int] | None = None, options: dict[str, Any] | None = None
+        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         """One seed gives env n the seed plus n."""
         if options and "reset_mask" in options:
             raise InputError("reset_mask is not supported: each env restarts by itself")
-        if seed is None:
-            seeds = self.np_random.integers(2**63, size=self.num_envs).tolist()
-        else:
-            first = seed if np.ndim(seed) else np.add(seed, np.arange(self.num_envs, dtype=object))
-            seeds = [int(each) for each in self._each("seed", first)]
-            super().reset(seed=seeds[0])
+        seeds = self._seeds(seed)
         self.close_extras()
         self._batch = WalkerBatch(seeds, self._legs, self._terrain, self._rules, self._threads)
         return self.step(np.zeros((self.num_envs, state.ACTION_SIZE)))[0], {}
@@ -94,6 +101,8 @@ class WalkerVectorEnv(VectorEnv):
         if self._batch is None:
             raise ResetNeeded("call reset before step")
         actions = checked_actions(actions, (self.num_envs, state.ACTION_SIZE))
+        if actions.dtype != np.float32:
+            actions = actions.clip(-1, 1)  # the motors do so anyway, and a huge one would overflow float32
         reports = self._reports
         self._batch.step(np.ascontiguousarray(actions, np.float32), reports)
         status = reports[:, state.STATUS]
@@ -105,3 +114,4 @@ class WalkerVectorEnv(VectorEnv):
     def close_extras(self, **kwargs: Any) -> None:
         if self._batch is not None:
             self._batch.close()
+            self._batch = None

@@ -1,0 +1,56 @@
+"""Checks on what callers hand to an environment. Each returns the value in the form that is used."""
+
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from walker.errors import InputError
+from walker.physics.terrain import Terrain
+
+
+def checked_numbers(name: str, value: Any, *shapes: tuple[int, ...]) -> np.ndarray:
+    """Floats, in one of the shapes. Floats keep their precision, which Gymnasium's reward depends on."""
+    try:
+        array: np.ndarray = np.asarray(value)
+    except ValueError:
+        raise InputError(f"{name} has rows of unequal length") from None
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{name} takes numbers, not {value!r:.60}")
+    if array.shape not in shapes:
+        wanted = " or ".join(f"shape {shape}" if shape else "one number" for shape in shapes)
+        raise InputError(f"{name} takes {wanted}, not shape {array.shape}")
+    return array if array.dtype.kind == "f" else array.astype(float)
+
+
+def checked_actions(actions: Any, shape: tuple[int, ...]) -> np.ndarray:
+    array = checked_numbers("the action", actions, shape)
+    if not np.isfinite(array).all():
+        raise InputError("the action must be finite, not NaN or infinity")
+    return array
+
+
+def checked_count(name: str, value: Any, most: int) -> int:
+    if not isinstance(value, Integral) or not 1 <= int(value) <= most:
+        raise InputError(f"{name} must be a whole number from 1 to {most}, not {value!r}")
+    return int(value)
+
+
+def checked_seed(seed: Any) -> int:
+    """Gymnasium itself refuses NumPy's integers."""
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"a seed must be a whole number from 0 up, not {seed!r}")
+    return int(seed)
+
+
+def checked_dials(dials: Any) -> dict[str, Any]:
+    """Only the names are checked."""
+    if dials is None:
+        return {}
+    if not isinstance(dials, Mapping):
+        raise InputError(f"terrain takes a dict of dials, such as {{'stump_height': 0.5}}, not {dials!r:.60}")
+    for name in dials:
+        if name not in Terrain._fields:
+            raise InputError(f"terrain has no {name}; it has {', '.join(Terrain._fields)}")
+    return dict(dials)
