@@ -1,0 +1,124 @@
+import tomllib
+
+import pytest
+import tomli_w
+
+from tests.conftest import ROOT
+from walker.config.evolution import EvolveConfig
+from walker.config.genes import Gene
+from walker.config.plan import read_plan, spelt_out
+from walker.config.toml import with_config_file
+from walker.config.training import TrainConfig
+
+DEFAULT_GENES = ["scale_legs", "lr", "gamma", "tau", "entropy_coef", "num_steps"]
+
+
+@pytest.mark.parametrize("algo", ["a3c", "ppo"])
+def test_the_default_genes_surround_the_tuned_values(algo):
+    config, tuned = EvolveConfig.build({"algo": algo}), TrainConfig.build({"algo": algo})
+    assert list(config.genes) == DEFAULT_GENES
+    for gene in config.gene_list:
+        assert gene.low < getattr(tuned, gene.name) < gene.high
+        assert gene.value_at(gene.position_of(getattr(tuned, gene.name))) == pytest.approx(getattr(tuned, gene.name))
+
+
+def test_a_given_option_is_fixed_and_passed_on():
+    config = EvolveConfig.build({"lr": 0.0123, "scale_legs": 1.2, "epochs": 7})
+    assert list(config.genes) == DEFAULT_GENES[2:]
+    assert (config.training().lr, config.training().scale_legs, config.training().epochs) == (0.0123, 1.2, 7)
+
+
+def test_gene_scales_worked_by_hand():
+    assert Gene("lr", "log", 1e-4, 1e-2).value_at(0.5) == 1e-3
+    assert Gene("tau", "linear", 0.5, 0.9).value_at(0.25) == 0.6
+    assert [Gene("epochs", "integer", 1, 3).value_at(at) for at in (0, 0.33, 0.34, 0.67, 1)] == [1, 1, 2, 3, 3]
+    assert [Gene("algo", "choice", choices=("a3c", "ppo")).value_at(at) for at in (0, 0.5, 1)] == ["a3c", "ppo", "ppo"]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"body": "segments", "symmetric": True, "scale_legs": 0.5, "genes": {"legs_2": {"low": 1, "high": 2}}},
+        {"genes": {"algo": {"choices": ["a3c", "ppo"]}, "model": {"choices": ["MLP", "CONV"]}}, "tau": 0.5},
+    ],
+)
+def test_saved_settings_give_the_same_search(options):
+    config = EvolveConfig.build(options)
+    again = EvolveConfig.build(tomllib.loads(tomli_w.dumps(config.plain())))
+    assert again.plain() == config.plain()
+    assert again._extremes() == config._extremes()
+
+
+def test_a_search_space_as_people_save_it(tmp_path):
+    path = tmp_path / "mon éspace.toml"
+    text = 'Steps-Per-Candidate = 1e5\r\n[genes.Entropy-Coef]\r\nLow = 0.001\r\nhigh = 1\r\nscale = "LOG"\r\n'
+    path.write_bytes(text.encode("utf-8-sig"))
+    config = EvolveConfig.build(with_config_file(EvolveConfig, {"config": path}))
+    assert config.gene_list[1:] == [Gene("entropy_coef", "log", 0.001, 1.0)]
+    assert config.steps_per_candidate == 100_000
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("genes.lr = {low = 0.1, high = 0.01}", "lr has low 0.1 above high 0.01"),
+        ("genes.lr = {low = nan, high = 0.01}", "lr.low must be a number"),
+        ("genes.lr = [0.001, 0.01]", "lr must be a table"),
+        ("genes.gama = {low = 0, high = 1}", "did you mean gamma?"),
+        ('genes.tau = {low = 0, high = 1, scale = "log"}', "above 0"),
+        ('genes.tau = {low = 0, high = 1, scale = "cubic"}', "tau.scale must be one of"),
+        ('genes.optimizer = {choices = ["Adm"]}', "one of Adam"),
+        ("genes.difficulty = {low = 0, high = 1}", "cannot be a gene"),
+        ("genes.legs_1 = {low = 1, high = 2}", "with body scale"),
+        ('genes.curriculum = {choices = ["none", "terrain"]}', "needs obstacles"),
+        ("genes.hidden_size = {low = 8, high = 9}\ninherit = true", "one shape of network"),
+        ("genes = {}\nscale_legs = 1", "nothing to search"),
+        ("population = 1", "population must be"),
+        ("population = 1e9", "population must be"),
+        ("elites = 8", "fewer than the population"),
+        ("first_steps = 10", "needs --inherit"),
+        ("symmetric = true", "needs --body segments"),
+        ('objective = "energy"', "needs --strategy nsga2"),
+        ("gpu_ids = [200]", "GPU 200"),
+    ],
+)
+def test_a_bad_search_is_refused_before_any_work(cli, tmp_path, text, words):
+    (tmp_path / "space.toml").write_text(text)
+    done = cli("evolve", "--config", "space.toml")
+    assert (done.status, done.err.count("\n")) == (2, 1)
+    assert words in done.err
+    assert not (tmp_path / "logs").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("seed = 1", "plan.toml lists no runs"),
+        ("[[run]\n", "line 1"),
+        ("[[run]]\n[[run]]\nscale_leg = 1", "plan.toml: run 2: scale_leg is not an option; did you mean scale_legs?"),
+        ('[[run]]\ncommand = "eval"', "train or evolve"),
+        ("[[run]]\ngrid = {seed = 1}", "table of lists"),
+        ("[[run]]\ngrid = {lr = [0.1, -1]}", "lr must be"),
+        ('[[run]]\nname = "a/b"', "no slash"),
+        ('[[run]]\nname = "a"\n[[run]]\nname = "A"', "two runs are named"),
+        ("[[run]]\nworkers = 2", "for the whole batch"),
+        ('[[run]]\nname = "x"\ncurriculum = "terrain"', "run x: curriculum terrain needs obstacles"),
+        (f"[[run]]\ngrid = {{seed = {[1] * 200}, epochs = {[1] * 200}}}", "more than 10,000"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_bad_plan_is_refused_before_any_work(cli, tmp_path, text, words):
+    (tmp_path / "plan.toml").write_text(text)
+    done = cli("batch", "plan.toml")
+    assert (done.status, done.err.count("\n")) == (2, 1)
+    assert words in done.err
+    assert not (tmp_path / "logs").exists()
+
+
+def test_the_examples_are_valid_and_a_plan_can_be_spelt_out(tmp_path):
+    _, members = read_plan(ROOT / "examples/batch-plan.toml")
+    assert [member.name for member in members[:2]] == ["learners-algoa3c-seed1", "learners-algoa3c-seed2"]
+    assert "optimizer" in EvolveConfig.build(members[-1].options).genes
+    (tmp_path / "plan.toml").write_text(spelt_out(members))
+    assert read_plan(tmp_path / "plan.toml") == ({}, members)
