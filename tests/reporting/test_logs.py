@@ -33,7 +33,7 @@ def run(tmp_path):
 def test_ranks_are_merged_by_time_or_read_alone(cli, run):
     merged = [("rank_0", "a"), ("rank_1", "b"), ("tester", "c"), ("rank_0", "d | [bold]")]
     assert messages(cli("logs", run.name).out) == merged
-    assert messages(cli("logs", run.logs, "--follow").out) == merged
+    assert messages(cli("logs", "--follow", run.logs).out) == merged
     assert messages(cli("logs", run.name, "--rank", 0).out) == [merged[0], merged[3]]
     assert messages(cli("logs", run.name, "--candidate", 7).out) == [("candidates/7", "seventh")]
 

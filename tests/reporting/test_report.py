@@ -15,6 +15,7 @@ from walker.reporting.axes import Axis
 from walker.reporting.charts import Chart
 from walker.reporting.report import closing_report, write_report
 from walker.reporting.sweep_plot import write_sweep_plot
+from walker.runs.folder import open_run
 from walker.runs.tables import append_rows
 
 MARKUP = "<img src=x onerror=\"alert('é')\"> & {{ 7 }}"
@@ -88,6 +89,16 @@ def test_an_evolution_of_1000_candidates(trained, tmp_path):
     assert len(page.source) < 10e6
 
 
+def test_a_real_evolution_ends_with_its_report(cli):
+    search = {"population": 2, "generations": 2, "steps_per_candidate": 1024, "final_steps": 0, "strategy": "nsga2"}
+    assert cli("evolve", *flags(**search, name="search", test_episodes=1, tester_episodes=1, workers=1)).status == 0
+    page, result = Page("logs/search/report.html"), open_run("search").result()
+    assert {"Fitness against scale_legs", "Generation 1", "The baseline"} <= set(page.headings)
+    assert page.headings.count("Joint angles") == 2
+    assert {int(row[1]) for row in page.rows("The Pareto front")} <= set(result["pareto_front"])
+    assert "| candidates/0 |" in cli("logs", "search", "--candidate", 0).out
+
+
 def test_lineage_and_front_of_an_unfinished_evolution_worked_by_hand(tmp_path):
     run = new_run(tmp_path, "evolve", "search")
     columns = "generation", "candidate", "parents", "scale_legs", "fitness", "status", "leg_area"
@@ -114,6 +125,17 @@ def test_a_sweep_and_its_plot(tmp_path):
     write_sweep_plot(run.result()["scales"], tmp_path / "sweep.png")
     pixels = np.asarray(Image.open(tmp_path / "sweep.png").convert("RGB"), int)
     assert (pixels[..., 0] - pixels[..., 2] > 100).sum() > 60  # the seeds' orange dots
+
+
+def test_a_batch_lists_its_failed_and_waiting_runs(tmp_path):
+    run = new_run(tmp_path, "batch", "plan")
+    for name in ("=bad", "dropped from the plan"):
+        new_run(tmp_path, "train", name, log_dir=str(run.logs / "runs"))
+    rows = [{"name": "=bad", "state": "failed", "error": MARKUP}, {"name": "later", "state": "waiting"}]
+    append_rows(run.logs / "summary.csv", ("name", "state", "error"), rows)
+    page = Page(write_report([run]))
+    assert [(row[1], row[3]) for row in page.rows("The runs")] == [("=bad", "failed"), ("later", "waiting")]
+    assert page.rows("Failures") == [["=bad", MARKUP]]
 
 
 def test_a_closing_report_that_fails_is_only_told(tmp_path):

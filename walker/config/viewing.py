@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from walker.config.course import MAX_SEED, CourseSettings
-from walker.config.fields import Settings, Switch, Text, option, whole
+from walker.config.fields import Settings, Text, option, whole
 from walker.errors import InputError
 
 FILES, SHOWN = "files", "what to show"
@@ -36,7 +36,6 @@ class LogsConfig(Settings):
     log_dir: str = option("logs", Text(), FILES, "where runs keep their logs")
     rank: int | None = option(None, whole(0, 511), SHOWN, "only this worker's log")
     candidate: int | None = option(None, whole(0, 1e9), SHOWN, "only this candidate's log, of an evolution")
-    follow: bool = option(False, Switch(), SHOWN, "go on printing new lines until the run ends")
 
     def check(self) -> None:
         if self.rank is not None and self.candidate is not None:

@@ -28,10 +28,10 @@ class Chart:
     """Points that are not finite are left out. Marks of one label share a colour and an entry in the legend."""
 
     def __init__(self, title: str, x_label: str, y_label: str, x_scale: str = "linear", y_scale: str = "linear"):
-        self._title, self._labels, self._scales = title, (x_label, y_label), (x_scale, y_scale)
+        self._title, self._labels, self._scales = title, (x_label, y_label), {"x": x_scale, "y": y_scale}
         self._marks: list[Mark] = []
         self._legend: dict[str, str] = {}
-        self._places: Sequence[str] = ()
+        self._places: dict[str, Sequence[str]] = {}
 
     def _add(self, kind: str, points: np.ndarray, label: str, colour: str | None) -> Self:
         if len(points):
@@ -66,20 +66,24 @@ class Chart:
             self.pairs("boxes", [(edges[at], 0, edges[at + 1], counts[at]) for at in np.flatnonzero(counts)], label)
         return self
 
-    def name_places(self, names: Sequence[str]) -> Self:
-        """For an x that is a choice: the names of 0, 1, 2 and so on."""
-        self._places = names
+    def name_places(self, axis: str, names: Sequence[str]) -> Self:
+        """Where x or y is a choice: the names of 0, 1, 2 and so on."""
+        self._places[axis] = names
         return self
+
+    def _axis(self, name: str, values: np.ndarray, start: float, end: float) -> Axis:
+        if not (places := self._places.get(name)):
+            return Axis(values, start, end, self._scales[name])
+        axis = Axis(np.array([-0.5, len(places) - 0.5]), start, end, "linear")
+        axis.ticks = list(zip(axis.place(range(len(places))), places, strict=True))
+        return axis
 
     def figure(self, caption: str = "") -> Figure | None:
         if not self._marks:
             return None
         points = np.concatenate([mark.points for mark in self._marks])
-        across = Axis(points[:, 0], LEFT + INSET, RIGHT - INSET, self._scales[0])
-        if self._places:
-            across = Axis(np.array([-0.5, len(self._places) - 0.5]), LEFT, RIGHT, "linear")
-            across.ticks = list(zip(across.place(range(len(self._places))), self._places, strict=True))
-        up = Axis(points[:, 1], BOTTOM - INSET, TOP + INSET, self._scales[1])
+        across = self._axis("x", points[:, 0], LEFT + INSET, RIGHT - INSET)
+        up = self._axis("y", points[:, 1], BOTTOM - INSET, TOP + INSET)
         marks = [
             (
                 mark.kind,

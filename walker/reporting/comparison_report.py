@@ -9,6 +9,7 @@ from walker.reporting.page import Figure, Section, Table, score_text
 from walker.reporting.records import column, rows_of
 from walker.reporting.training_report import CLOCKS
 from walker.runs.folder import RunFolder, list_runs, open_run
+from walker.runs.tables import FORMULA_STARTS
 
 GROUPS = ("sweep", "batch")
 PLACES = ("log_dir", "model_dir")
@@ -25,6 +26,13 @@ class Entry(NamedTuple):
     result: dict[str, Any]
 
 
+def _planned(run: RunFolder) -> dict[str, dict[str, str]]:
+    """The rows of a sweep's or a batch's summary, by name, less the quote that guards a name from spreadsheets."""
+    quoted = tuple(f"'{start}" for start in FORMULA_STARTS)
+    names = ((row.get("name") or "", row) for row in rows_of(run, "summary.csv"))
+    return {name[name.startswith(quoted) :]: row for name, row in names}
+
+
 def _entries(runs: Sequence[RunFolder]) -> list[Entry]:
     """A sweep or a batch stands for its members."""
     entries = []
@@ -34,13 +42,14 @@ def _entries(runs: Sequence[RunFolder]) -> list[Entry]:
         if run.kind not in GROUPS:
             entries.append(Entry(name, name, run, run.state(), run.settings(), run.result() or {}))
             continue
-        listed = {row.get("name"): row.get("state") for row in rows_of(run, "summary.csv")}
-        order, prefix = list(listed), f"{name}: " if len(runs) > 1 else ""
-        members = [open_run(folder.name, folder.parent) for folder in list_runs(run.logs / "runs")]
-        for member in sorted(members, key=lambda each: order.index(each.name) if each.name in listed else len(order)):
+        planned, prefix = _planned(run), f"{name}: " if len(runs) > 1 else ""
+        folders = {folder.name: folder for folder in list_runs(run.logs / "runs")}
+        # A plan that has been narrowed leaves its other runs on disk.
+        for member in (open_run(each, run.logs / "runs") for each in planned or folders if each in folders):
             settings, state = member.settings(), member.state()
             label = f"scale_legs {settings.get('scale_legs')}" if run.kind == "sweep" else member.name
-            state = "failed" if state == "stopped" and listed.get(member.name) == "failed" else state
+            if state == "stopped" and member.name in planned:
+                state = planned[member.name].get("state") or state  # failed, or waiting for its turn
             entries.append(Entry(prefix + member.name, prefix + label, member, state, settings, member.result() or {}))
     return entries
 
@@ -61,10 +70,16 @@ def _overview(runs: Sequence[RunFolder], entries: Sequence[Entry]) -> Section:
         for place, entry in enumerate(entries, 1)
     ]
     for run in runs:
-        waiting = [row for row in rows_of(run, "summary.csv") if not (run.logs / "runs" / row.get("name", "")).is_dir()]
-        rows += [(None, row.get("name"), row.get("kind"), row.get("state"), *[None] * 5) for row in waiting]
+        for name, row in _planned(run).items():
+            if not (run.logs / "runs" / name / "run.json").exists():
+                rows.append((None, name, row.get("kind"), row.get("state"), None, *[None] * len(figures)))
     header = ("number", "run", "kind", "state", "score", *figures)
     return Section("The runs", table=Table(header, rows), remark="" if rows else "No run has started yet.")
+
+
+def _failures(runs: Sequence[RunFolder]) -> Section:
+    rows = [(name, row["error"]) for run in runs for name, row in _planned(run).items() if row.get("error")]
+    return Section("Failures", table=Table(("run", "cause"), rows))
 
 
 def _sweep(run: RunFolder, title: str) -> Section:
@@ -123,6 +138,7 @@ def comparison_sections(runs: Sequence[RunFolder]) -> list[Section]:
     return [
         *(_sweep(run, "The sweep" if len(runs) == 1 else f"The sweep {run.name}") for run in sweeps),
         _overview(runs, entries),
+        _failures(runs),
         Section("Side by side", figures=[_scores(entries, colours), *_curves(entries, colours)]),
         Section("The bodies", figures=body_figures((label, legs, "") for label, legs in bodies.items() if legs)),
         _differences(entries),

@@ -132,7 +132,7 @@ def _gene(search: Search, gene: str) -> Figure | None:
     if np.isfinite(column(search.tested, gene)).any():
         return search.with_best(search.against(title, gene, gene, "any"), gene)
     choices = sorted({row[gene] for row in (*search.tested, *search.best)})
-    chart = Chart(title, gene, "fitness").name_places(choices)
+    chart = Chart(title, gene, "fitness").name_places("x", choices)
     for draw, rows, look in (
         (chart.dots, search.tested, ("candidates", GREY)),
         (chart.rings, search.best, (search.best_label, WINNER)),

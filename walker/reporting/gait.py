@@ -17,6 +17,7 @@ from walker.runs.models import course_for, load_model
 STEPS, SHOWN_STEPS = 250, 150  # the first are spent getting up to speed
 STILLS, STEPS_BETWEEN_STILLS = 8, 5
 STRIP_WIDTH, STRIP_HEIGHT, LABEL_HEIGHT = 1080, 190, 22
+LEGS = ("first", "second")
 JOINTS = {"first hip": "#e0701a", "first knee": "#f0b27a", "second hip": "#2563b0", "second knee": "#8db8e8"}
 
 
@@ -42,11 +43,11 @@ def _stills(walk: Walk, poses: Sequence[Pose], times: np.ndarray) -> Figure:
 
 
 def _footfalls(poses: Sequence[Pose], times: np.ndarray) -> Figure | None:
-    chart = Chart("When each foot is on the ground", "seconds", "leg", y_scale="whole")
-    for leg, name in enumerate(("first", "second")):
+    chart = Chart("When each foot is on the ground", "seconds", "leg").name_places("y", LEGS)
+    for leg, name in enumerate(LEGS):
         down = [pose.feet_down[leg] for pose in poses]
         spells = [list(steps) for is_down, steps in groupby(range(len(down)), down.__getitem__) if is_down]
-        boxes = [(times[s[0]] - 1 / STEPS_PER_SECOND, leg + 0.65, times[s[-1]], leg + 1.35) for s in spells]
+        boxes = [(times[s[0]] - 1 / STEPS_PER_SECOND, leg - 0.35, times[s[-1]], leg + 0.35) for s in spells]
         chart.pairs("boxes", boxes, f"{name} leg, {np.mean(down):.0%} of the time", PART_COLOURS[2 * leg])
     return chart.figure()
 
@@ -70,6 +71,6 @@ def gait_section(title: str, path: Path) -> Section:
     for index, (name, colour) in enumerate(JOINTS.items()):
         joints.line(times, [pose.angles[index] for pose in poses], name, colour)
     speed = (poses[-1].x - poses[0].x) * STEPS_PER_SECOND / max(len(poses) - 1, 1)
-    text = f"{path.name} on Box2D with seed 0, from {times[0]:.1f} s to {times[-1]:.1f} s: {speed:.2f} m/s forward."
+    text = f"{path.name} on Box2D with seed 0, from {times[0]:.1f} s to {times[-1]:.1f} s: {speed:z.2f} m/s forward."
     text += f" Then it {walk.ending}." if walk.ending else ""
     return Section(title, text, figures=[_stills(walk, poses, times), joints.figure(), _footfalls(poses, times)])

@@ -16,11 +16,19 @@ KINDS = {"train": "A training", "evolve": "An evolution", "sweep": "A sweep", "b
 STATES = {"finished": "finished", "running": "still running", "stopped": "stopped before its end"}
 
 
+def _unfolded(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """A table of tables, such as the genes, takes a line for each."""
+    lines: dict[str, Any] = {}
+    for name, value in settings.items():
+        lines |= {f"{name}.{key}": item for key, item in value.items()} if isinstance(value, dict) else {name: value}
+    return lines
+
+
 def _page_of(run: RunFolder) -> str:
     describe = {"train": training_sections, "evolve": evolution_sections}.get(run.kind)
     sections = describe(run) if describe else comparison_sections([run])
     subtitle = f"{KINDS.get(run.kind, run.kind)}, {STATES[run.state()]}."
-    return render(run.name, subtitle, [*sections, Section("Settings", settings=run.settings())])
+    return render(run.name, subtitle, [*sections, Section("Settings", settings=_unfolded(run.settings()))])
 
 
 def write_report(runs: list[RunFolder]) -> Path:

@@ -19,7 +19,7 @@ class Pose(NamedTuple):
     y: float
     outlines: list[np.ndarray]
     angles: list[float]
-    feet_down: tuple[bool, bool]
+    feet_down: list[bool]
 
 
 def _outline(body: Any) -> np.ndarray:
@@ -55,7 +55,8 @@ class Walk:
         hull, legs = self._walker.hull, self._walker.legs
         outlines = [_outline(body) for body in (*legs, hull)]
         angles = [joint.angle for joint in self._walker.joints]
-        feet_down = legs[1].ground_contact, legs[3].ground_contact
+        # Gymnasium's own flags drop when a foot leaves one edge of the ground, even if it is on the next.
+        feet_down = [any(edge.contact.touching for edge in shin.contacts) for shin in legs[1::2]]
         return Pose(hull.position.x, hull.position.y, outlines, angles, feet_down)
 
     def __enter__(self) -> Self:
