@@ -164,10 +164,10 @@ class Search:
     def _take_stock(self, trained: list[Outcome]) -> None:
         standing = self.standing
         standing.generation += 1
-        standing.steps += (steps := sum(outcome.steps for outcome in trained))
+        standing.steps += sum(outcome.steps for outcome in trained)
         standing.seconds, self._clock = self.seconds, time.monotonic()
-        if steps:
-            standing.seconds_per_step = sum(outcome.seconds for outcome in trained if outcome.steps) / steps
+        if paces := [outcome.seconds / outcome.steps for outcome in trained if outcome.steps]:
+            standing.seconds_per_step = median(paces)  # a mean would count the start of each process
         # The bar comes from a finished generation, so it cannot depend on who finishes first.
         # With two objectives there is none: a low fitness may still be on the front.
         halfway = [outcome.halfway for outcome in trained if outcome.halfway is not None]
