@@ -1,5 +1,7 @@
 """The deterministic policy: raw observations in, the Gaussian's mean out."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -29,6 +31,13 @@ class Driver:
             self._frames = push_frame(self._frames, normalise(observations, self._scale, self._offset))
             head, self._memory = self._network.decide(self._frames, self._memory)
             return mean_action(head)
+
+    @contextmanager
+    def in_place(self) -> Iterator[None]:
+        """Afterwards its history is back in the same tensors, where a replayed CUDA graph looks for it."""
+        frames, memory = self._frames, self._memory
+        yield
+        self._frames, self._memory = frames.copy_(self._frames), memory.copy_(self._memory)
 
 
 def network_of(model: Model) -> ActorCritic:

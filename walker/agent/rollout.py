@@ -61,7 +61,13 @@ class Collector:
         self._has_history = shape.stack_frames > 1 or shape.lstm_size > 0
 
     def collect(self, std_floor: float) -> Rollout:
+        self.draw_noise()
+        return self.follow_noise(std_floor)
+
+    def draw_noise(self) -> None:
         self._noise.normal_(generator=self._generator)
+
+    def follow_noise(self, std_floor: float) -> Rollout:
         with torch.inference_mode():
             self._walk(std_floor)
         log_densities = log_density(self._noise, self._stds.log())

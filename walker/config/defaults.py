@@ -31,6 +31,14 @@ BY_LEARNER: dict[str, dict[str, Any]] = {
 }
 BY_MODEL: dict[str, dict[str, Any]] = {"MLP": {"stack_frames": 1}, "CONV": {"stack_frames": 4}}
 ON_BOX2D = {"num_envs": 32, "tester_episodes": 4, "total_steps": 3_000_000}
+# Reasoned, not tuned on a card: about as many updates as on the CPU, each from 16 times the steps.
+ON_GPU: dict[str, dict[str, Any]] = {
+    "a3c": {"num_envs": 2048, "num_steps": 8, "total_steps": 100_000_000, "tester_episodes": 128, "step_test": 400},
+    "ppo": {
+        "num_envs": 4096, "num_steps": 16, "epochs": 2, "minibatch_size": 8192,
+        "total_steps": 50_000_000, "tester_episodes": 128, "step_test": 100,
+    },
+}  # fmt: skip
 
 
 def tuned_defaults(chosen: Mapping[str, Any]) -> dict[str, Any]:
@@ -39,8 +47,11 @@ def tuned_defaults(chosen: Mapping[str, Any]) -> dict[str, Any]:
     if chosen["sim"] == "box2d":
         defaults |= ON_BOX2D
     walkers, steps = (chosen[name] or defaults[name] for name in ("num_envs", "num_steps"))
-    return defaults | {
+    defaults |= {
         "max_episode_length": COURSES[chosen["env"]].max_steps,
         "step_test": max(1, round(STEPS_BETWEEN_CHECKS / (walkers * steps))),
         "workers": min(usable_cores(), MOST_DEFAULT_WORKERS),
     }
+    if chosen["gpu_ids"][0] >= 0:
+        defaults |= ON_GPU[chosen["algo"]] | {"workers": len(chosen["gpu_ids"])}
+    return defaults

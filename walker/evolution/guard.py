@@ -42,9 +42,9 @@ class Bench(Observer):
             os.utime(self.folder)
 
 
-def _attempt(folder: Path, function: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[Any, str]:
+def attempt(bench: Bench, function: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[Any, str]:
     try:
-        return function(Bench(folder), *arguments), ""
+        return function(bench, *arguments), ""
     except OSError:  # a full disk is the whole run's trouble, and no fault of this job
         raise
     except (InputError, RunError) as error:
@@ -72,7 +72,7 @@ class Guard:
         return Answer(value, time.monotonic() - started, tuple(troubles))
 
     def _watch(self, folder: Path, patience: float, *call: Any) -> Any:
-        future = self._pool.submit(_attempt, folder, *call)
+        future = self._pool.submit(attempt, Bench(folder), *call)
         # Polls are counted, not seconds, so that a run which was suspended whole does not look stalled.
         beat, quiet_polls = 0, 0
         while not wait([future], POLL_SECONDS).done:

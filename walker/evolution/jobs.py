@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 from walker.agent.policy import network_of
 from walker.config.training import TrainConfig
 from walker.errors import RunError
-from walker.evolution.executors import Workforce
+from walker.evolution.executors import LocalWorkforce, Workforce
 from walker.evolution.guard import Answer, Bench
+from walker.evolution.together import groups, run_together
 from walker.physics import state
 from walker.runs.folder import RunFolder
 from walker.runs.models import unpack_model
@@ -97,10 +98,32 @@ def _outcome_of(answer: Answer) -> Outcome:
     return outcome._replace(seconds=answer.seconds, troubles=answer.troubles + outcome.troubles)
 
 
+def _evaluate_on_gpus(
+    workforce: Workforce, tick: Callable[[], None], jobs: Mapping[str, Job]
+) -> Iterator[tuple[str, Outcome]]:
+    """The jobs of a GPU share a process, for only then does their work overlap."""
+    by_gpu: dict[int, list[str]] = {}
+    for key, job in jobs.items():
+        by_gpu.setdefault(job.test["gpu_ids"][0], []).append(key)
+    at_least = 1 if isinstance(workforce, LocalWorkforce) else -(-workforce.size // len(by_gpu))
+    # A job is never resumed, and a checkpoint of thousands of walkers would hold up its whole group.
+    light = {key: job._replace(trial=job.trial._replace(resumable=False)) for key, job in jobs.items()}
+    futures = {
+        tuple(group): workforce.submit(run_together, run_job, [light[key] for key in group])
+        for keys in by_gpu.values()
+        for group in groups(keys, at_least)
+    }
+    for group, whole in workforce.finished(futures, tick):
+        for key, own in zip(group, whole.value or [Answer(None, whole.seconds)] * len(group), strict=True):
+            yield key, _outcome_of(own._replace(troubles=whole.troubles + own.troubles))
+
+
 def evaluator(workforce: Workforce, tick: Callable[[], None]) -> Evaluate:
     """All evaluation goes through the function that this returns: jobs in, outcomes out as they finish."""
 
     def evaluate(jobs: Mapping[str, Job]) -> Iterator[tuple[str, Outcome]]:
+        if any(job.test["gpu_ids"][0] >= 0 for job in jobs.values()):
+            return _evaluate_on_gpus(workforce, tick, jobs)
         answers = workforce.finished({key: workforce.submit(run_job, job) for key, job in jobs.items()}, tick)
         return ((key, _outcome_of(answer)) for key, answer in answers)
 

@@ -33,13 +33,25 @@ class Experience(NamedTuple):
     weights: Tensor
 
 
+class Lesson(NamedTuple):
+    """A rollout's experience, and what is kept of it for the logs."""
+
+    experience: Experience
+    explained_variance: Tensor
+    reports: Tensor
+
+
 def shaped_rewards(reports: Tensor, schedule: Schedule, speed_limit: float) -> Tensor:
     """A score does not rise with speed, but a discounted return does, until the walker runs so fast that it falls."""
-    rewards = reports[..., REWARD].add(reports[..., EFFORT], alpha=1 - schedule.effort_weight)
+    refund: float | Tensor = 1 - schedule.effort_weight
+    if isinstance(refund, Tensor):  # on a GPU, where `alpha` would fetch it to the host
+        rewards = reports[..., REWARD].addcmul(reports[..., EFFORT], refund)
+    else:
+        rewards = reports[..., REWARD].add(reports[..., EFFORT], alpha=refund)
     excess_speed = (reports[..., FORWARD_SPEED] / float(VX_UNIT)).sub_(speed_limit).relu_()
     rewards.sub_(excess_speed, alpha=float(REWARD_PER_METRE * TIME_STEP))
     status = reports[..., STATUS]
-    return rewards.masked_fill_(status >= FELL, -schedule.fall_penalty).masked_fill_(status == RESTARTED, 0)
+    return torch.where(status >= FELL, -schedule.fall_penalty, rewards).masked_fill_(status == RESTARTED, 0)
 
 
 @torch.no_grad()
@@ -64,10 +76,14 @@ def minibatches(
     experience: Experience, size: int, in_sequence: bool, generator: torch.Generator
 ) -> Iterator[Experience]:
     """Every step once, shuffled, in parts as even as can be. `in_sequence` keeps each lane whole."""
-    parts = -(-experience.weights.numel() // size)
-    tensors = [tensor if in_sequence else tensor.flatten(0, 1)[None] for tensor in experience]
-    count = tensors[0].shape[1]
+    count = experience.weights.shape[1] if in_sequence else experience.weights.numel()
     order = torch.randperm(count, generator=generator, device=generator.device)
+    return minibatches_in(order, experience, size, in_sequence)
+
+
+def minibatches_in(order: Tensor, experience: Experience, size: int, in_sequence: bool) -> Iterator[Experience]:
+    parts, count = -(-experience.weights.numel() // size), len(order)
+    tensors = [tensor if in_sequence else tensor.flatten(0, 1)[None] for tensor in experience]
     shuffled = [
         (tensor.index_select(1, order) if in_sequence else tensor[0].index_select(0, order)[None]).tensor_split(
             min(parts, count), dim=1

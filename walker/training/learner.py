@@ -18,6 +18,11 @@ from walker.training.shared import SharedState
 MOST_DROPPED_IN_A_ROW = 20
 
 
+def check_dropped(in_a_row: int) -> None:
+    if in_a_row >= MOST_DROPPED_IN_A_ROW:
+        raise RunError(f"{MOST_DROPPED_IN_A_ROW} updates in a row were not finite: try a lower --lr")
+
+
 class Learner:
     """It works on its own copy of the shared weights, and sends gradients to the shared optimiser."""
 
@@ -57,8 +62,7 @@ class Learner:
         norm = float(gradient.dot(gradient)) ** 0.5
         if not math.isfinite(norm):
             self._dropped_in_a_row += 1
-            if self._dropped_in_a_row >= MOST_DROPPED_IN_A_ROW:
-                raise RunError(f"{MOST_DROPPED_IN_A_ROW} updates in a row were not finite: try a lower --lr")
+            check_dropped(self._dropped_in_a_row)
             return False
         self._dropped_in_a_row = 0
         if norm > self._config.max_grad_norm:

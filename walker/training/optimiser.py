@@ -19,7 +19,7 @@ class SharedOptimiser:
 
     def step(self, gradient: Tensor, lr: float) -> None:
         self._count += 1
-        self._apply(gradient.to(self._weights.device), lr)
+        self._apply(gradient, lr)
 
     def _root_mean_square(self, gradient: Tensor, decay: float) -> Tensor:
         # The result is read before it is shared, so another worker's write cannot shrink it.

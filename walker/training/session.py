@@ -19,7 +19,6 @@ from walker.training.crew import Crew, rank_log
 from walker.training.dashboards import open_dashboard
 from walker.training.reporter import Reporter
 from walker.training.shared import SharedState
-from walker.training.simulators import device_of
 from walker.training.tester import Tester, Verdict
 from walker.training.worker import Worker, new_network
 
@@ -30,12 +29,13 @@ class Trial(NamedTuple):
     """The terms on which a training competes with others.
 
     They share the terrains of `test_seed`. One whose best fitness is under `bar` at a check after
-    `bar_steps` is stopped.
+    `bar_steps` is stopped. One that is not `resumable` writes no last.pt.
     """
 
     test_seed: int
     bar: float = float("-inf")
     bar_steps: int = 0
+    resumable: bool = True
 
 
 def _growing_files(run: RunFolder) -> list[str]:
@@ -52,9 +52,7 @@ class Session:
         saved = start.progress if start else None
         for name in _growing_files(run):  # what was written after the checkpoint is about to be done again
             cut_back(run.logs / name, saved["sizes"].get(name, 0) if saved else 0)
-        self._shared = SharedState(
-            network_of(start) if start else new_network(config), config.workers, device_of(config)
-        )
+        self._shared = SharedState(network_of(start) if start else new_network(config), config.workers)
         if saved:
             self._shared.restore(with_arrays(saved["shared"]))
         self._log = stack.enter_context(rank_log(run.logs, 0))
@@ -161,6 +159,13 @@ class Session:
     def _save(self, with_best: bool = False) -> None:
         """last.pt holds the best weights too, and goes first, so the two files cannot disagree."""
         self._worker.learner.refresh()
+        if self._trial.resumable:
+            self._save_checkpoint()
+        if with_best and self._tester.best is not None:
+            self._save_best(self._tester.best)
+        self._saved_at = time.monotonic()
+
+    def _save_checkpoint(self) -> None:
         progress = {
             "shared": self._shared.snapshot(),
             "worker": self._worker.snapshot(),
@@ -171,6 +176,3 @@ class Session:
         }
         model = self._model(self._worker.network.state_dict(), self.steps)
         write_atomically(self._run.checkpoint, pack_model(model._replace(progress=progress)))
-        if with_best and self._tester.best is not None:
-            self._save_best(self._tester.best)
-        self._saved_at = time.monotonic()

@@ -16,11 +16,9 @@ LEVELS = ("legs", "stump", "stairs", "pit")  # of the curricula; the obstacles a
 class SharedState:
     """Passed to a child process as it starts, it stays the same memory."""
 
-    def __init__(self, network: ActorCritic, workers: int, device: torch.device) -> None:
+    def __init__(self, network: ActorCritic, workers: int) -> None:
         weights = network.flatten()
         self._trainable = sum(parameter.numel() for parameter in network.parameters())
-        # A lone worker keeps everything on its own device.
-        self._device = device if workers == 1 else torch.device("cpu")
         sizes = {"f": len(weights) + 2 * self._trainable, "d": 2 + len(LEVELS) + workers * len(TALLY)}
         # Unlike torch's shared memory, this moves to the temporary folder if /dev/shm is too small.
         self._memory = [
@@ -30,7 +28,7 @@ class SharedState:
         self.weights.copy_(weights)
 
     def _lay_out(self) -> None:
-        floats = torch.frombuffer(self._memory[0], dtype=torch.float32).to(self._device)
+        floats = torch.frombuffer(self._memory[0], dtype=torch.float32)
         doubles = np.frombuffer(self._memory[1], np.float64)
         self.weights, moments = floats.tensor_split([-2 * self._trainable])
         self._moments = moments.view(2, -1)
@@ -38,14 +36,18 @@ class SharedState:
         self.tallies = tallies.reshape(-1, len(TALLY))  # a row for each rank, which alone adds to it
 
     def __getstate__(self) -> tuple[Any, ...]:
-        return self._trainable, self._device, self._memory
+        return self._trainable, self._memory
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self._trainable, self._device, self._memory = state
+        self._trainable, self._memory = state
         self._lay_out()
 
     def optimiser(self, kind: str) -> SharedOptimiser:
         return SharedOptimiser(kind, self.weights[: self._trainable], self._moments, torch.from_numpy(self._updates))
+
+    def optimiser_state(self) -> tuple[torch.Tensor, np.ndarray]:
+        """The moments, and the count of updates."""
+        return self._moments, self._updates
 
     def publish_normalisers(self, weights: torch.Tensor) -> None:
         self.weights[self._trainable :] = weights[self._trainable :]

@@ -9,8 +9,11 @@ from numpy.typing import ArrayLike
 from walker.agent.rollout import Simulator
 from walker.config.training import TrainConfig
 from walker.errors import InputError
+from walker.extras import check_installed
 from walker.physics.batch import WalkerBatch
+from walker.physics.cuda.ptx import check_toolkit
 from walker.physics.rules import Rules
+from walker.training.gpu.batch import GpuBatch
 
 # Purposes, which keep streams of seeds apart.
 TRAINING, NOISE, CHECKS, CONFIRMATION = range(4)
@@ -30,6 +33,9 @@ def check_devices(config: TrainConfig) -> None:
         raise InputError(
             f"gpu_ids names GPU {max(config.gpu_ids)}, but torch finds {found}; use --gpu_ids -1 for the CPU"
         )
+    if config.on_gpu:
+        check_installed("numba_cuda", "cuda")
+        check_toolkit()
 
 
 def make_simulator(
@@ -40,4 +46,6 @@ def make_simulator(
         from walker.envs.box2d_batch import Box2DBatch
 
         return Box2DBatch(seeds, legs, terrain, rules)
+    if config.on_gpu:
+        return GpuBatch(seeds, legs, terrain, rules, device)
     return WalkerBatch(seeds, legs, terrain, rules)

@@ -17,6 +17,7 @@ from walker.interrupts import stop_if_interrupted
 from walker.physics import state
 from walker.physics.rules import RUNNING
 from walker.runs.logs import Log
+from walker.training.gpu.replay import Replay
 from walker.training.simulators import CHECKS, CONFIRMATION, draw_seeds, make_simulator
 
 RECENT = 5
@@ -35,12 +36,19 @@ def play_episodes(network: ActorCritic, config: TrainConfig, seeds: Sequence[int
     action_buffer, report_buffers = as_buffer(actions), [as_buffer(row) for row in reports]
     observations = reports[..., : state.OBSERVATION_SIZE].unbind()
     driver, last = Driver(network, len(seeds)), np.zeros((len(seeds), state.REPORT_WIDTH), np.float32)
+
+    def walk() -> torch.Tensor:
+        with driver.in_place():
+            for buffer, seen in zip(report_buffers, observations, strict=True):
+                simulator.step(action_buffer, buffer)
+                actions.copy_(driver.act(seen))
+                stop_if_interrupted()
+        return reports
+
+    replay = Replay[torch.Tensor](device) if config.on_gpu else None
     while (last[:, state.STATUS] == RUNNING).any():
-        for buffer, seen in zip(report_buffers, observations, strict=True):
-            simulator.step(action_buffer, buffer)
-            actions.copy_(driver.act(seen))
-            stop_if_interrupted()
-        steps = reports.cpu().numpy()
+        stop_if_interrupted()
+        steps = (replay(walk) if replay else walk()).cpu().numpy()
         for step, lane in np.argwhere(steps[..., state.STATUS] > RUNNING):
             if last[lane, state.STATUS] == RUNNING:
                 last[lane] = steps[step, lane]

@@ -15,6 +15,7 @@ from walker.extras import check_installed
 from walker.observer import Observer
 from walker.physics.body import is_blind
 from walker.physics.cpu import ensure_compiled, is_compiled
+from walker.physics.cuda import ptx
 from walker.runs.folder import RunFolder, create_run
 from walker.runs.lifecycle import reopen_run, running
 from walker.runs.models import Model, load_model
@@ -46,6 +47,10 @@ def compile_simulator(config: TrainConfig, observer: Observer) -> None:
     if config.sim == "fast" and not config.on_gpu and not is_compiled():
         observer.note("Compiling the simulator for this machine. It happens once, and takes up to a minute.")
         ensure_compiled()
+    for capability in {torch.cuda.get_device_capability(gpu) for gpu in config.gpu_ids if config.on_gpu}:
+        if not ptx.cache_path(capability).exists():
+            observer.note("Compiling the simulator for this GPU. It happens once, and takes a few minutes at most.")
+            ptx.compiled_ptx(capability)
 
 
 @contextmanager

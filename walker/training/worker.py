@@ -14,9 +14,10 @@ from walker.physics.state import OBSERVATION_SIZE, POSITION, STATUS, ZONE
 from walker.runs.logs import Log
 from walker.training import tally
 from walker.training.curriculum import Curriculum
-from walker.training.experience import appraise, shaped_rewards
+from walker.training.experience import Lesson, appraise, shaped_rewards
+from walker.training.gpu.learner import GpuLearner
 from walker.training.learner import Learner
-from walker.training.schedule import schedule_at
+from walker.training.schedule import Schedule, schedule_at
 from walker.training.shared import SharedState
 from walker.training.simulators import NOISE, TRAINING, device_of, draw_seeds, make_simulator
 
@@ -34,7 +35,7 @@ class Worker:
         device, start = device_of(config, rank), shared.steps
         self._generator = torch.Generator(device).manual_seed(draw_seeds(1, config.seed, NOISE, rank, start)[0])
         self.network = new_network(config).to(device)
-        self.learner = Learner(self.network, shared, config, self._generator)
+        self.learner = (GpuLearner if config.on_gpu else Learner)(self.network, shared, config, self._generator)
         self.learner.refresh()
         self.curriculum = Curriculum(config, shared.levels)
         seeds = draw_seeds(config.num_envs, config.seed, TRAINING, rank, start)
@@ -49,27 +50,41 @@ class Worker:
 
     @property
     def report_is_due(self) -> bool:
-        every = self._config.step_test
-        return self.iteration % every % max(1, every // REPORTS_PER_CHECK) == 0
+        """At each check, and evenly in between."""
+        return self.iteration * REPORTS_PER_CHECK % self._config.step_test < REPORTS_PER_CHECK
 
     def iterate(self) -> None:
         """Walk one rollout, and learn from it."""
-        config, network = self._config, self.network
-        schedule = schedule_at(config, self._shared.steps)
-        self.learner.refresh()
-        if config.curriculum != "none":
+        schedule, learner = schedule_at(self._config, self._shared.steps), self.learner
+        learner.refresh()
+        if self._config.curriculum != "none":
             self._collector.simulator.assign(*self.curriculum.lanes(self.iteration))
-        rollout = self._collector.collect(schedule.std_floor)
+        self._collector.draw_noise()
+        if isinstance(learner, GpuLearner):
+            lesson, measured = learner.walk_and_learn(self._walk, schedule)
+            self._publish_normalisers()
+            learner.refresh()
+        else:
+            lesson = self._walk(schedule)
+            self._publish_normalisers()
+            measured = learner.learn(lesson.experience, schedule)
+        observations = lesson.reports[..., :OBSERVATION_SIZE].flatten(0, 1)
+        self.samples = {"advantages": lesson.experience.advantages, "observations": observations}
+        self._record(lesson.reports, measured | {"explained_variance": float(lesson.explained_variance)})
+
+    def _walk(self, schedule: Schedule) -> Lesson:
+        """On a GPU this is part of a graph, so it may not read the values of any tensor."""
+        config, network = self._config, self.network
+        rollout = self._collector.follow_noise(schedule.std_floor)
         rewards = shaped_rewards(rollout.reports, schedule, config.speed_limit)
-        observations = rollout.reports[..., :OBSERVATION_SIZE].flatten(0, 1)
-        if self._rank == 0:  # one writer keeps the means and variances consistent
-            network.observations.update(observations)
+        if self._rank == 0:
+            network.observations.update(rollout.reports[..., :OBSERVATION_SIZE].flatten(0, 1))
             network.rewards.update(rewards.view(-1, 1))
+        return Lesson(*appraise(network, rollout, rewards, config), rollout.reports)
+
+    def _publish_normalisers(self) -> None:
+        if self._rank == 0:  # one writer keeps the means and variances consistent
             self._shared.publish_normalisers(self.learner.weights)
-        experience, explained = appraise(network, rollout, rewards, config)
-        measured = self.learner.learn(experience, schedule) | {"explained_variance": float(explained)}
-        self.samples = {"advantages": experience.advantages, "observations": observations}
-        self._record(rollout.reports, measured)
 
     def _record(self, reports: torch.Tensor, measured: dict[str, float]) -> None:
         ended = self.samples["episodes"] = reports[reports[..., STATUS] > RUNNING].cpu().numpy()

@@ -1,0 +1,142 @@
+"""Training with `gpu_ids 0`."""
+
+import importlib.util
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from tests.gpu.pretend import Graph, NoGraph
+from walker.agent.policy import Policy
+from walker.config.training import TrainConfig
+from walker.errors import RunError
+from walker.observer import Observer
+from walker.runs.logs import Log
+from walker.runs.models import load_model
+from walker.training import tester
+from walker.training.gpu import learner
+from walker.training.gpu.optimiser import GpuOptimiser
+from walker.training.optimiser import SharedOptimiser
+from walker.training.shared import SharedState
+from walker.training.simulators import device_of
+from walker.training.train import train
+from walker.training.worker import Worker, new_network
+
+SMALL = {
+    "num_envs": 8, "num_steps": 6, "minibatch_size": 20, "epochs": 2, "hidden_size": 16, "total_steps": 288,
+    "stagnation_window": 10, "step_test": 100, "tester_episodes": 1, "test_episodes": 0, "workers": 1, "gpu_ids": (0,),
+}  # fmt: skip
+KINDS = [
+    {"algo": "a3c", "model": "MLP"},
+    {"algo": "a3c", "model": "CONV", "optimizer": "RMSprop"},
+    {"algo": "ppo", "model": "CONV", "env": "BipedalWalkerHardcore-v3", "curriculum": "terrain"},
+    {"algo": "ppo", "model": "MLP", "lstm_size": 4},
+]
+
+
+@pytest.fixture
+def workers(tmp_path):
+    with Log(tmp_path / "rank.log") as log:
+
+        def make(**options):
+            config = TrainConfig.build(SMALL | options)
+            shared = SharedState(new_network(config), config.workers)
+            return shared, *(Worker(config, shared, rank, log) for rank in range(config.workers))
+
+        yield make
+
+
+def after(iterations, shared, worker):
+    for _ in range(iterations):
+        worker.iterate()
+    return shared.weights.clone()
+
+
+@pytest.mark.parametrize("kind", KINDS, ids=str)
+def test_replayed_iterations_equal_those_run_afresh(gpu, workers, monkeypatch, kind):
+    replayed = after(5, *workers(**kind))
+    assert gpu.type == "cuda" or Graph.replays == 3
+    monkeypatch.setattr(learner, "Replay", NoGraph)
+    torch.testing.assert_close(replayed, after(5, *workers(**kind)), rtol=1e-4, atol=1e-5)
+
+
+@pytest.mark.parametrize("kind", KINDS, ids=str)
+def test_it_learns_what_the_cpu_learns(pretended, workers, kind):
+    on_gpu, on_cpu = workers(**kind), workers(**kind, gpu_ids=(-1,))
+    start = on_cpu[0].weights.clone()
+    torch.testing.assert_close(after(3, *on_gpu) - start, after(3, *on_cpu) - start, rtol=0.01, atol=1e-4)
+    assert on_gpu[0].totals() == pytest.approx(on_cpu[0].totals(), rel=0.01, abs=1e-3)
+    assert on_gpu[0].optimiser_state()[1] == on_cpu[0].optimiser_state()[1] > 0
+
+
+def test_ranks_add_up_their_changes(pretended, workers):
+    shared, first, second = workers(workers=2, algo="ppo")
+    once = after(1, shared, first)
+    twice = after(1, shared, second)
+    assert (once != twice).any()
+    assert torch.equal(second.learner.weights, twice)
+    assert second.network.observations.count == 48  # rank 0's alone
+    assert shared.optimiser_state()[1] == 12
+
+
+def test_the_testers_replayed_episodes_equal_those_run_afresh(gpu, monkeypatch):
+    config = TrainConfig.build(SMALL | {"model": "CONV", "lstm_size": 4, "stagnation_window": 110})
+    network = new_network(config).to(gpu)
+    network.policy_head.weights[0].mul_(100)
+    replayed = tester.play_episodes(network, config, range(8))
+    assert gpu.type == "cuda" or Graph.replays
+    monkeypatch.setattr(tester, "Replay", NoGraph)
+    np.testing.assert_array_equal(replayed, tester.play_episodes(network, config, range(8)))
+
+
+@pytest.mark.parametrize("kind", ["Adam", "RMSprop", "SGD"])
+def test_the_optimiser_clips_drops_and_steps_as_the_cpus(kind):
+    expected, found = torch.zeros(2, 50)
+    cpu = SharedOptimiser(kind, expected, torch.zeros(2, 50), torch.zeros(1, dtype=torch.float64))
+    card, generator = GpuOptimiser(kind, found, 1.0), torch.Generator().manual_seed(0)
+    for size in (torch.nan, 0.01, 5, torch.inf, torch.nan, 0, 0.1, 1):
+        gradient = size * torch.randn(50, generator=generator)
+        card.step(gradient, torch.tensor(0.1))
+        if gradient.isfinite().all():
+            cpu.step(gradient / gradient.norm().clamp(min=1), 0.1)
+    torch.testing.assert_close(found, expected)
+    assert card.counts.tolist() == [5, 3, 0, 2]
+
+
+def test_updates_that_stay_not_finite_end_the_run(gpu, workers):
+    shared, worker = workers(algo="ppo")
+    worker.network.critic.weights[0].fill_(torch.nan)
+    shared.weights.copy_(worker.learner.weights)
+    with pytest.raises(RunError, match="in a row were not finite"):
+        after(4, shared, worker)
+
+
+def test_a_run_moves_between_the_gpu_and_the_cpu(gpu, tmp_path):
+    roots = {"log_dir": str(tmp_path / "logs"), "model_dir": str(tmp_path / "models")}
+    train(SMALL | roots | {"name": "moved"}, Observer())
+    for steps, gpu_ids in ((576, (-1,)), (864, (0,))):
+        result = train(roots | {"total_steps": steps, "gpu_ids": gpu_ids}, Observer(), resume="moved")
+        assert result["steps"] == steps
+    assert "do not fit" not in Path(roots["log_dir"], "moved", "rank_0.log").read_text()
+    assert np.isfinite(Policy(load_model(result["model"])).act(np.zeros(24))).all()
+
+
+def test_each_gpu_gets_a_rank_with_thousands_of_walkers():
+    config = TrainConfig.build({"gpu_ids": [2, 5]})
+    assert (config.workers, config.num_envs > 1000) == (2, True)
+    assert [device_of(config, rank).index for rank in range(3)] == [2, 5, 2]
+
+
+def test_an_absent_gpu_is_bad_input(cli):
+    done = cli("--gpu_ids", 200)
+    assert (done.status, len(done.err.splitlines()) <= 2, "GPU 200" in done.err) == (2, True, True)
+    assert not Path("logs").exists()
+
+
+def test_a_missing_extra_gets_its_install_command(cli, monkeypatch):
+    find = importlib.util.find_spec
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(importlib.util, "find_spec", lambda name, *rest: None if "cuda" in name else find(name, *rest))
+    done = cli("--gpu_ids", 0)
+    assert (done.status, ".[cuda]" in done.err) == (2, True)

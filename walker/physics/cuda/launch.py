@@ -1,0 +1,49 @@
+"""Loads the kernel onto a card and launches it, through the driver alone: Numba is needed only to compile."""
+
+import ctypes
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from walker.errors import RunError
+from walker.extras import require
+from walker.physics.lanes import LANES
+
+ARGUMENT_TYPES = (ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_longlong)
+ADVICE = {"CUDA_ERROR_UNSUPPORTED_PTX_VERSION": ": the NVIDIA driver is older than CUDA's compiler, so update it"}
+
+
+class Kernel:
+    """It lives in the card's primary context, as torch's memory and streams do."""
+
+    def __init__(self, ptx: bytes, ordinal: int) -> None:
+        self._driver = require("cuda.bindings.driver", "cuda")
+        self._call("cuInit", 0)
+        self._context = self._call("cuDevicePrimaryCtxRetain", self._call("cuDeviceGet", ordinal))
+        (name,) = re.findall(rb"\.entry\s+([\w$]+)", ptx)
+        with self._in_context():
+            self._function = self._call("cuModuleGetFunction", self._call("cuModuleLoadData", ptx + b"\0"), name)
+
+    def _call(self, name: str, *arguments: Any) -> Any:
+        status, *results = getattr(self._driver, name)(*arguments)
+        if status != self._driver.CUresult.CUDA_SUCCESS:
+            raise RunError(f"the GPU's {name} failed with {status.name}{ADVICE.get(status.name, '')}")
+        return results[0] if results else None
+
+    @contextmanager
+    def _in_context(self) -> Iterator[None]:
+        self._call("cuCtxPushCurrent", self._context)
+        try:
+            yield
+        finally:
+            self._call("cuCtxPopCurrent")
+
+    def launch(self, stream: int, blocks: int, actions: int, reports: int, count: int) -> None:
+        """Queue one step of `count` walkers. The stream is a handle, and the three after it are addresses."""
+        grid, threads = (-(-count // LANES), 1, 1), (LANES, 1, 1)
+        arguments = (blocks, actions, reports, count), ARGUMENT_TYPES
+        with self._in_context():
+            self._call(
+                "cuLaunchKernel", self._function, *grid, *threads, 0, self._driver.CUstream(stream), arguments, 0
+            )

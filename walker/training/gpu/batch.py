@@ -1,0 +1,63 @@
+"""The simulator's walkers in a GPU's memory, laid out byte for byte as on the CPU."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor
+
+from walker.physics.batch import fresh_blocks, over_lanes
+from walker.physics.cuda.launch import Kernel
+from walker.physics.cuda.ptx import compiled_ptx
+from walker.physics.rules import Rules
+from walker.physics.state import ACTION_SIZE, BLOCK, REPORT_WIDTH
+
+
+@cache
+def step_on(device: torch.device) -> Callable[[Tensor, Tensor, Tensor], None]:
+    """A function of blocks, actions and reports, which queues a step on torch's current stream."""
+    kernel = Kernel(compiled_ptx(torch.cuda.get_device_capability(device)), device.index)
+
+    def step(blocks: Tensor, actions: Tensor, reports: Tensor) -> None:
+        stream = torch.cuda.current_stream(device).cuda_stream
+        kernel.launch(stream, blocks.data_ptr(), actions.data_ptr(), reports.data_ptr(), len(actions))
+
+    return step
+
+
+class GpuBatch:
+    """As `WalkerBatch`, with tensors for arrays. Its memory never moves, so a graph can hold its steps."""
+
+    def __init__(
+        self, seeds: Sequence[int], legs: ArrayLike, terrain: ArrayLike, rules: Rules, device: torch.device
+    ) -> None:
+        self.count, self._step = len(seeds), step_on(device)
+        raw = fresh_blocks(seeds, legs, terrain, rules).view(np.ndarray).view(np.uint8)
+        self._blocks = torch.from_numpy(raw).view(-1, BLOCK.itemsize).to(device)
+
+    def assign(self, legs: ArrayLike, terrain: ArrayLike) -> None:
+        assert BLOCK.fields is not None
+        for name, rows in {"legs": legs, "terrain": terrain}.items():
+            values = torch.from_numpy(over_lanes(rows, self.count).astype(np.float32)).flatten(1).view(torch.uint8)
+            self._blocks.narrow(1, BLOCK.fields[name][1], values.shape[1]).copy_(values)
+
+    def step(self, actions: Tensor, reports: Tensor) -> None:
+        self._step(self._blocks, self._rows(actions, ACTION_SIZE), self._rows(reports, REPORT_WIDTH))
+
+    def _rows(self, rows: Tensor, width: int) -> Tensor:
+        shape, device = (self.count, width), self._blocks.device
+        if rows.shape != shape or rows.dtype != torch.float32 or rows.device != device or not rows.is_contiguous():
+            raise ValueError(f"expected a contiguous float32 tensor of shape {shape} on {device}")
+        return rows
+
+    def snapshot(self) -> dict[str, Any]:
+        return {"layout": str(BLOCK), "blocks": self._blocks.flatten().to("cpu", copy=True).numpy()}
+
+    def restore(self, snapshot: dict[str, Any]) -> bool:
+        fits = snapshot.get("layout") == str(BLOCK) and snapshot["blocks"].shape == (self._blocks.numel(),)
+        if fits:
+            self._blocks.view(-1).copy_(torch.as_tensor(snapshot["blocks"]))
+        return bool(fits)
