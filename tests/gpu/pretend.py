@@ -83,6 +83,7 @@ def install(monkeypatch):
         CUDAGraph=Graph,
         Stream=lambda device: stream,
         current_stream=lambda device: stream,
+        device=nullcontext,
         stream=nullcontext,
         memory_reserved=lambda device: 0,
         mem_get_info=lambda device: (1, 1),

@@ -8,6 +8,7 @@ from walker.evolution.executors import Workforce
 from walker.evolution.hiring import SECONDS_PER_SCORED_EPISODE
 from walker.evolution.search import Search
 from walker.evolution.terms import Terms
+from walker.evolution.together import MOST_TOGETHER
 from walker.observer import Observer, Progress
 
 RETEST_SHARE = 0.15  # of a training's time
@@ -39,6 +40,8 @@ class Pace:
 
     def _generation_seconds(self, generation: int) -> float:
         config, size = self._config, self._workforce.size
+        if config.on_gpu:
+            size = MOST_TOGETHER * len(config.gpu_ids)
         elites = config.elites if generation else 0
         rounds = math.ceil((config.population - elites) / size) + RETEST_SHARE * elites / size
         return rounds * self._terms.steps_in(generation) * self._seconds_per_step()

@@ -37,7 +37,7 @@ class Replay(Generic[Result]):
     def __call__(self, work: Callable[[], Result]) -> Result:
         """Returns once the GPU has done it."""
         self._stream.wait_stream(cuda.current_stream(self._device))
-        with cuda.stream(self._stream):
+        with cuda.device(self._device), cuda.stream(self._stream):
             if self._warm:
                 self._graph = self._graph or self._record(work)
                 self._graph.replay()
