@@ -75,7 +75,9 @@ class ActorCritic(nn.Module):
         parameters = list(self.lstm.parameters())
         with torch.enable_grad():
             inputs, (output, cell), steps = features.detach().requires_grad_(), memory.chunk(2, dim=1), []
-            for step_inputs, keep in zip(inputs.t().unflatten(0, carried.shape), carried[..., None], strict=True):
+            for step_inputs, keep in zip(
+                torch.unflatten(inputs.t(), 0, carried.shape), carried[..., None], strict=True
+            ):
                 output, cell = self.lstm(step_inputs, (output, cell))
                 steps.append(output)
                 output, cell = output * keep, cell * keep

@@ -71,13 +71,16 @@ class RunFolder:
         write_atomically(self.logs / "config.toml", tomli_w.dumps(kept))
 
     def result(self) -> dict[str, Any] | None:
+        """With the paths as they are now: the stored ones held only where the run was started."""
         path = self.logs / "result.json"
-        return read_json(path) if path.exists() else None
+        return read_json(path) | self._about() if path.exists() else None
+
+    def _about(self) -> dict[str, str]:
+        return {"kind": self.kind, "name": self.name, "logs": str(self.logs), "model": str(self.best_model)}
 
     def finish(self, result: dict[str, Any]) -> dict[str, Any]:
         """Write result.json, which marks the run as finished, and return what it holds."""
-        about = {"kind": self.kind, "name": self.name, "logs": str(self.logs), "model": str(self.best_model)}
-        write_json(self.logs / "result.json", about | result)
+        write_json(self.logs / "result.json", self._about() | result)
         return read_json(self.logs / "result.json")
 
     def reopen(self, settings: dict[str, Any]) -> None:
@@ -159,6 +162,8 @@ def open_run(name: str | Path, log_dir: str | Path = "logs", model_dir: str | Pa
     for logs in (root / name, Path(name).expanduser()):
         if (logs / "run.json").is_file():
             about = read_json(logs / "run.json")
+            if not all(isinstance(about.get(key), str) for key in ("kind", "models")):
+                raise InputError(f"{logs / 'run.json'} is damaged")
             models = Path(os.path.normpath(logs / about["models"]))
             if not models.is_dir():
                 models = (logs.resolve() / about["models"]).resolve()

@@ -37,6 +37,8 @@ def reopen_run(
     run = open_run(name, given.get("log_dir", "logs"), given.get("model_dir"))
     if run.kind != kind:
         raise InputError(f"{run.name} was made by {run.kind}; resume it with: {resume_arguments(run)}")
+    if not run.models.is_dir():  # or it would seem never to have saved, and start again over its own logs
+        raise InputError(f"cannot resume {run.name}: {run.models} is missing; if it has moved, give --model_dir")
     saved = settings.read_values(run.settings(), f"{run.logs / 'config.toml'}: ")
     changed = [option for option, value in given.items() if saved.get(option) != value and option != "name"]
     for option in changed:

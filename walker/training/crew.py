@@ -88,5 +88,10 @@ class Crew:
 
     def stop(self) -> None:
         self._shared.stopping[0] = 1
-        for rank in list(self._members):
+        ranks = list(self._members)
+        for rank in ranks:
             self._dismiss(rank, GRACE_SECONDS / len(self._restarts))
+        for rank in ranks:  # each is gone by now, so its file still has just one writer
+            if (path := self._logs / f"rank_{rank}.log").stat().st_size == 0:
+                with Log(path) as log:
+                    log.info(f"Rank {rank} took no steps: the training ended while its process was still starting")

@@ -56,7 +56,8 @@ class _Drawn(Dashboard):
                 observation, _, terminated, *_ = env.step(policy.act(observation))
                 if terminated:
                     break
-            return np.asarray(env.render())
+            frame = np.asarray(env.render())
+        return frame
 
     def _draw(self, histograms: dict[str, np.ndarray], frame: np.ndarray, steps: int) -> None: ...
 
@@ -67,7 +68,7 @@ class TensorBoard(_Drawn):
         from torch.utils.tensorboard import SummaryWriter
 
         # A resumed run hides what was written after its checkpoint.
-        self._writer: Any = SummaryWriter(str(run.logs / "tensorboard"), purge_step=steps + 1)  # type: ignore[no-untyped-call]
+        self._writer: Any = SummaryWriter(str(run.logs / "tensorboard"), purge_step=steps + 1)
 
     def scalars(self, row: Mapping[str, float]) -> None:
         for name, value in row.items():

@@ -58,7 +58,8 @@ def play_episode(env: gymnasium.Env[Any, Any], policy: Policy, seed: int) -> Epi
 def play_seeds(model: bytes, course: dict[str, Any], seeds: Sequence[int]) -> list[Episode]:
     policy = Policy(unpack_model(model))
     with gymnasium.make(**CourseSettings.build(course).env_keywords(), disable_env_checker=True) as env:
-        return [play_episode(env, policy, seed) for seed in seeds]
+        episodes = [play_episode(env, policy, seed) for seed in seeds]
+    return episodes
 
 
 def _play_all(model: Model, course: CourseSettings, seeds: range, executor: Executor | None) -> Iterator[list[Episode]]:

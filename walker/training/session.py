@@ -112,8 +112,10 @@ class Session:
     def _review(self) -> None:
         """Whatever is due after an iteration. An interrupt in the tester leaves all of it still due."""
         worker, improved = self._worker, False
+        checks = worker.iteration % self._config.step_test == 0
+        if not checks and self._is_over():
+            return  # the closing row, which has a fitness, takes this one's place
         if self._reviewed < worker.iteration and worker.report_is_due:
-            checks = worker.iteration % self._config.step_test == 0
             if checks:
                 improved = self._check()
             self._report(checks)
@@ -143,9 +145,12 @@ class Session:
         self._save()
         # A run that is given more steps later drops these closing rows, and goes on as if unbroken.
         self._worker.write_log()
-        if not self._worker.report_is_due or not self._tester.history:
-            self._tester.check(self._worker.iteration, self.steps)
-            self._report(checked=True)
+        iteration = self._worker.iteration
+        if iteration % self._config.step_test or not self._tester.history:
+            self._tester.check(iteration, self.steps)
+            has_its_row = self._reviewed == iteration > 0 and self._worker.report_is_due
+            if not has_its_row:
+                self._report(checked=True)
         verdict = self._tester.choose(self.steps)
         self._save_best(verdict)
         return verdict

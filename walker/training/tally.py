@@ -29,7 +29,7 @@ def count_episodes(ended: np.ndarray) -> dict[str, float]:
         "episode_length": sums[state.EPISODE_STEPS],
         "energy": sums[state.EPISODE_EFFORT],
         "distance": sums[state.POSITION] - len(ended) * float(START_X),
-    } | {name: np.count_nonzero(ended[:, state.STATUS] == status) for status, name in ENDINGS.items()}
+    } | {name: int(np.count_nonzero(ended[:, state.STATUS] == status)) for status, name in ENDINGS.items()}
 
 
 def count_obstacles(zones: np.ndarray, status: np.ndarray, x: np.ndarray) -> dict[str, float]:
