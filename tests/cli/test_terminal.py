@@ -1,0 +1,70 @@
+"""What the program prints."""
+
+import os
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import pytest
+
+from tests.conftest import ROOT, flags
+from tests.training.kit import QUICK, stopped_after
+
+ASK_FOR_HELP = """
+import contextlib, sys
+from walker.cli.main import COMMANDS, main
+for command in COMMANDS:
+    with contextlib.suppress(SystemExit):
+        main([command, "--help"])
+main(["--lr", "nan"])
+print("heavy:", *sorted({"torch", "numba", "matplotlib"} & sys.modules.keys()))
+"""
+
+
+def test_help_and_a_refusal_import_nothing_heavy():
+    out = subprocess.run([sys.executable, "-c", ASK_FOR_HELP], cwd=ROOT, capture_output=True, text=True).stdout
+    assert out.count("usage:") >= 9
+    assert out.endswith("heavy:\n")
+
+
+def test_off_a_terminal_progress_is_plain_lines_and_the_next_commands_work(cli):
+    done = cli(*flags(**QUICK, name="my run"))
+    assert "training 12%, 256 steps, " in done.err
+    assert not {"\x1b", "\r"} & set(done.out + done.err)
+    assert "Trained 2,048 steps" in done.out
+    *_, evaluate, logs = (shlex.split(line) for line in done.out.splitlines())
+    assert cli(*evaluate[evaluate.index("eval") :], "--episodes", 1).status == 0
+    assert "| tester |" in cli(*logs[logs.index("logs") :]).out
+
+
+def test_the_command_that_it_prints_resumes_a_run_in_any_folder(cli):
+    with stopped_after(2):
+        words = shlex.split(cli(*flags(**QUICK, name="it's", log_dir="mes données")).err.splitlines()[-1])
+    assert "Trained 2,048 steps" in cli(*words[words.index("--resume") :]).out
+
+
+def read_all(descriptor):
+    shown = b""
+    with suppress(OSError):  # which is how a terminal says that it has closed
+        while more := os.read(descriptor, 4096):
+            shown += more
+    os.close(descriptor)
+    return shown.decode()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it needs a pty")
+def test_on_a_terminal_progress_is_a_bar_that_gives_the_cursor_back(cli, monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("COLUMNS", "120")
+    screen, keyboard = os.openpty()
+    with ThreadPoolExecutor(1) as pool:
+        reading = pool.submit(read_all, screen)
+        with open(keyboard, "w", encoding="utf-8") as terminal, monkeypatch.context() as patch:
+            patch.setattr(sys, "stderr", terminal)
+            assert cli(*flags(**QUICK)).status == 0
+    shown = reading.result()
+    assert "━" in shown
+    assert "256 steps" in shown
+    assert shown.rindex("\x1b[?25h") > shown.rindex("\x1b[?25l")

@@ -1,0 +1,113 @@
+"""Runs never disturb each other."""
+
+import json
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from tests.conftest import flags
+from tests.training.kit import QUICK
+from walker.errors import RunError
+from walker.files import cut_back
+from walker.physics import cpu
+from walker.runs.folder import create_run
+from walker.runs.logs import Log
+from walker.runs.tables import append_rows, read_rows
+
+
+def test_a_run_is_never_overwritten(cli):
+    arguments = flags(**QUICK, name="run")
+    assert cli(*arguments).status == 0
+    before = {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+    refused = cli(*arguments, "--seed", 99)
+    assert (refused.status, "already exists" in refused.err) == (2, True)
+    assert cli(*arguments, "--log_dir", "other logs").status == 2
+    assert {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()} == before
+
+
+def test_runs_that_start_in_the_same_second_each_get_a_folder(tmp_path, monkeypatch):
+    monkeypatch.setattr("walker.runs.folder.datetime", SimpleNamespace(now=lambda: datetime(2030, 1, 2, 3, 4, 5)))
+    roots = {"log_dir": str(tmp_path / "logs"), "model_dir": str(tmp_path / "models")}
+    with ThreadPoolExecutor(8) as pool:
+        runs = list(pool.map(lambda seed: create_run("train", roots | {"seed": seed}, "MLP"), range(8)))
+    assert [run.settings()["seed"] for run in runs] == list(range(8))
+    assert "MLP-20300102-030405" in {run.name for run in runs}
+
+
+@pytest.fixture
+def cold_cache(tmp_path, monkeypatch):
+    path = tmp_path / "cache/simulator.bin"
+    monkeypatch.setattr(cpu, "cache_path", lambda: path)
+    monkeypatch.setattr(cpu, "can_start_children", lambda: False)
+    return path
+
+
+def test_of_two_runs_on_a_cold_cache_one_compiles_and_the_other_waits(cold_cache, monkeypatch):
+    both_found_it_cold, compiles, compile_into = threading.Barrier(2), [], cpu._compile_into
+
+    def compile_entry():
+        compiles.append(threading.get_ident())
+        threading.Event().wait(0.2)  # time for the other to go wrong
+        return "symbol", b"code"
+
+    def compile_together(path):
+        both_found_it_cold.wait(60)
+        compile_into(path)
+
+    def start_a_run(_):
+        cpu.ensure_compiled()
+        return cold_cache.read_bytes()
+
+    monkeypatch.setitem(sys.modules, "walker.physics.compiler", SimpleNamespace(compile_entry=compile_entry))
+    monkeypatch.setattr(cpu, "_compile_into", compile_together)
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(start_a_run, range(2))) == [b"symbol\ncode"] * 2
+    assert len(compiles) == 1
+
+
+def test_a_cache_that_cannot_be_written_names_the_way_out(cold_cache):
+    cold_cache.parent.touch()
+    with pytest.raises(RunError, match="NUMBA_CACHE_DIR"):
+        cpu.ensure_compiled()
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ('{"format_ver', "damaged"),
+        ("[]", "damaged"),
+        ('{"format_version": 1}', "damaged"),
+        (json.dumps({"format_version": 99}), "upgrade"),
+        (json.dumps({"format_version": 1, "kind": "evolve", "models": "."}), "evolve --resume run"),
+    ],
+)
+def test_a_run_that_cannot_be_resumed_says_why(cli, content, cause):
+    run = create_run("train", {"log_dir": "logs", "model_dir": "models", "name": "run"}, "")
+    (run.logs / "run.json").write_text(content)
+    done = cli("--resume", "run")
+    assert (done.status, cause in done.err) == (2, True)
+    assert "did you mean run?" in cli("--resume", "rum").err
+
+
+def test_each_log_has_only_its_own_lines_whatever_they_hold(tmp_path):
+    with Log(tmp_path / "a.log") as first, Log(tmp_path / "b.log") as second:
+        first.info("{braces} <red>é\nmore")
+        second.warning("other")
+    lines = [
+        [line.split(" | ", 1)[1] for line in (tmp_path / f"{n}.log").read_text("utf-8").splitlines()] for n in "ab"
+    ]
+    assert lines == [["INFO | {braces} <red>é", "INFO | more"], ["WARNING | other"]]
+
+
+def test_a_torn_row_is_neither_read_nor_kept(tmp_path):
+    path = tmp_path / "table.csv"
+    path.write_text("a,b\n1,2\n3,")
+    assert read_rows(path) == [{"a": "1", "b": "2"}]
+    cut_back(path)
+    append_rows(path, "ab", [{"a": -0.5, "b": "=x"}])
+    assert path.read_text() == "a,b\n1,2\n-0.5,'=x\n"

@@ -1,0 +1,104 @@
+"""Whole trainings, in this process."""
+
+import re
+from pathlib import Path
+
+import pytest
+import torch
+
+import walker
+from tests.conftest import flags
+from tests.training.kit import QUICK, metrics_of, remains, result_in
+from walker.runs.models import load_model
+from walker.training import tester
+from walker.training.simulators import CHECKS, draw_seeds
+
+pytestmark = pytest.mark.usefixtures("cli")  # which works in an empty folder
+
+
+def test_one_seed_gives_one_result_and_leaves_the_callers_torch_alone():
+    before = torch.get_rng_state(), torch.get_num_threads()
+    for name, seed in (("first", 5), ("other", 6), ("again", 5)):
+        walker.train(**QUICK, seed=seed, name=name)
+    assert remains("first") == remains("again")
+    assert remains("first")["weights"] != remains("other")["weights"]
+    assert torch.get_rng_state().equal(before[0])
+    assert torch.get_num_threads() == before[1]
+
+
+@pytest.mark.parametrize("algo", ["a3c", "ppo"])
+def test_a_short_run_learns_to_walk(algo):
+    settings = {
+        "hidden_size": 64, "num_envs": 64, "num_steps": 16, "lr": 3e-3, "gamma": 0.98, "tau": 0.9, "epochs": 1,
+        "minibatch_size": 512, "std_floor": 0.4, "final_std_floor": 0.3, "entropy_coef": 0.003, "fall_penalty": 10,
+        "final_fall_penalty": 10, "effort_weight": 1, "final_effort_weight": 1, "stagnation_window": 100,
+        "total_steps": 700_000, "step_test": 250, "tester_episodes": 4, "test_episodes": 2,
+    }  # fmt: skip
+    # Standing still scores 0 at best, and falling about −100.
+    assert walker.train(**QUICK | settings, algo=algo).score > 50
+
+
+@pytest.mark.parametrize("algo", ["a3c", "ppo"])
+def test_each_learner_trains_on_box2d(cli, algo, monkeypatch):
+    monkeypatch.setattr("walker.training.simulators.WalkerBatch", None)
+    options = QUICK | {"num_envs": 3, "total_steps": 240, "minibatch_size": 7, "max_episode_length": 30}
+    assert cli(*flags(**options, sim="box2d", algo=algo, name="run")).status == 0
+    rows = metrics_of("run")
+    assert rows[-1]["steps"] == "240"
+    assert {row["dropped_updates"] for row in rows} == {"0"}
+    assert any(0 < float(row["episode_length"] or 0) <= 30 for row in rows)
+
+
+def test_the_metrics_add_up_and_agree_with_the_testers_log():
+    options = {"total_steps": 40 * 256, "step_test": 10, "lr": 0.004, "lr_schedule": "linear"}
+    walker.train(**QUICK | options, name="run")
+    rows = metrics_of("run")
+    assert [(int(row["iteration"]), int(row["steps"])) for row in rows] == [(n, 256 * n) for n in range(2, 41, 2)]
+    assert [float(row["lr"]) for row in rows] == pytest.approx([0.004 * (1 - n / 40) for n in range(2, 41, 2)])
+    with_endings = [row for row in rows if row["fell"]]
+    assert with_endings
+    for row in with_endings:
+        assert sum(float(row[name]) for name in ("fell", "stagnated", "finished", "timed_out")) == pytest.approx(1)
+    checks = [float(row["fitness"]) for row in rows if row["fitness"]]
+    assert re.findall("Iteration.*", Path("logs/run/tester.log").read_text()) == [
+        f"Iteration {10 * n}, episode reward {checks[n - 1]:.1f}, recent reward mean {sum(checks[:n]) / n:.1f}"
+        for n in range(1, 5)
+    ]
+
+
+def test_load_starts_from_the_models_weights_shape_and_body(cli):
+    walker.train(**QUICK, lstm_size=3, scale_legs=1.2, name="first")
+    options = {name: value for name, value in QUICK.items() if name != "hidden_size"}
+    assert cli(*flags(**options, load="first", lr=1e-8, seed=9, name="second")).status == 0
+    first, second = load_model("first"), load_model("models/second/last.pt")
+    assert [second.settings[name] for name in ("hidden_size", "lstm_size", "scale_legs")] == [8, 3, 1.2]
+    torch.testing.assert_close(second.weights["trunk.weights.0"], first.weights["trunk.weights.0"])
+    assert metrics_of("second")[0]["steps"] == "0"
+    refused = cli("--load", "first", "--hidden_size", 9)
+    assert (refused.status, "has hidden_size 8" in refused.err) == (2, True)
+
+
+@pytest.mark.parametrize(("on_fresh_terrain", "steps"), [(320, 1024), (290, 2048)])
+def test_stop_when_solved_believes_only_fresh_episodes(cli, monkeypatch, on_fresh_terrain, steps):
+    play, usual = tester.play_episodes, draw_seeds(1, 7, CHECKS)
+
+    def flattered(network, config, seeds):
+        reports = play(network, config, seeds)
+        reports[:, tester.state.EPISODE_RETURN] = 320 if seeds == usual else on_fresh_terrain
+        return reports
+
+    monkeypatch.setattr(tester, "play_episodes", flattered)
+    assert cli(*flags(**QUICK, seed=7, name="run"), "--stop_when_solved").status == 0
+    result = result_in("logs/run")
+    assert (result["steps"], result["fitness"], result["solved"]) == (steps, on_fresh_terrain, False)
+
+
+def test_a_rank_that_never_began_says_so():
+    result = walker.train(**QUICK | {"total_steps": 1, "workers": 2}, name="run")
+    assert result.steps == 256
+    assert "Rank 1 took no steps" in Path("logs/run/rank_1.log").read_text()
+    assert walker.load_policy("run").legs == [1] * 8
+
+
+def test_max_seconds_ends_a_run():
+    assert walker.train(**QUICK | {"total_steps": 10**12}, max_seconds=0.2).steps < 10**12
