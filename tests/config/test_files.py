@@ -26,6 +26,7 @@ REFUSED = {
     b"lr = nan": "lr must be a number",
     b"scale_legs = 1\nscale-legs = 2": "scale_legs is given twice",
     b"[train]\nlr = 0.1": "train is not an option",
+    'name = "a\u00a0b"'.encode(): "invisible character",
     b"legs = [1, 1]": "legs must be 8 values",
     "lr = 0.1".encode("utf-16"): "save it as UTF-8",
 }

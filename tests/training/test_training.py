@@ -35,7 +35,8 @@ def test_a_short_run_learns_to_walk(algo):
         "total_steps": 700_000, "step_test": 250, "tester_episodes": 4, "test_episodes": 2,
     }  # fmt: skip
     # Standing still scores 0 at best, and falling about −100.
-    assert walker.train(**QUICK | settings, algo=algo).score > 50
+    score = walker.train(**QUICK | settings, algo=algo).score
+    assert score > 50
 
 
 @pytest.mark.parametrize("algo", ["a3c", "ppo"])

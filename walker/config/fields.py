@@ -131,6 +131,8 @@ class Settings(BaseModel):
         except (ValueError, TypeError, OverflowError):
             shown = " ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
             hint = " (write decimals with a point)" if isinstance(kind, Number) and "," in shown else ""
+            if not shown.isprintable():
+                hint = " (it holds an invisible character, such as a no-break space)"
             raise InputError(f"{prefix}{name} must be {kind.describe()}, not {shown[:80]!r}{hint}") from None
 
     @classmethod
