@@ -17,12 +17,12 @@ RENEWABLE = PLACEMENT | {
 }  # fmt: skip
 # Options of training that here speak of the whole run.
 WHOLE_RUN = {"total_steps", "max_seconds", "stop_when_solved", "workers", "test_episodes", "name", "load", "logger"}
-CANDIDATE_SHARE, FINAL_MULTIPLE, MOST_STEPS = 0.25, 3, 10**13
+CANDIDATE_SHARE, FINAL_MULTIPLE, MOST_STEPS = 0.2, 4, 10**13
 
 
 class EvolveConfig(WorkforceSettings, TrainConfig):
     population: int = option(8, whole(2, 10_000), SEARCH, "candidates in each generation, elites included")
-    generations: int = option(6, whole(1, 10**6), SEARCH, "generations, if no other budget ends the search first")
+    generations: int = option(4, whole(1, 10**6), SEARCH, "generations, if no other budget ends the search first")
     steps_per_candidate: int = option(TUNED, whole(1, MOST_STEPS), SEARCH, "environment steps of each training")
     first_steps: int | None = option(
         None, whole(1, MOST_STEPS), SEARCH, "with inherit: the same for the first generation, which has no parents"

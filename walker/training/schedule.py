@@ -16,13 +16,13 @@ class Schedule(NamedTuple):
 def schedule_at(config: TrainConfig, steps: int) -> Schedule:
     done = min(steps / config.total_steps, 1.0)
 
-    def between(start: float, end: float) -> float:
-        return start + done * (end - start)
+    def between(start: float, end: float, power: int = 1) -> float:
+        return start + done**power * (end - start)
 
     return Schedule(
         between(config.lr, 0.0) if config.lr_schedule == "linear" else config.lr,
         between(config.entropy_coef, 0.0),
         between(config.std_floor, config.final_std_floor),
         between(config.effort_weight, config.final_effort_weight),
-        between(config.fall_penalty, config.final_fall_penalty),
+        between(config.fall_penalty, config.final_fall_penalty, power=2),  # early fear keeps a walker standing
     )
