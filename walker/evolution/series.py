@@ -86,7 +86,12 @@ class Series:
 
     def _check_unchanged(self, member: Member) -> None:
         path = self.folder(member).logs / "options.json"
-        if path.exists() and not self._identity(member).items() <= read_json(path).items():
+        if not path.exists():
+            return
+        saved, now = read_json(path), self._identity(member)
+        # A sweep spells out every option, so a later release's new ones must not count as changes.
+        known = {name: value for name, value in now["options"].items() if name in saved["options"]}
+        if saved["kind"] != now["kind"] or saved["options"] != (known if self.run.kind == "sweep" else now["options"]):
             raise InputError(
                 f"{path.parent} was started with other options: rename that run, or give this {self.run.kind} "
                 "another --name"
