@@ -23,7 +23,8 @@ def policy(weights, shape, batch, std_floor):
         memory = memory * carried[:, None]
         heads.append(head)
     mean, spread = torch.stack(heads).chunk(2, dim=-1)
-    return Normal(mean.tanh(), functional.softplus(spread) + std_floor)
+    strays = (mean.abs() - 2.5).relu(), (spread - 0.5).relu()
+    return Normal(mean.tanh(), functional.softplus(spread) + std_floor), strays
 
 
 def random_batch(weights, shape, std_floor):
@@ -35,7 +36,7 @@ def random_batch(weights, shape, std_floor):
     counted = (noise() > -0.8).float()
     frames, memories = noise(24 * shape.stack_frames), noise(2 * shape.lstm_size)
     batch = Experience(frames, memories, noise(4), None, noise() * counted, noise(), counted)
-    now = policy(weights, shape, batch, std_floor).log_prob(batch.actions).sum(-1).detach()
+    now = policy(weights, shape, batch, std_floor)[0].log_prob(batch.actions).sum(-1).detach()
     return batch._replace(log_densities=now - LOG_DENSITY_OF_NO_NOISE + 0.3 * noise())
 
 
@@ -46,10 +47,13 @@ def test_the_gradient_equals_autograds(algo, model, stack_frames, lstm_size):
     shape = Shape(model, stack_frames, 8, lstm_size)
     config = config_of(**shape._asdict(), algo=algo, entropy_coef=0.3, value_loss_coef=0.7, clip_range=0.2)
     schedule, network = schedule_at(config, 0)._replace(std_floor=0.3), plain.stirred(shape)
+    network.policy_head.biases[0][[0, 4, 5], 0] = torch.tensor([-4.0, 2.0, -2.0])  # so that some outputs stray
     weights = {name: tensor.detach().clone().requires_grad_() for name, tensor in network.named_parameters()}
     batch = random_batch(weights, shape, 0.3)
 
-    actions = policy(weights, shape, batch, 0.3)
+    actions, strays = policy(weights, shape, batch, 0.3)
+    assert all(0 < (stray > 0).float().mean() < 1 for stray in strays)
+    straying = 0.05 * torch.cat(strays, dim=-1).square().sum(-1).mean()
     log_density = actions.log_prob(batch.actions).sum(-1)
     ratio = (log_density - LOG_DENSITY_OF_NO_NOISE - batch.log_densities).exp()
     clipped = torch.minimum(ratio * batch.advantages, ratio.clamp(0.8, 1.2) * batch.advantages)
@@ -58,7 +62,7 @@ def test_the_gradient_equals_autograds(algo, model, stack_frames, lstm_size):
         (plain.value(weights, shape, batch.frames, batch.memories) - batch.returns) ** 2 * batch.weights
     ).mean()
     entropy = actions.entropy().sum(-1).mean()
-    (0.7 * value_loss - objective.mean() - schedule.entropy_coef * entropy).backward()
+    (0.7 * value_loss - objective.mean() - schedule.entropy_coef * entropy + straying).backward()
 
     network.flat_gradient().fill_(float("nan"))  # so that a `grad` which is added to, or left out, shows
     terms = write_gradient(network, batch, config, schedule)

@@ -28,14 +28,14 @@ COMMON = {
 BY_LEARNER: dict[str, dict[str, Any]] = {
     "a3c": {
         "num_envs": 32, "num_steps": 16, "gamma": 0.99, "std_floor": 0.3, "effort_weight": 0.3,
-        "total_steps": 5_000_000,
+        "lr": 2e-3, "total_steps": 5_000_000,
     },
     "ppo": {
         "num_envs": 128, "num_steps": 32, "gamma": 0.98, "std_floor": 0.4, "effort_weight": 0.7,
         "total_steps": 3_000_000,
     },
 }  # fmt: skip
-BY_MODEL: dict[str, dict[str, Any]] = {"MLP": {"stack_frames": 1}, "CONV": {"stack_frames": 4}}
+BY_MODEL: dict[str, dict[str, Any]] = {"MLP": {"stack_frames": 1}, "CONV": {"stack_frames": 4, "lr": 1e-3}}
 ON_HARDCORE = {
     "hidden_size": 128, "lr": 1.5e-3, "gamma": 0.99, "tau": 0.92, "std_floor": 0.4, "final_std_floor": 0.2,
     "effort_weight": 1.0, "final_effort_weight": 2.5, "minibatch_size": 1024, "tester_episodes": 64,

@@ -1,12 +1,14 @@
 """The loss of both learners, and its gradient.
 
 loss = value_loss_coef × mean squared error − mean objective − entropy_coef × mean entropy
+       + STRAY_COEF / 2 × mean squared stray
 """
 
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from walker.agent.losses import ENTROPY_OF_UNIT_GAUSSIAN, clipped_objective, log_density
 from walker.agent.network import ActorCritic, gaussian
@@ -16,6 +18,9 @@ from walker.training.experience import Experience
 from walker.training.schedule import Schedule
 
 LARGEST_LOG_RATIO = 10.0  # keeps the gradient finite when other workers have moved the policy far
+# Past these the policy head has strayed: tanh is flat, or the motors clip away most of the noise,
+# so no reward can bring it back.
+FURTHEST_MEAN, FURTHEST_SPREAD, STRAY_COEF = 2.5, 0.5, 0.1
 MEASURES = ("policy_loss", "value_loss", "entropy", "kl", "clip_fraction")
 
 
@@ -58,10 +63,11 @@ def write_gradient(network: ActorCritic, batch: Experience, config: TrainConfig,
     objective, pull = _objective(log_ratio, advantages, config)
 
     # The log-density's slope is noise / std against the mean, and (noise² − 1) / std against std.
-    pulled = noise * pull
+    pulled, (raw_mean, raw_spread) = noise * pull, head[-1].chunk(2)
     at_mean = pulled.addcmul(pulled * mean, mean, value=-1)  # and through tanh
-    at_spread = torch.addcmul(schedule.entropy_coef - pull, pulled, noise).mul_(head[-1][ACTION_SIZE:].sigmoid())
-    slope = torch.stack((at_mean, at_spread)).div_(std).mul_(-share)
+    at_spread = torch.addcmul(schedule.entropy_coef - pull, pulled, noise).mul_(raw_spread.sigmoid())
+    stray = torch.stack((functional.softshrink(raw_mean, FURTHEST_MEAN), (raw_spread - FURTHEST_SPREAD).relu_()))
+    slope = torch.stack((at_mean, at_spread)).div_(std).sub_(stray, alpha=STRAY_COEF).mul_(-share)
     slope = network.policy_head.backward(head, slope, to_input=True)
     network.trunk.backward(trunk, through_lstm(slope) if config.lstm_size else slope)
 

@@ -127,7 +127,15 @@ class Session:
         improved = self._tester.check(self._worker.iteration, self.steps)
         assert self._tester.best is not None
         self.stopped_early = self.steps >= self._trial.bar_steps and self._tester.best.fitness < self._trial.bar
+        if self._tester.sees_collapse:
+            self._go_back_to(self._tester.best)
         return improved
+
+    def _go_back_to(self, best: Verdict) -> None:
+        """After one bad update every walker falls, and what they then see teaches nothing of walking."""
+        self._worker.network.load_state_dict(best.weights)
+        self._shared.weights.copy_(self._worker.learner.weights)
+        self._log.warning(f"The policy has collapsed, so it goes back to its weights of step {best.steps}")
 
     def _report(self, checked: bool) -> None:
         recent, curriculum = self.reporter.take_recent(), self._worker.curriculum

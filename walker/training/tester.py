@@ -21,6 +21,7 @@ from walker.training.gpu.replay import Replay
 from walker.training.simulators import CHECKS, CONFIRMATION, draw_seeds, make_simulator
 
 RECENT = 5
+WALKING_FITNESS, COLLAPSED_FITNESS = 150.0, 0.0
 FINAL_MULTIPLE, SOLVED_MULTIPLE = 4, 8  # of tester_episodes
 SOLVED_MARGIN, SOLVED_ERRORS = 2.0, 3.0  # points, and standard errors of a 100-episode score
 STEPS_BETWEEN_LOOKS = 25  # at whether every episode has ended
@@ -94,6 +95,11 @@ class Tester:
         if improved:
             self.best, self.solved = self._snapshot(steps, fitness), solved
         return improved
+
+    @property
+    def sees_collapse(self) -> bool:
+        """Whether a policy that once walked now gets nowhere."""
+        return self.best is not None and self.best.fitness >= WALKING_FITNESS and self.history[-1] < COLLAPSED_FITNESS
 
     def _confirm_solved(self, iteration: int) -> bool:
         """In rounds, so that one which is plainly not there yet costs little."""
