@@ -4,18 +4,22 @@ import pytest
 import tomli_w
 
 from tests.conftest import ROOT
-from walker.config.evolution import EvolveConfig
+from walker.config.evolution import RENEWABLE, EvolveConfig
 from walker.config.genes import Gene
 from walker.config.plan import read_plan, spelt_out
 from walker.config.toml import with_config_file
 from walker.config.training import TrainConfig
+from walker.errors import InputError
+from walker.runs.folder import create_run
+from walker.runs.lifecycle import reopen_run
 
 DEFAULT_GENES = ["scale_legs", "lr", "gamma", "tau", "entropy_coef", "num_steps"]
 
 
 @pytest.mark.parametrize("algo", ["a3c", "ppo"])
-def test_the_default_genes_surround_the_tuned_values(algo):
-    config, tuned = EvolveConfig.build({"algo": algo}), TrainConfig.build({"algo": algo})
+@pytest.mark.parametrize("env", ["BipedalWalker-v3", "BipedalWalkerHardcore-v3"])
+def test_the_default_genes_surround_the_tuned_values(algo, env):
+    config, tuned = (each.build({"algo": algo, "env": env}) for each in (EvolveConfig, TrainConfig))
     assert list(config.genes) == DEFAULT_GENES
     for gene in config.gene_list:
         assert gene.low < getattr(tuned, gene.name) < gene.high
@@ -48,6 +52,19 @@ def test_saved_settings_give_the_same_search(options):
     again = EvolveConfig.build(tomllib.loads(tomli_w.dumps(config.plain())))
     assert again.plain() == config.plain()
     assert again._extremes() == config._extremes()
+
+
+@pytest.mark.parametrize("genes", [{}, {"tau": {"low": 0.5, "high": 0.9}}])
+def test_resuming_with_the_same_config_file_changes_nothing(tmp_path, genes):
+    options = {"body": "segments", "genes": genes, "name": "run", "log_dir": tmp_path, "model_dir": tmp_path}
+    given = EvolveConfig.read_values(options)
+    first = EvolveConfig.build(given)
+    create_run("evolve", first.plain(), "")
+    _, again, changed = reopen_run(EvolveConfig, "evolve", "run", given, RENEWABLE)
+    assert (again.plain(), changed) == (first.plain(), False)
+    other = given | EvolveConfig.read_values({"genes": {"tau": {"low": 0.1, "high": 0.2}}})
+    with pytest.raises(InputError, match="keeps its genes"):
+        reopen_run(EvolveConfig, "evolve", "run", other, RENEWABLE)
 
 
 def test_a_search_space_as_people_save_it(tmp_path):

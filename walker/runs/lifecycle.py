@@ -30,6 +30,15 @@ def running(run: RunFolder) -> Iterator[None]:
             raise Interrupted(resume_arguments(run)) from None
 
 
+def _as_saved(settings: type[Settings], option: str, saved: Mapping[str, Any], given: Mapping[str, Any]) -> Any:
+    """The genes were saved with the body's filled in, and without those that an option fixes."""
+    value = given[option]
+    if not isinstance(value, dict):
+        return value
+    others = {name: item for name, item in saved.items() if name not in value or name in given}
+    return getattr(settings.build(others | {option: value}), option)
+
+
 def reopen_run(
     settings: type[Config], kind: str, name: str, given: Mapping[str, Any], renewable: Collection[str]
 ) -> tuple[RunFolder, Config, bool]:
@@ -40,8 +49,9 @@ def reopen_run(
     if not run.models.is_dir():  # or it would seem never to have saved, and start again over its own logs
         raise InputError(f"cannot resume {run.name}: {run.models} is missing; if it has moved, give --model_dir")
     saved = settings.read_values(run.settings(), f"{run.logs / 'config.toml'}: ")
+    given = {option: _as_saved(settings, option, saved, given) for option in given}
     changed = [option for option, value in given.items() if saved.get(option) != value and option != "name"]
     for option in changed:
         if option not in renewable:
             raise InputError(f"a resumed run keeps its {option}; to change that, start a new run with --load")
-    return run, settings.build(saved | dict(given)), bool(set(changed) - {"log_dir", "model_dir", "workers"})
+    return run, settings.build(saved | given), bool(set(changed) - {"log_dir", "model_dir", "workers"})
