@@ -83,3 +83,13 @@ def test_updates_that_stay_not_finite_fail_the_run_and_best_pt_stands(cli, monke
     assert int(metrics_of("run")[-1]["dropped_updates"]) > 0
     assert [Path("models/run/best.pt").read_bytes()] == best
     assert load_model("models/run/last.pt").steps == 50 * 256
+
+
+def test_a_gpu_that_runs_out_of_memory_fails_the_run_clearly(cli):
+    def run_out():
+        raise torch.OutOfMemoryError
+
+    with after_iteration(2, run_out):
+        done = cli(*flags(**QUICK, name="run"))
+    assert (done.status, "lower --num_envs" in done.err) == (1, True)
+    assert cli("--resume", "run").status == 0

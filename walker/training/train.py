@@ -10,7 +10,7 @@ from walker.agent.policy import network_of
 from walker.config.course import course_of
 from walker.config.training import NETWORK_SHAPE, RENEWABLE, TrainConfig
 from walker.envs.courses import BLIND_WARNING
-from walker.errors import InputError
+from walker.errors import InputError, RunError
 from walker.extras import check_installed
 from walker.observer import Observer
 from walker.physics.body import is_blind
@@ -64,13 +64,23 @@ def one_thread() -> Iterator[None]:
         torch.set_num_threads(before)
 
 
+@contextmanager
+def _within_gpu_memory() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError:
+        raise RunError(
+            "the GPU has run out of memory: free it, or lower --num_envs, --num_steps or --minibatch_size"
+        ) from None
+
+
 def train_in(
     run: RunFolder, config: TrainConfig, start: Model | None, observer: Observer, trial: Trial | None = None
 ) -> dict[str, Any]:
     """Train, score, and write result.json, in a folder that the caller holds."""
     compile_simulator(config, observer)
     with one_thread():
-        with ExitStack() as stack:
+        with _within_gpu_memory(), ExitStack() as stack:
             session = Session(config, run, start, trial or Trial(config.seed), stack)
             verdict = session.train(observer)
             result = {
