@@ -1,29 +1,10 @@
-from collections.abc import Mapping
-from typing import Any
-
 from walker.cli.options import Parser
-from walker.cli.summary import say_where
+from walker.cli.summary import close_series, rounded
 from walker.cli.terminal import Terminal
 from walker.config.series import BatchConfig
-from walker.errors import InputError, RunError
+from walker.errors import InputError
 
 EPILOG = "Run again, it skips the runs that are finished and resumes the rest. See examples/batch-plan.toml."
-
-
-def rounded(number: float | None) -> str | None:
-    return None if number is None else f"{number:.1f}"
-
-
-def close_series(terminal: Terminal, result: Mapping[str, Any]) -> None:
-    """The last lines of a batch or a sweep. It has failed if any of its runs has."""
-    if result["best_run"] is not None:
-        terminal.say(f"Best run: {result['best_run']}")
-        say_where(terminal, result)
-    if failed := result["failed"]:
-        raise RunError(
-            f"{len(failed)} of {len(result['runs'])} runs failed; the causes are in {result['logs']}/summary.csv. "
-            "The same command tries them again."
-        )
 
 
 def run(arguments: list[str], terminal: Terminal) -> None:

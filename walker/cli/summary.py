@@ -8,6 +8,7 @@ from typing import Any
 from walker.cli.options import PROGRAM
 from walker.cli.terminal import Terminal
 from walker.envs.courses import SOLVED_EPISODES, SOLVED_SCORE
+from walker.errors import RunError
 
 
 def score_line(result: Mapping[str, Any]) -> str:
@@ -28,3 +29,19 @@ def say_where(terminal: Terminal, result: Mapping[str, Any]) -> None:
     terminal.say("Next:")
     for command in (f"play {model} --video walk.gif", f"eval {model}", f"logs {shlex.quote(logs)}"):
         terminal.say(f"  {PROGRAM} {command}")
+
+
+def rounded(number: float | None) -> str | None:
+    return None if number is None else f"{number:.1f}"
+
+
+def close_series(terminal: Terminal, result: Mapping[str, Any]) -> None:
+    """The last lines of a batch or a sweep. It has failed if any of its runs has."""
+    if result["best_run"] is not None:
+        terminal.say(f"Best run: {result['best_run']}")
+        say_where(terminal, result)
+    if failed := result["failed"]:
+        raise RunError(
+            f"{len(failed)} of {len(result['runs'])} runs failed; the causes are in {result['logs']}/summary.csv. "
+            "The same command tries them again."
+        )

@@ -1,7 +1,7 @@
 from pathlib import Path
 
-from walker.cli.batch import close_series, rounded
 from walker.cli.options import Parser
+from walker.cli.summary import close_series, rounded
 from walker.cli.terminal import Terminal
 from walker.config.series import SweepConfig
 
