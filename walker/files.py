@@ -1,7 +1,12 @@
-"""Writes that a kill or a full disk cannot leave half done."""
+"""Paths as users write them, and writes that a kill or a full disk cannot leave half done."""
 
 import os
 from pathlib import Path
+
+
+def expanded(path: str | Path) -> Path:
+    """As in a shell, `~walk.gif` stays as it is. `Path.expanduser` would raise, for there is no such user."""
+    return Path(os.path.expanduser(path))
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:

@@ -4,6 +4,7 @@ import argparse
 import re
 import sys
 from collections.abc import Collection, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -73,10 +74,22 @@ class Parser(argparse.ArgumentParser):
         for name in (argument.partition("=")[0] for argument in tidy if argument.startswith("--")):
             if name != "--" and name not in self._option_string_actions:
                 raise InputError(f"{name} is not an option{suggestion(name, self._option_string_actions)}")
-        parsed = self.parse_args(tidy)
+        parsed = self.parse_args(self._with_switches_closed(tidy))
         values = {name: value for name, value in vars(parsed).items() if name in self._settings.model_fields}
         given = self._settings.read_values(values, "--") | {"config": getattr(parsed, "config", None)}
         return parsed, with_config_file(self._settings, given)
+
+    def _with_switches_closed(self, arguments: list[str]) -> list[str]:
+        """Or in `eval --breakdown MODEL` the switch would take MODEL for its value."""
+        if not self._get_positional_actions():
+            return arguments
+        switches = {
+            f"--{name}" for name in self._settings.model_fields if isinstance(self._settings.kind_of(name), Switch)
+        }
+        return [
+            f"{argument}=true" if argument in switches and following.lower() not in ("true", "false") else argument
+            for argument, following in zip_longest(arguments, arguments[1:], fillvalue="")
+        ]
 
     def error(self, message: str) -> NoReturn:
         raise InputError(message)

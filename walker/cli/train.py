@@ -1,7 +1,21 @@
+from argparse import Namespace
+from collections.abc import Mapping
+from typing import Any
+
 from walker.cli.options import COMMANDS, PROGRAM, Parser
 from walker.cli.summary import say_where, score_line
 from walker.cli.terminal import Terminal
+from walker.config.toml import with_config_file
 from walker.config.training import TrainConfig
+
+
+def _outdated_defaults(parsed: Namespace, given: Mapping[str, Any]) -> list[str]:
+    """A run's config.toml spells out its tuned defaults, so they do not follow a new --algo, --model or --env."""
+    saved = with_config_file(TrainConfig, {"config": parsed.config})
+    before, now = TrainConfig.tuned_defaults(saved), TrainConfig.tuned_defaults(given)
+    if not before.keys() <= saved.keys():  # written by hand, so each value is meant
+        return []
+    return [name for name in now if getattr(parsed, name) is None and saved[name] == before[name] != now[name]]
 
 
 def run(arguments: list[str], terminal: Terminal) -> None:
@@ -12,6 +26,11 @@ def run(arguments: list[str], terminal: Terminal) -> None:
     parser.add_argument("--resume", metavar="RUN", help="continue a run; budgets, workers and tests may be given anew")
     parser.add_settings(TrainConfig)
     parsed, given = parser.read(arguments)
+    if parsed.resume is None and (outdated := _outdated_defaults(parsed, given)):
+        terminal.note(
+            f"Warning: {parsed.config} fixes {', '.join(outdated)} at the defaults of its own run. "
+            "Without those lines, they would be tuned for these options."
+        )
 
     from walker.reporting.report import report_training
     from walker.training.train import train

@@ -16,6 +16,7 @@ from walker.config.series import MOST_MEMBERS, BatchConfig, Member
 from walker.config.toml import read_toml, tidy_keys
 from walker.config.training import TrainConfig
 from walker.errors import InputError
+from walker.files import expanded
 
 KINDS: dict[str, type[Settings]] = {"train": TrainConfig, "evolve": EvolveConfig}
 OF_THE_BATCH = BatchConfig.model_fields.keys()
@@ -54,7 +55,7 @@ def _members_of(entry: dict[str, Any], common: Mapping[str, Any], folder: Path, 
     settings, grid = KINDS[kind], entry.pop("grid", {})
     options = {name: value for name, value in common.items() if name in settings.model_fields}
     if "config" in entry:
-        path = folder / Path(str(entry.pop("config"))).expanduser()
+        path = folder / expanded(str(entry.pop("config")))
         from_file = settings.read_values(read_toml(path), f"{path}: ")
         options |= {name: value for name, value in from_file.items() if name not in OF_THE_BATCH}
     own = settings.read_values(entry, where)

@@ -7,6 +7,7 @@ from typing import Any
 
 from walker.config.fields import Settings
 from walker.errors import InputError
+from walker.files import expanded
 
 
 def tidy_keys(table: Mapping[str, Any], source: str) -> dict[str, Any]:
@@ -22,7 +23,7 @@ def tidy_keys(table: Mapping[str, Any], source: str) -> dict[str, Any]:
 
 def read_toml(path: str | Path) -> dict[str, Any]:
     try:
-        table = tomllib.loads(Path(path).expanduser().read_text(encoding="utf-8-sig"))
+        table = tomllib.loads(expanded(path).read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError:

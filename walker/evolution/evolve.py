@@ -24,7 +24,7 @@ from walker.reporting.report import closing_report
 from walker.runs.folder import RunFolder, create_run
 from walker.runs.lifecycle import reopen_run, running
 from walker.runs.logs import Log
-from walker.runs.models import Model, load_model, pack_model
+from walker.runs.models import Model, check_not_hidden, load_model, pack_model
 from walker.training.dashboards import open_dashboard
 from walker.training.train import with_loaded_model
 
@@ -99,6 +99,7 @@ def evolve(given: Mapping[str, Any], observer: Observer, resume: str | None = No
     started, run = time.monotonic(), None
     if resume is None:
         config = configure(given)
+        check_not_hidden(config.load, config.name)
     else:
         run, config, changed = reopen_run(EvolveConfig, "evolve", resume, given, RENEWABLE)
         if (result := run.result()) is not None:

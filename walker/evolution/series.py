@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
 from datetime import timedelta
-from pathlib import Path
 from typing import Any
 
 from walker.config.evolution import EvolveConfig
@@ -18,13 +17,13 @@ from walker.evolution import member_jobs
 from walker.evolution.evolve import configure, evolve_in
 from walker.evolution.guard import Answer
 from walker.evolution.hiring import SECONDS_PER_SCORED_EPISODE, gpu_in_turn, hire
-from walker.files import write_atomically
+from walker.files import expanded, write_atomically
 from walker.interrupts import stop_if_interrupted
 from walker.observer import Observer, Progress
-from walker.runs.folder import RunFolder, create_run, open_run, read_json, write_json
+from walker.runs.folder import RunFolder, create_run, is_run, open_run, read_json, write_json
 from walker.runs.lifecycle import running
 from walker.runs.logs import Log
-from walker.runs.models import load_model, pack_model
+from walker.runs.models import check_not_hidden, load_model, pack_model
 from walker.runs.tables import format_rows
 from walker.training.judge import summarise
 from walker.training.train import with_loaded_model
@@ -34,7 +33,7 @@ COLUMNS = ("name", "kind", "state", "scale_legs", "seed", "score", "score_std", 
 
 def earlier_run(kind: str, config: BatchConfig, name: str) -> RunFolder | None:
     """The same command, given again, goes on with its run."""
-    if not (Path(config.log_dir).expanduser() / name / "run.json").is_file():
+    if not is_run(expanded(config.log_dir) / name):
         return None
     run = open_run(name, config.log_dir)
     if run.kind != kind:
@@ -55,6 +54,7 @@ class Series:
         config = self._config
         options = member.options | {"log_dir": config.log_dir, "model_dir": config.model_dir}
         try:
+            check_not_hidden(options.get("load"), config.name)
             if member.kind == "evolve":
                 return configure(options | config.model_dump(exclude={"name"}))
             placed = {"workers": 1, "gpu_ids": gpu_in_turn(config.gpu_ids, turn)}

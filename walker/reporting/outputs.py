@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from walker.errors import InputError, RunError
-from walker.files import write_atomically
+from walker.files import expanded, write_atomically
 
 
 def checked_output(option: str, name: str, inputs: Iterable[str]) -> Path:
     """Whatever can be seen to be wrong before the work begins."""
-    path = Path(name).expanduser()
+    path = expanded(name)
     try:
         if path.exists() and not path.is_file():
             raise InputError(f"{option} {name} exists, and is not a file")

@@ -12,6 +12,7 @@ from walker.config.course import CourseSettings, course_of
 from walker.config.viewing import PlayConfig
 from walker.envs.courses import BLIND_WARNING, COURSES
 from walker.errors import InputError
+from walker.files import expanded
 from walker.observer import Observer, Progress
 from walker.physics.body import is_blind
 from walker.physics.constants import STEPS_PER_SECOND
@@ -34,7 +35,7 @@ class Showing(NamedTuple):
 
 
 def _newest_model(model_dir: str) -> str:
-    saved = list(Path(model_dir).expanduser().glob("*/best.pt"))
+    saved = list(expanded(model_dir).glob("*/best.pt"))
     if not saved:
         shipped = f", such as {', '.join(shipped_models())}" if shipped_models() else ""
         raise InputError(f"there is no run's model in {model_dir}: train one, or name a MODEL{shipped}")

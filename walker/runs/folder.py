@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 from walker.config.fields import suggestion
 from walker.config.toml import read_toml
 from walker.errors import InputError, RunError
-from walker.files import write_atomically
+from walker.files import expanded, write_atomically
 
 FORMAT_VERSION = 1
 LOCK_WAIT = 0.5  # seconds: a reader holds the lock for an instant, to see whether the run is going
@@ -139,7 +139,7 @@ def _claim(logs: Path, models: Path) -> bool:
 
 def create_run(kind: str, settings: dict[str, Any], stem: str) -> RunFolder:
     """It takes the name in `settings`, or else one made of `stem`, the date and the time."""
-    log_dir, model_dir = (Path(settings[root]).expanduser() for root in ("log_dir", "model_dir"))
+    log_dir, model_dir = (expanded(settings[root]) for root in ("log_dir", "model_dir"))
     dated = f"{stem}-{datetime.now():%Y%m%d-%H%M%S}"
     numbered = (dated if number == 1 else f"{dated}-{number}" for number in itertools.count(1))
     try:
@@ -156,11 +156,18 @@ def create_run(kind: str, settings: dict[str, Any], stem: str) -> RunFolder:
     raise InputError(f"the run {name} already exists: choose another --name, or continue it with --resume")
 
 
+def is_run(logs: Path) -> bool:
+    try:
+        return (logs / "run.json").is_file()
+    except OSError as error:  # such as a folder of someone else's
+        raise InputError(f"cannot read {logs}: {error.strerror}") from None
+
+
 def open_run(name: str | Path, log_dir: str | Path = "logs", model_dir: str | Path | None = None) -> RunFolder:
     """By its name or by its log folder."""
-    root = Path(log_dir).expanduser()
-    for logs in (root / name, Path(name).expanduser()):
-        if (logs / "run.json").is_file():
+    root = expanded(log_dir)
+    for logs in (root / name, expanded(name)):
+        if is_run(logs):
             about = read_json(logs / "run.json")
             if not all(isinstance(about.get(key), str) for key in ("kind", "models")):
                 raise InputError(f"{logs / 'run.json'} is damaged")
@@ -168,7 +175,7 @@ def open_run(name: str | Path, log_dir: str | Path = "logs", model_dir: str | Pa
             if not models.is_dir():
                 models = (logs.resolve() / about["models"]).resolve()
             if model_dir is not None:
-                models = Path(model_dir).expanduser() / logs.resolve().name
+                models = expanded(model_dir) / logs.resolve().name
             return RunFolder(logs, models, about["kind"])
     known = [run.name for run in list_runs(root)]
     raise InputError(f"no run {name} in {root}{suggestion(str(name), known)}")
@@ -176,5 +183,5 @@ def open_run(name: str | Path, log_dir: str | Path = "logs", model_dir: str | Pa
 
 def list_runs(log_dir: str | Path) -> list[Path]:
     """Their log folders, oldest first."""
-    markers = sorted(Path(log_dir).expanduser().glob("*/run.json"), key=lambda path: path.stat().st_mtime)
+    markers = sorted(expanded(log_dir).glob("*/run.json"), key=lambda path: path.stat().st_mtime)
     return [marker.parent for marker in markers]

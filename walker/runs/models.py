@@ -9,8 +9,9 @@ from walker.config.course import CourseSettings, course_of
 from walker.config.fields import suggestion
 from walker.config.training import NETWORK_SHAPE, TrainConfig
 from walker.errors import InputError
+from walker.files import expanded
 from walker.runs import archive
-from walker.runs.folder import open_run
+from walker.runs.folder import is_run, open_run
 
 KIND = "walker model"
 SHIPPED = Path(__file__).parents[1] / "shipped"
@@ -53,11 +54,11 @@ def shipped_models() -> dict[str, Path]:
 
 def find_model(name: str | Path, model_dir: str | Path = "models", log_dir: str | Path = "logs") -> Path:
     """A file, a run's name or folder, or a shipped model, in that order."""
-    path, models = Path(name).expanduser(), Path(model_dir).expanduser()
+    path, models = expanded(name), expanded(model_dir)
     for candidate in (path, path / "best.pt", models / path / "best.pt"):
         if candidate.is_file():
             return candidate
-    if any((folder / "run.json").is_file() for folder in (path, Path(log_dir).expanduser() / path)):
+    if is_run(path) or is_run(expanded(log_dir) / path):
         best = open_run(name, log_dir).best_model
         if not best.is_file():
             raise InputError(f"the run {name} has no model at {best}")
@@ -69,8 +70,17 @@ def find_model(name: str | Path, model_dir: str | Path = "models", log_dir: str 
 
 
 def load_model(name: str | Path, model_dir: str | Path = "models", log_dir: str | Path = "logs") -> Model:
-    path = find_model(name, model_dir, log_dir)
+    try:
+        path = find_model(name, model_dir, log_dir)
+    except OSError as error:  # such as a folder of someone else's
+        raise InputError(f"cannot read {error.filename}: {error.strerror}") from None
     return _checked(archive.load(path, KIND), path)
+
+
+def check_not_hidden(load: str | None, run_name: str | None) -> None:
+    """For a run that looks its model up again once its own folders exist."""
+    if load is not None and load == run_name and not expanded(load).is_file():
+        raise InputError(f"a run named {load} would hide the model {load} that it loads: choose another --name")
 
 
 def course_for(model: Model, given: dict[str, Any]) -> CourseSettings:

@@ -1,0 +1,62 @@
+"""Things that users type, or do, by a slip or in another order."""
+
+import errno
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.conftest import ROOT, flags
+from tests.training.kit import QUICK
+
+INTERRUPTED_IMPORT = """
+import runpy, sys
+class Finder:
+    def find_spec(self, name, *_):
+        if name == "gymnasium":
+            raise KeyboardInterrupt
+sys.meta_path.insert(0, Finder())
+runpy.run_path("main.py", run_name="__main__")
+"""
+
+
+def test_ctrl_c_during_the_first_import_gives_no_traceback():
+    done = subprocess.run([sys.executable, "-c", INTERRUPTED_IMPORT], cwd=ROOT, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (130, "Stopped.\n")
+
+
+@pytest.mark.parametrize(("switch", "is_on"), [(["--breakdown"], True), (["--breakdown", "False"], False)])
+def test_a_switch_may_come_before_the_model(cli, trained, switch, is_on):
+    options = flags(episodes=1, breakdown_levels=1, breakdown_episodes=1)
+    done = cli("eval", *options, "--json", *switch, trained.model)
+    assert ("breakdown" in json.loads(done.out)) == is_on
+
+
+@pytest.mark.parametrize("command", ["eval", "logs", "report", "batch", "--resume", "--config", "--load"])
+@pytest.mark.parametrize(
+    ("name", "cause"), [("~typo", "~typo"), ("x" * 300, os.strerror(errno.ENAMETOOLONG))], ids=["tilde", "long"]
+)
+def test_a_path_that_cannot_be_looked_up_is_refused(cli, command, name, cause):
+    done = cli(command, name)
+    assert (done.status, done.err.count("\n")) == (2, 1)
+    assert cause in done.err
+
+
+def test_a_runs_config_under_another_learner_warns_of_the_defaults_that_it_fixes(cli):
+    assert cli(*flags(**QUICK, name="first", gamma=0.5)).status == 0
+    config = Path("logs/first/config.toml")
+    assert "Warning" not in cli("--config", config, "--seed", 2).err
+    done = cli("--config", config, "--algo", "ppo", "--std_floor", 0.3)
+    assert done.status == 0
+    assert f"{config} fixes lr, effort_weight at" in done.err.replace("num_envs, ", "")
+
+
+@pytest.mark.parametrize("arguments", [["evolve"], ["sweep"], ["batch", "stock.toml"]], ids=lambda each: each[0])
+def test_a_run_may_not_hide_the_model_that_it_loads(cli, arguments):
+    Path("stock.toml").write_text('[[run]]\nload = "stock"')
+    done = cli(*arguments, *([] if arguments[0] == "batch" else flags(load="stock", name="stock")))
+    assert (done.status, "choose another --name" in done.err) == (2, True)
+    assert not Path("logs").exists()
