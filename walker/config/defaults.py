@@ -58,9 +58,9 @@ def tuned_defaults(chosen: Mapping[str, Any]) -> dict[str, Any]:
     defaults = COMMON | BY_LEARNER[chosen["algo"]] | BY_MODEL[chosen["model"]]
     if COURSES[chosen["env"]].hardcore:
         defaults |= ON_HARDCORE | {"num_envs": HARDCORE_WALKERS_MULTIPLE * defaults["num_envs"]}
-    between_checks = max(STEPS_BETWEEN_CHECKS, defaults["total_steps"] / MOST_CHECKS)
     if chosen["sim"] == "box2d":
         defaults |= ON_BOX2D
+    between_checks = max(STEPS_BETWEEN_CHECKS, defaults["total_steps"] / MOST_CHECKS)
     walkers, steps = (chosen[name] or defaults[name] for name in ("num_envs", "num_steps"))
     defaults |= {
         "max_episode_length": COURSES[chosen["env"]].max_steps,
