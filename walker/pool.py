@@ -3,6 +3,7 @@
 The standard library's pool breaks whole when a worker dies, and cannot stop a running job.
 """
 
+import gc
 import queue
 import threading
 import time
@@ -40,6 +41,7 @@ def _serve(pipe: Connection) -> None:
         except Exception as error:
             answer = False, error
         pipe.send(answer)
+        gc.collect(1)  # under GC_THRESHOLD, the networks of a thousand jobs would pile up first
 
 
 class _Worker:
