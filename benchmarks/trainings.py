@@ -6,8 +6,11 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import psutil
 
 from walker.runs.tables import read_rows
 
@@ -15,7 +18,7 @@ MAIN = Path(__file__).parents[1] / "main.py"
 
 
 class Training(NamedTuple):
-    """`cpu_seconds` is that of the whole process, from its start, and `megabytes` its peak."""
+    """`cpu_seconds` is that of the whole process, from its start, and `megabytes` the peak of any one process."""
 
     cpu_seconds: float
     wall_seconds: float
@@ -31,11 +34,22 @@ class Training(NamedTuple):
         return (int(last["steps"]) - int(middle["steps"])) / (float(last["seconds"]) - float(middle["seconds"]))
 
 
+def _peak_megabytes(pid: int) -> float:
+    """Watches until the process ends. The system's own peak is no use, as a child inherits this process's."""
+    process, peak = psutil.Process(pid), 0
+    while process.status() != psutil.STATUS_ZOMBIE:
+        with suppress(psutil.NoSuchProcess):
+            peak = max(peak, *(each.memory_info().rss for each in (process, *process.children())))
+        time.sleep(0.1)
+    return peak / 1e6
+
+
 def train(options: str, scored_afterwards: bool = False) -> Training:
     with tempfile.TemporaryDirectory() as folder:
         command, started = [sys.executable, str(MAIN)], time.monotonic()
         quiet: dict[str, Any] = {"cwd": folder, "stderr": subprocess.DEVNULL}
         process = subprocess.Popen([*command, "--name", "run", *options.split()], stdout=subprocess.DEVNULL, **quiet)
+        megabytes = _peak_megabytes(process.pid)
         _, status, usage = os.wait4(process.pid, 0)
         wall_seconds = time.monotonic() - started
         if status:
@@ -44,6 +58,5 @@ def train(options: str, scored_afterwards: bool = False) -> Training:
         result = scored = json.loads((logs / "result.json").read_text())
         if scored_afterwards:
             scored = json.loads(subprocess.check_output([*command, "eval", "run", "--json"], **quiet))
-        megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
         cpu_seconds = usage.ru_utime + usage.ru_stime
         return Training(cpu_seconds, wall_seconds, megabytes, result, read_rows(logs / "metrics.csv"), scored["score"])
