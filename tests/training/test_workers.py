@@ -62,6 +62,20 @@ def test_a_killed_worker_is_restarted_and_a_killed_parent_leaves_none(cli, tmp_p
     assert steps[-1] >= saved + 2048
 
 
+def test_resumed_with_fewer_workers_rank_0_counts_on_from_its_own_iteration(cli):
+    def meet_and_stop():
+        wait_for_rank_1()
+        signal.raise_signal(signal.SIGTERM)
+
+    with after_iteration(4, meet_and_stop):
+        assert cli(*flags(**ENDLESS)).status == 130
+    saved = load_model("models/run/last.pt").steps
+    assert saved > 4 * 256
+    assert cli("--resume", "run", "--workers", 1, "--total_steps", saved + 8 * 256).status == 0
+    rows = [(int(row["iteration"]), int(row["steps"])) for row in metrics_of("run")]
+    assert rows[1:] == [(8, saved + 4 * 256), (12, saved + 8 * 256)]
+
+
 def test_a_worker_that_keeps_dying_ends_the_run_with_the_cause(cli, monkeypatch):
     monkeypatch.setattr("walker.training.crew.MOST_RESTARTS", 0)
     with after_iteration(5, lambda: workers_of(os.getpid())[0].kill()):

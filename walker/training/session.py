@@ -52,7 +52,9 @@ class Session:
         saved = start.progress if start else None
         for name in _growing_files(run):  # what was written after the checkpoint is about to be done again
             cut_back(run.logs / name, saved["sizes"].get(name, 0) if saved else 0)
-        self._shared = SharedState(network_of(start) if start else new_network(config), config.workers)
+        # A rank that no longer runs keeps its counts: added to another's, they would move that one's iteration.
+        ranks = max(config.workers, len(saved["shared"]["tallies"]) if saved else 0)
+        self._shared = SharedState(network_of(start) if start else new_network(config), ranks)
         if saved:
             self._shared.restore(with_arrays(saved["shared"]))
         self._log = stack.enter_context(rank_log(run.logs, 0))

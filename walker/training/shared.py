@@ -16,13 +16,13 @@ LEVELS = ("legs", "stump", "stairs", "pit")  # of the curricula; the obstacles a
 class SharedState:
     """Passed to a child process as it starts, it stays the same memory."""
 
-    def __init__(self, network: ActorCritic, workers: int) -> None:
+    def __init__(self, network: ActorCritic, ranks: int) -> None:
         weights = network.flatten()
         self._trainable = sum(parameter.numel() for parameter in network.parameters())
-        sizes = {"f": len(weights) + 2 * self._trainable, "d": 2 + len(LEVELS) + workers * len(TALLY)}
+        sizes = {"f": len(weights) + 2 * self._trainable, "d": 2 + len(LEVELS) + ranks * len(TALLY)}
         # Unlike torch's shared memory, this moves to the temporary folder if /dev/shm is too small.
         self._memory = [
-            SPAWN.RawArray(code, size) if workers > 1 else np.zeros(size, code) for code, size in sizes.items()
+            SPAWN.RawArray(code, size) if ranks > 1 else np.zeros(size, code) for code, size in sizes.items()
         ]
         self._lay_out()
         self.weights.copy_(weights)
@@ -68,5 +68,4 @@ class SharedState:
         self._moments.copy_(torch.as_tensor(snapshot["moments"]))
         self._updates[:], self.levels[:] = snapshot["updates"], snapshot["levels"]
         for rank, tally in enumerate(snapshot["tallies"]):
-            # With fewer workers than before, the last takes over the counts of those that are gone.
-            self.tallies[min(rank, len(self.tallies) - 1)] += [tally.get(name, 0.0) for name in TALLY]
+            self.tallies[rank] = [tally.get(name, 0.0) for name in TALLY]
