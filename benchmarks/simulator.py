@@ -1,6 +1,6 @@
 """Steps a second of Gymnasium, EnvPool and the vector env, on one core, with walkers that walk.
 
-    python -m benchmarks.simulator [--model MODEL] [--env ENV] [--steps 1000]
+    python -m benchmarks.simulator [--model MODEL] [--env ENV] [--steps 3000]
 
 A trained policy drives the stock body in each. Only the env's step is timed, restarts included, by
 the process's CPU time. The reward a step shows that the policy walks in each of them.
@@ -11,7 +11,7 @@ import os
 import time
 import tracemalloc
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
@@ -26,6 +26,7 @@ from walker.runs.models import Model, load_model
 
 SHIPPED = {"BipedalWalker-v3": "stock", "BipedalWalkerHardcore-v3": "hardcore"}
 WALKERS, BOX2D_WALKERS = 256, 8
+STEPS, TURN_STEPS = 3000, 25
 COUNTS = (32, 128, 512, 2048, 8192)
 
 
@@ -61,23 +62,29 @@ def batch_policy(model: Model, count: int) -> Callable[[np.ndarray], np.ndarray]
     return lambda observations: driver.act(torch.as_tensor(observations, dtype=torch.float32)).numpy()
 
 
-def time_steps(
-    step: Callable[[np.ndarray], Sequence[Any]], observations: np.ndarray, model: Model, steps: int
-) -> Speed:
-    """`step` takes a batch of actions, and gives observations and rewards first."""
-    act, seconds, earned = batch_policy(model, len(observations)), 0.0, 0.0
-    for _ in range(steps):
-        actions = act(observations)
-        started = time.process_time()
-        observations, rewards, *_ = step(actions)
-        seconds += time.process_time() - started
-        earned += float(np.mean(rewards))
-    return Speed(steps * len(observations) / seconds, earned / steps)
+class TimedWalk:
+    """A policy driving one simulator. `step` takes a batch of actions, and gives observations and rewards first."""
+
+    def __init__(self, step: Callable[[np.ndarray], Sequence[Any]], observations: np.ndarray, model: Model) -> None:
+        self.step, self.observations, self.act = step, observations, batch_policy(model, len(observations))
+        self.steps, self.seconds, self.earned = 0, 0.0, 0.0
+
+    def advance(self, steps: int) -> None:
+        for _ in range(steps):
+            actions = self.act(self.observations)
+            started = time.process_time()
+            self.observations, rewards, *_ = self.step(actions)
+            self.seconds += time.process_time() - started
+            self.earned += float(np.mean(rewards))
+        self.steps += steps
+
+    def speed(self) -> Speed:
+        return Speed(self.steps * len(self.observations) / self.seconds, self.earned / self.steps)
 
 
-def gymnasium_speed(model: Model, env: str, steps: int) -> Speed:
+def gymnasium_walk(model: Model, env: str, cleanup: ExitStack) -> TimedWalk:
     """Plain `gym.make` envs, stepped in turn: Gymnasium's own vector env would only add to their time."""
-    envs = [gym.make(env) for _ in range(BOX2D_WALKERS)]
+    envs = [cleanup.enter_context(gym.make(env)) for _ in range(BOX2D_WALKERS)]
 
     def step_one(one: gym.Env[Any, Any], action: np.ndarray) -> tuple[np.ndarray, float]:
         observation, reward, terminated, truncated, _ = one.step(action)
@@ -86,22 +93,31 @@ def gymnasium_speed(model: Model, env: str, steps: int) -> Speed:
     def step(actions: np.ndarray) -> list[np.ndarray]:
         return [np.array(column) for column in zip(*map(step_one, envs, actions), strict=True)]
 
-    return time_steps(step, np.array([one.reset(seed=seed)[0] for seed, one in enumerate(envs)]), model, steps)
+    return TimedWalk(step, np.array([one.reset(seed=seed)[0] for seed, one in enumerate(envs)]), model)
 
 
-def envpool_speed(model: Model, env: str, steps: int) -> Speed | None:
+def envpool_walk(model: Model, env: str, cleanup: ExitStack) -> TimedWalk | None:
     """None if it is not installed."""
     if find_spec("envpool") is None:
         return None
     import envpool
 
-    with closing(envpool.make_gymnasium(env, num_envs=4 * BOX2D_WALKERS, num_threads=1, seed=0)) as envs:
-        return time_steps(envs.step, envs.reset()[0], model, steps)
+    envs = envpool.make_gymnasium(env, num_envs=4 * BOX2D_WALKERS, num_threads=1, seed=0)
+    cleanup.callback(envs.close)
+    return TimedWalk(envs.step, envs.reset()[0], model)
 
 
-def vector_speed(model: Model, env: str, steps: int, walkers: int = WALKERS) -> Speed:
-    with closing(gym.make_vec(COURSES[env].env_id, walkers, threads=1)) as envs:
-        return time_steps(envs.step, envs.reset(seed=0)[0], model, steps)
+def vector_walk(model: Model, env: str, cleanup: ExitStack, walkers: int = WALKERS) -> TimedWalk:
+    envs = gym.make_vec(COURSES[env].env_id, walkers, threads=1)
+    cleanup.callback(envs.close)
+    return TimedWalk(envs.step, envs.reset(seed=0)[0], model)
+
+
+def take_turns(walks: Sequence[TimedWalk], steps: int) -> None:
+    """A shared host's speed drifts within seconds. In short turns, the drift falls on all of them alike."""
+    for done in range(0, steps, TURN_STEPS):
+        for walk in walks:
+            walk.advance(min(TURN_STEPS, steps - done))
 
 
 def vector_megabytes(env: str, walkers: int) -> float:
@@ -116,21 +132,25 @@ def vector_megabytes(env: str, walkers: int) -> float:
         tracemalloc.stop()
 
 
-def compare_simulators(model: Model, env: str, steps: int = 1000) -> dict[str, Speed | None]:
-    with one_core():
-        return {
-            "Gymnasium": gymnasium_speed(model, env, steps),
-            "EnvPool": envpool_speed(model, env, steps),
-            f"walker, {WALKERS} walkers": vector_speed(model, env, steps),
+def compare_simulators(model: Model, env: str, steps: int = STEPS) -> dict[str, Speed | None]:
+    with one_core(), ExitStack() as cleanup:
+        walks = {
+            "Gymnasium": gymnasium_walk(model, env, cleanup),
+            "EnvPool": envpool_walk(model, env, cleanup),
+            f"walker, {WALKERS} walkers": vector_walk(model, env, cleanup),
         }
+        take_turns([walk for walk in walks.values() if walk], steps)
+    return {name: walk.speed() if walk else None for name, walk in walks.items()}
 
 
 def measure_scaling(model: Model, env: str, steps: int = 300, counts: Sequence[int] = COUNTS) -> list[Scale]:
-    with one_core():
-        return [
-            Scale(count, vector_speed(model, env, steps, count).steps_per_second, vector_megabytes(env, count))
-            for count in counts
-        ]
+    with one_core(), ExitStack() as cleanup:
+        walks = [vector_walk(model, env, cleanup, count) for count in counts]
+        take_turns(walks, steps)
+    return [
+        Scale(count, walk.speed().steps_per_second, vector_megabytes(env, count))
+        for count, walk in zip(counts, walks, strict=True)
+    ]
 
 
 def print_comparison(speeds: dict[str, Speed | None]) -> None:
@@ -156,7 +176,7 @@ def read_courses(description: str | None) -> tuple[dict[str, Model], int]:
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--model", help="default: the shipped model for each course")
     parser.add_argument("--env", choices=COURSES, help="default: both courses")
-    parser.add_argument("--steps", type=int, default=1000, help="for each walker")
+    parser.add_argument("--steps", type=int, default=STEPS, help="for each walker")
     options = parser.parse_args()
     if options.steps < 1:
         parser.error("--steps must be at least 1")

@@ -1,6 +1,6 @@
 """Where a step's time goes, stage by stage, with 256 walkers walking on one core.
 
-    python -m benchmarks.stages [--model MODEL] [--env ENV] [--steps 1000]
+    python -m benchmarks.stages [--model MODEL] [--env ENV] [--steps 3000]
 
 It compiles a simulator of its own, which runs one stage a call. That takes most of a minute.
 """
@@ -64,7 +64,7 @@ def compiled_stages() -> MachineCode:
     return MachineCode(*compile_entry(run_stage))
 
 
-def time_stages(model: Model, env: str, steps: int = 1000) -> dict[str, float]:
+def time_stages(model: Model, env: str, steps: int) -> dict[str, float]:
     """Microseconds of CPU time for one walker's step."""
     course, run, act = COURSES[env], compiled_stages(), batch_policy(model, WALKERS)
     blocks = fresh_blocks(range(WALKERS), STOCK_LEGS, choose_terrain(course.hardcore), Rules(course.max_steps))
