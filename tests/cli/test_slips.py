@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -26,6 +27,20 @@ runpy.run_path("main.py", run_name="__main__")
 def test_ctrl_c_during_the_first_import_gives_no_traceback():
     done = subprocess.run([sys.executable, "-c", INTERRUPTED_IMPORT], cwd=ROOT, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (130, "Stopped.\n")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("command", ["report", "export"])
+def test_a_signal_that_a_library_turns_into_its_own_error_still_stops_cleanly(cli, monkeypatch, command, number):
+    def import_like_protobuf(*_):
+        try:
+            signal.raise_signal(number)
+        except KeyboardInterrupt:
+            raise TypeError("expected a message argument") from None
+
+    monkeypatch.setattr(f"walker.cli.{command}.run", import_like_protobuf)
+    done = cli(command)
+    assert (done.status, done.err) == (130, "Stopped.\n")
 
 
 @pytest.mark.parametrize(("switch", "is_on"), [(["--breakdown"], True), (["--breakdown", "False"], False)])

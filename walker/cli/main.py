@@ -3,7 +3,6 @@
 import gc
 import importlib
 import os
-import signal
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -12,6 +11,7 @@ from walker.cli.options import COMMANDS, PROGRAM
 from walker.cli.terminal import Terminal
 from walker.config.fields import suggestion
 from walker.errors import InputError, Interrupted, RunError
+from walker.interrupts import immediate_interrupts
 from walker.processes import GC_THRESHOLD, ONE_THREAD
 
 DONE, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
@@ -30,7 +30,8 @@ def main(arguments: Sequence[str]) -> int:
     terminal = Terminal()
     try:
         command, rest = _split_command(arguments)
-        importlib.import_module(f"walker.cli.{command}").run(rest, terminal)
+        with immediate_interrupts():
+            importlib.import_module(f"walker.cli.{command}").run(rest, terminal)
     except (InputError, RunError) as error:
         terminal.warn(f"error: {error}")
         return BAD_INPUT if isinstance(error, InputError) else FAILED
@@ -48,7 +49,6 @@ def main(arguments: Sequence[str]) -> int:
 
 
 def run() -> NoReturn:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     os.environ.update(ONE_THREAD | {"PYGAME_HIDE_SUPPORT_PROMPT": "1"})
     gc.set_threshold(GC_THRESHOLD)
     status = main(sys.argv[1:])
