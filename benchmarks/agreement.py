@@ -22,11 +22,11 @@ from tests.physics.twin import Pair, Twin, drop_on, errors_of
 from walker import InputError
 from walker.agent.policy import Policy
 from walker.envs.box2d_walker import Box2DWalker
-from walker.observer import Observer
+from walker.evaluation.judge import judge
 from walker.physics.state import ACTION_SIZE
 from walker.physics.terrain import GRASS, ZONES
 from walker.runs.models import Model, course_for, load_model
-from walker.training.judge import judge
+from walker.support.observer import Observer
 
 FAST_MULTIPLE = 10  # the fast simulator plays this many episodes for each of Box2D's
 FOLLOWED_EPISODES = 10

@@ -13,11 +13,11 @@ from tempfile import TemporaryDirectory
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from walker.config.evolution import EvolveConfig
+from walker.evolution.job_factory import JobFactory
 from walker.evolution.jobs import Outcome
 from walker.evolution.search import Search
 from walker.evolution.store import Store
-from walker.evolution.terms import Terms
-from walker.processes import SPAWN
+from walker.execution.processes import SPAWN
 from walker.runs.folder import RunFolder
 from walker.runs.logs import Log
 
@@ -38,7 +38,7 @@ def measure(candidates, population, strategy):
     with TemporaryDirectory() as folder, Log(Path(folder) / "rank_0.log") as log:
         run = RunFolder(Path(folder), Path(folder) / "models", "evolve")
         run.models.mkdir()
-        search = Search(run, Terms(config, None), Store(run, trivial, log), log, log)
+        search = Search(run, JobFactory(config, None), Store(run, trivial, log), log, log)
         started, before = time.perf_counter(), peak_megabytes()
         for _ in range(candidates // population):
             search.advance()

@@ -16,17 +16,18 @@ import torch
 
 import walker
 from benchmarks.gpu_kernel import print_kernel
-from walker.agent.policy import Driver, network_of
+from walker.agent.policy import BatchedPolicy, network_of
 from walker.config.course import course_of
 from walker.config.training import TrainConfig
 from walker.errors import InputError
+from walker.execution.cuda_graph import CudaGraph
 from walker.physics import state
+from walker.physics.body import BODY_WIDTH
 from walker.physics.constants import VELOCITY_PASSES
 from walker.physics.rules import RESTARTED, Rules
 from walker.physics.terrain import Terrain
 from walker.runs.models import Model, load_model
 from walker.training.gpu.batch import GpuBatch
-from walker.training.gpu.replay import Replay
 from walker.training.simulators import check_devices
 from walker.training.tester import play_episodes
 
@@ -46,8 +47,11 @@ def config_of(model: Model, gpu: int) -> TrainConfig:
 def steps_per_second(model: Model, count: int, device: torch.device) -> float:
     """Of the simulator alone. It walks a stretch under the model, then again, timed, by the same actions."""
     config = config_of(model, -1)
-    batch = GpuBatch(range(count), config.leg_scales, config.terrain, Rules(config.max_episode_length), device)
-    driver, reports = Driver(network_of(model).to(device), count), torch.zeros(count, state.REPORT_WIDTH, device=device)
+    batch = GpuBatch(range(count), config.walker_body, config.terrain, Rules(config.max_episode_length), device)
+    driver, reports = (
+        BatchedPolicy(network_of(model).to(device), count),
+        torch.zeros(count, state.REPORT_WIDTH, device=device),
+    )
     actions = torch.zeros(TIMED_STEPS, count, state.ACTION_SIZE, device=device)
 
     def walk(steps: int) -> None:
@@ -60,7 +64,7 @@ def steps_per_second(model: Model, count: int, device: torch.device) -> float:
             batch.step(row, reports)
 
     walk(SETTLING_STEPS)
-    start, replay = batch.snapshot(), Replay[None](device)
+    start, replay = batch.snapshot(), CudaGraph[None](device)
     walk(TIMED_STEPS)
     for _ in range(3):  # the first warms up, and the second records
         batch.restore(start)
@@ -110,7 +114,10 @@ def print_sanitize(device: torch.device, count: int = 1000, steps: int = 300) ->
     """Wild bodies, ground and actions, with a last block that is not full."""
     random, reports = np.random.default_rng(0), torch.zeros(count, state.REPORT_WIDTH, device=device)
     dials = [Terrain.at(difficulty) for difficulty in np.resize([0, 1, 3], count)]
-    batch, episodes = GpuBatch(range(count), random.uniform(0.2, 3, (count, 8)), dials, Rules(200, 50, 0.5), device), 0
+    batch, episodes = (
+        GpuBatch(range(count), random.uniform(0.2, 3, (count, BODY_WIDTH)), dials, Rules(200, 50, 0.5), device),
+        0,
+    )
     for _ in range(steps):
         batch.step(torch.randn(count, state.ACTION_SIZE, device=device), reports)
         episodes += int((reports[:, state.STATUS] == RESTARTED).sum())

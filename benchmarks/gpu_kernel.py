@@ -6,9 +6,9 @@ import subprocess
 import tempfile
 
 from walker.errors import InputError
-from walker.extras import check_installed
 from walker.physics.constants import VELOCITY_PASSES
-from walker.physics.cuda.ptx import cache_path, check_toolkit, compiled_ptx
+from walker.physics.cuda.ptx import check_toolkit, kernel_code
+from walker.support.extras import check_installed
 
 HOPPER = (9, 0)
 KINDS = {"instructions": ";", "loads": r"ld\.global", "stores": r"st\.global", "local": r"\.local", "float64": r"\.f64"}
@@ -30,14 +30,14 @@ def print_kernel() -> None:
     check_toolkit()
     if shutil.which("ptxas") is None:
         raise InputError("ptxas is not on the PATH: it comes with CUDA's toolkit")
-    lines = compiled_ptx(HOPPER).decode().splitlines()
+    lines = kernel_code(HOPPER).read().decode().splitlines()
     solve, replay = velocity_loops(lines)
     print(f"| PTX for sm_90 | {' | '.join(KINDS)} |\n|---|{'---|' * len(KINDS)}")
     for name, part in {"whole kernel": lines, "a velocity pass": solve, "a pass after an impact": replay}.items():
         counts = [sum(bool(re.search(pattern, line)) for line in part) for pattern in KINDS.values()]
         print(f"| {name} | {' | '.join(f'{count:,}' for count in counts)} |")
     with tempfile.TemporaryDirectory() as folder:
-        command = ["ptxas", "-v", "-arch=sm_90", str(cache_path(HOPPER)), "-o", f"{folder}/kernel.cubin"]
+        command = ["ptxas", "-v", "-arch=sm_90", str(kernel_code(HOPPER).path), "-o", f"{folder}/kernel.cubin"]
         report = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     print("\nptxas:", ", ".join(re.findall(r"\d+ (?:registers|bytes stack frame|bytes spill \w+)", report)))
     if any(".f64" in line for line in solve + replay):

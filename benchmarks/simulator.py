@@ -20,7 +20,7 @@ import numpy as np
 import torch
 
 from walker import InputError
-from walker.agent.policy import Driver, network_of
+from walker.agent.policy import BatchedPolicy, network_of
 from walker.envs.courses import COURSES
 from walker.runs.models import Model, load_model
 
@@ -58,7 +58,7 @@ def one_core() -> Iterator[None]:
 
 
 def batch_policy(model: Model, count: int) -> Callable[[np.ndarray], np.ndarray]:
-    driver = Driver(network_of(model), count)
+    driver = BatchedPolicy(network_of(model), count)
     return lambda observations: driver.act(torch.as_tensor(observations, dtype=torch.float32)).numpy()
 
 

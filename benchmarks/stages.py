@@ -14,7 +14,7 @@ import numpy as np
 from benchmarks.simulator import WALKERS, batch_policy, one_core, read_courses
 from walker.envs.courses import COURSES, choose_terrain
 from walker.physics.batch import fresh_blocks
-from walker.physics.body import STOCK_LEGS
+from walker.physics.body import STOCK_BODY
 from walker.physics.compiler import block_at, compile_entry, rows_at
 from walker.physics.cpu import MachineCode
 from walker.physics.lanes import LANES
@@ -61,13 +61,13 @@ def run_stage(blocks: Any, actions: Any, reports: Any, count: int, stage: int, s
 
 @cache
 def compiled_stages() -> MachineCode:
-    return MachineCode(*compile_entry(run_stage))
+    return MachineCode(compile_entry(run_stage))
 
 
 def time_stages(model: Model, env: str, steps: int) -> dict[str, float]:
     """Microseconds of CPU time for one walker's step."""
     course, run, act = COURSES[env], compiled_stages(), batch_policy(model, WALKERS)
-    blocks = fresh_blocks(range(WALKERS), STOCK_LEGS, choose_terrain(course.hardcore), Rules(course.max_steps))
+    blocks = fresh_blocks(range(WALKERS), STOCK_BODY, choose_terrain(course.hardcore), Rules(course.max_steps))
     actions, reports = np.zeros((WALKERS, ACTION_SIZE), np.float32), np.zeros((WALKERS, REPORT_WIDTH), np.float32)
     memory, seconds = (blocks.ctypes.data, actions.ctypes.data, reports.ctypes.data), dict.fromkeys(STAGES, 0.0)
     with one_core():

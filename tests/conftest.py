@@ -8,14 +8,20 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+import torch
 
 import walker
+from tests.evolution.conftest import SMALL
+from walker.agent.network import ActorCritic, Shape
 from walker.cli.main import main
-from walker.processes import ONE_THREAD
+from walker.config.training import TrainConfig
+from walker.execution.processes import ONE_THREAD
+from walker.runs.models import Model, pack_model
 
 ROOT = Path(__file__).parents[1]
 os.environ.update(ONE_THREAD | {"SDL_VIDEODRIVER": "dummy", "WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false"})
 TINY = {"total_steps": 2048, "num_envs": 32, "num_steps": 8, "test_episodes": 0, "tester_episodes": 1, "workers": 1}
+NOISE = 0.08  # much more gives an LSTM whose memory blows up rounding errors
 
 
 def flags(**options):
@@ -68,3 +74,27 @@ def trained(tmp_path_factory):
     """The result of a tiny training. Tests may read its files, but not change them."""
     root = tmp_path_factory.mktemp("trained")
     return walker.train(**TINY | {"test_episodes": 2}, step_test=4, log_dir=root / "logs", model_dir=root / "models")
+
+
+@pytest.fixture(scope="session")
+def evolved(tmp_path_factory):
+    """An unbroken evolution on one worker. Tests may read its files, but not change them."""
+    root = tmp_path_factory.mktemp("evolved")
+    return walker.evolve(**SMALL, workers=1, log_dir=root / "logs", model_dir=root / "models")
+
+
+@pytest.fixture
+def make_model(tmp_path):
+    """Saves a model whose every weight and normaliser is random, so that each bears on its actions."""
+
+    def make(name, **options):
+        settings = TrainConfig.build({"workers": 1, "hidden_size": 16} | options).plain()
+        weights = ActorCritic(Shape(*(settings[each] for each in Shape._fields))).state_dict()
+        generator = torch.Generator().manual_seed(1)
+        weights = {key: value + NOISE * torch.randn(value.shape, generator=generator) for key, value in weights.items()}
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(pack_model(Model(weights, settings, 0)))
+        return path
+
+    return make

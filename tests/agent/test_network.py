@@ -7,7 +7,7 @@ import torch
 import walker
 from tests.agent import plain
 from walker.agent.network import ActorCritic, Shape
-from walker.agent.policy import Driver, Policy
+from walker.agent.policy import BatchedPolicy, Policy
 from walker.agent.rollout import Collector
 from walker.config.training import TrainConfig
 from walker.physics.batch import WalkerBatch
@@ -46,14 +46,14 @@ def test_its_first_weights_follow_its_seed_alone():
 @each_shape
 def test_nothing_crosses_an_episodes_end_in_training(shape):
     network = plain.stirred(shape)
-    simulator = WalkerBatch([1, 2, 3], STOCK.leg_scales, STOCK.terrain, Rules(max_steps=4))
+    simulator = WalkerBatch([1, 2, 3], STOCK.walker_body, STOCK.terrain, Rules(max_steps=4))
     collector, starts = Collector(network, simulator, 3, torch.Generator().manual_seed(0)), 0
     for _ in range(6):  # episodes begin at every place in a rollout, its last step included
         rollout = collector.collect(0.1)
         for step, lane in torch.nonzero(rollout.reports[..., STATUS] == RESTARTED):
             with torch.no_grad():
                 head, _ = network.decide(rollout.frames[step + 1, lane, None], rollout.memories[step + 1, lane, None])
-            fresh = Driver(network, 1).act(rollout.reports[step, lane, None, :24])
+            fresh = BatchedPolicy(network, 1).act(rollout.reports[step, lane, None, :24])
             torch.testing.assert_close(head[:4].tanh().t(), fresh)
             starts += 1
     assert starts == 12
@@ -64,7 +64,7 @@ def test_a_policy_acts_alike_before_saving_after_loading_and_after_a_reset(shape
     network = plain.stirred(shape)
     observations = np.random.default_rng(0).normal(1, 3, (6, 24)).astype(np.float32)
     network.observations.update(torch.from_numpy(observations))
-    driver = Driver(network, 1)
+    driver = BatchedPolicy(network, 1)
     before = [driver.act(torch.from_numpy(each[None]))[0].numpy() for each in observations]
     (tmp_path / "model.pt").write_bytes(pack_model(model_of(network)))
     policy = walker.load_policy(tmp_path / "model.pt")

@@ -8,9 +8,9 @@ import torch
 import walker
 from walker.cli.options import Parser
 from walker.config.evolution import EvolveConfig
+from walker.config.experiments import BatchConfig, SweepConfig
 from walker.config.fields import Number, Several
 from walker.config.scoring import EvalConfig
-from walker.config.series import BatchConfig, SweepConfig
 from walker.config.training import TrainConfig
 from walker.config.viewing import LogsConfig, PlayConfig
 

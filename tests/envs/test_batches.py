@@ -7,7 +7,7 @@ from tests.physics.rig import BODIES, flailing, idle, play
 from walker.envs.box2d_batch import Box2DBatch
 from walker.physics import state
 from walker.physics.batch import WalkerBatch
-from walker.physics.body import STOCK_LEGS
+from walker.physics.body import STOCK_BODY, Body
 from walker.physics.rules import FELL, RESTARTED, RUNNING, STAGNATED, TIMED_OUT, Rules
 from walker.physics.terrain import GRASS_COURSE, HARDCORE_COURSE, Terrain
 from walker.runs import archive
@@ -21,7 +21,7 @@ both_batches = pytest.mark.parametrize("kind", [WalkerBatch, Box2DBatch])
 def test_both_batches_give_the_same_reports(rules, ending, length):
     actions = np.full((2 * length + 2, 2, 4), 0.25)
     ours, theirs = (
-        play(kind([1, 2], [STOCK_LEGS, BODIES["large"]], GRASS_COURSE, rules), actions)
+        play(kind([1, 2], [STOCK_BODY, Body(BODIES["large"])], GRASS_COURSE, rules), actions)
         for kind in (WalkerBatch, Box2DBatch)
     )
     assert list(theirs[:, 0, state.STATUS]) == [RESTARTED, *[RUNNING] * (length - 1), ending] * 2
@@ -33,7 +33,7 @@ def test_both_batches_give_the_same_reports(rules, ending, length):
 
 @both_batches
 def test_a_fall_costs_100_and_the_books_add_up(kind):
-    reports = idle(kind([0], STOCK_LEGS, GRASS_COURSE, Rules(1600)), 200)[:, 0]
+    reports = idle(kind([0], STOCK_BODY, GRASS_COURSE, Rules(1600)), 200)[:, 0]
     last = np.argmax(reports[:, state.STATUS] > RUNNING)
     assert list(reports[last, [state.STATUS, state.REWARD, state.EPISODE_STEPS]]) == [FELL, -100, last]
     assert reports[last, state.EPISODE_RETURN] == pytest.approx(reports[: last + 1, state.REWARD].sum(), abs=1e-3)
@@ -44,9 +44,9 @@ def test_a_fall_costs_100_and_the_books_add_up(kind):
 @pytest.mark.parametrize("played", [0, 31, 45], ids=["unstarted", "just ended", "under way"])
 def test_a_saved_snapshot_continues_exactly(kind, played):
     actions, rules = flailing(played + 40, 2), Rules(30)
-    batch, other = (kind(seeds, STOCK_LEGS, HARDCORE_COURSE, rules) for seeds in ([1, 2], [3, 4]))
+    batch, other = (kind(seeds, STOCK_BODY, HARDCORE_COURSE, rules) for seeds in ([1, 2], [3, 4]))
     play(batch, actions[:played])
-    batch.assign([BODIES["uneven"], BODIES["large"]], Terrain.at(0.5))
+    batch.assign([Body(BODIES["uneven"]), Body(BODIES["large"])], Terrain.at(0.5))
     saved = archive.pack("snapshot", {"batch": batch.snapshot()})
     assert other.restore(archive.with_arrays(archive.unpack(saved, "snapshot", "it")["batch"]))
     np.testing.assert_array_equal(play(other, actions[played:]), play(batch, actions[played:]))
@@ -55,7 +55,7 @@ def test_a_saved_snapshot_continues_exactly(kind, played):
 @both_batches
 def test_a_snapshot_of_another_simulator_or_size_changes_nothing(kind):
     def new(kind, count):
-        return kind(range(count), STOCK_LEGS, GRASS_COURSE, Rules(30))
+        return kind(range(count), STOCK_BODY, GRASS_COURSE, Rules(30))
 
     batch, other_kind = new(kind, 2), Box2DBatch if kind is WalkerBatch else WalkerBatch
     assert not batch.restore(new(other_kind, 2).snapshot())

@@ -2,8 +2,6 @@ from pathlib import Path
 
 import pytest
 
-import walker
-
 SMALL = {
     "population": 4, "generations": 3, "steps_per_candidate": 6000, "final_steps": 4000, "inherit": True,
     "num_envs": 32, "tester_episodes": 1, "test_episodes": 2, "stagnation_window": 30,
@@ -19,15 +17,8 @@ def finished_candidates(logs):
     return len(list(Path(logs).glob("candidates/*.log")))
 
 
-@pytest.fixture(scope="session")
-def evolved(tmp_path_factory):
-    """An unbroken evolution on one worker. Tests may read its files, but not change them."""
-    root = tmp_path_factory.mktemp("evolved")
-    return walker.evolve(**SMALL, workers=1, log_dir=root / "logs", model_dir=root / "models")
-
-
 @pytest.fixture(autouse=True)
 def no_reports(monkeypatch):
     """Drawing one costs more than these tiny runs do. `evolved` and the subprocesses still write theirs."""
-    for module in ("evolve", "sweep", "batch"):
-        monkeypatch.setattr(f"walker.evolution.{module}.closing_report", lambda *_: None)
+    for module in ("evolution.evolve", "experiments.sweep", "experiments.batch"):
+        monkeypatch.setattr(f"walker.{module}.closing_report", lambda *_: None)

@@ -4,10 +4,10 @@ import json
 from contextlib import contextmanager
 
 from walker.config.evolution import EvolveConfig
+from walker.evolution.job_factory import JobFactory
 from walker.evolution.jobs import Outcome
 from walker.evolution.search import Search
 from walker.evolution.store import Store
-from walker.evolution.terms import Terms
 from walker.runs.folder import RunFolder
 from walker.runs.logs import Log
 from walker.runs.tables import read_rows
@@ -40,7 +40,7 @@ def search_in(folder, evaluate, **options):
     folder.mkdir(exist_ok=True)
     run = RunFolder(folder, folder / "models", "evolve")
     run.models.mkdir(exist_ok=True)
-    terms = Terms(EvolveConfig.build({"genes": BOWL_GENES, "workers": 1} | options), None)
+    terms = JobFactory(EvolveConfig.build({"genes": BOWL_GENES, "workers": 1} | options), None)
     with Log(folder / "rank_0.log") as log, Log(folder / "tester.log") as tester_log:
         yield Search(run, terms, Store(run, evaluate, log), log, tester_log)
 

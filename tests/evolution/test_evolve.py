@@ -16,8 +16,8 @@ from tests.evolution.conftest import SMALL, essence, finished_candidates
 from tests.evolution.known import rows_of
 from walker.config.evolution import EvolveConfig
 from walker.evolution import jobs
-from walker.evolution.guard import Bench
-from walker.evolution.terms import Terms
+from walker.evolution.job_factory import JobFactory
+from walker.execution.supervisor import JobContext
 from walker.runs.models import load_model
 from walker.runs.tables import read_rows
 
@@ -119,13 +119,13 @@ def test_a_loaded_model_on_hardcore_with_a_curriculum_and_a_time_limit(trained, 
 
 @pytest.fixture
 def terms():
-    return Terms(EvolveConfig.build(SMALL | {"lr_schedule": "constant", "num_steps": 8}), None)
+    return JobFactory(EvolveConfig.build(SMALL | {"lr_schedule": "constant", "num_steps": 8}), None)
 
 
 def test_a_childs_live_learning_rate_is_its_gene(terms, evolved, tmp_path):
     genome = [0.9] * len(terms.space.genes)
     job = terms.candidate(0, 1, genome, Path(evolved.model).read_bytes(), -math.inf)
-    outcome = jobs.run_job(Bench(tmp_path), job)
+    outcome = jobs.run_job(JobContext(tmp_path), job)
     gene = terms.space.values(genome)["lr"]
     assert gene != evolved.best_genes["lr"]
     assert {float(row["lr"]) for row in read_rows(tmp_path / "metrics.csv")} == {gene}
@@ -133,7 +133,7 @@ def test_a_childs_live_learning_rate_is_its_gene(terms, evolved, tmp_path):
 
 
 def test_a_clear_loser_is_stopped_at_halfway(terms, tmp_path):
-    outcome = jobs.run_job(Bench(tmp_path), terms.candidate(0, 1, terms.space.start, None, 200.0))
+    outcome = jobs.run_job(JobContext(tmp_path), terms.candidate(0, 1, terms.space.start, None, 200.0))
     assert (outcome.stopped, outcome.steps) == (True, 2560)
     assert outcome.halfway < 200
 

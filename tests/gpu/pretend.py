@@ -12,9 +12,10 @@ from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_mod
 from torch.utils._pytree import tree_leaves
 
 from walker.evolution import jobs
+from walker.execution import cuda_graph
 from walker.physics.cpu import compiled_step
-from walker.training import simulators, train, worker
-from walker.training.gpu import batch, replay
+from walker.training import machine, simulators, train, worker
+from walker.training.gpu import batch
 
 NEEDS_THE_HOST = {
     "_local_scalar_dense", "item", "is_nonzero", "equal", "nonzero", "masked_select", "index", "index_put_",
@@ -56,7 +57,7 @@ class Graph(TorchDispatchMode):
 
 
 class NoGraph:
-    """In place of `Replay`, it does the work afresh each time."""
+    """In place of `CudaGraph`, it does the work afresh each time."""
 
     def __class_getitem__(cls, result):
         return lambda device: lambda work: work()
@@ -89,10 +90,10 @@ def install(monkeypatch):
         mem_get_info=lambda device: (1, 1),
     )
     monkeypatch.setattr(Graph, "replays", 0)
-    monkeypatch.setattr(replay, "cuda", cuda)
+    monkeypatch.setattr(cuda_graph, "cuda", cuda)
     monkeypatch.setattr(batch, "step_on", lambda device: step)
     monkeypatch.setattr(simulators, "GpuBatch", Batch)
-    monkeypatch.setattr(train, "check_devices", lambda config: None)
-    monkeypatch.setattr(train, "compile_simulator", lambda config, observer: None)
+    monkeypatch.setattr(machine, "check_devices", lambda config: None)
+    monkeypatch.setattr(train, "compile_kernels", lambda config, observer: None)
     for module in (worker, jobs):
         monkeypatch.setattr(module, "device_of", lambda config, rank=0: torch.device("cpu"))

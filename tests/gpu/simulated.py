@@ -17,7 +17,7 @@ from walker.physics.state import ACTION_SIZE, BLOCK, REPORT_WIDTH
 from walker.physics.terrain import GRASS_COURSE, HARDCORE_COURSE
 from walker.training.gpu import batch
 
-LEGS, OTHER_LEGS = [[1.0] * 8, [1.2, 0.9] * 4], [[0.8] * 8, [1.1] * 8]
+LEGS, OTHER_LEGS = [[1.0] * 14, [1.2, 0.9] * 7], [[0.8] * 14, [1.1] * 14]
 COURSES = [GRASS_COURSE, HARDCORE_COURSE]
 WINDOW = 30
 # The first episode's start; its end by stagnation, with the feet down; and the next one's start.

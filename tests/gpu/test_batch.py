@@ -5,13 +5,14 @@ import pytest
 import torch
 
 from walker.physics.batch import WalkerBatch
+from walker.physics.body import BODY_WIDTH, STOCK_BODY
 from walker.physics.rules import RESTARTED, STAGNATED, Rules
 from walker.physics.state import ACTION_SIZE, REPORT_WIDTH, STATUS
 from walker.physics.terrain import GRASS_COURSE, HARDCORE_COURSE
 from walker.training.gpu.batch import GpuBatch
 
 COUNT = 70  # two blocks and a part of one
-ARGUMENTS = range(COUNT), [1.0] * 8, [GRASS_COURSE, HARDCORE_COURSE] * (COUNT // 2), Rules(200, 40, 0.5)
+ARGUMENTS = range(COUNT), STOCK_BODY, [GRASS_COURSE, HARDCORE_COURSE] * (COUNT // 2), Rules(200, 40, 0.5)
 
 
 def test_single_steps_agree_with_the_cpu_whichever_took_the_snapshot(gpu):
@@ -22,7 +23,7 @@ def test_single_steps_agree_with_the_cpu_whichever_took_the_snapshot(gpu):
         leader, follower = (cpu, card) if step % 2 else (card, cpu)
         assert follower.restore(leader.snapshot())
         actions = random.uniform(-1, 1, (COUNT, ACTION_SIZE)).astype(np.float32)
-        legs = random.uniform(0.7, 1.3, (COUNT, 8))
+        legs = random.uniform(0.7, 1.3, (COUNT, BODY_WIDTH))
         for each in (cpu, card):
             each.assign(legs, ARGUMENTS[2][:: 1 if step % 3 else -1])
         cpu.step(actions, expected[step])
@@ -34,7 +35,7 @@ def test_single_steps_agree_with_the_cpu_whichever_took_the_snapshot(gpu):
 
 
 def test_a_snapshot_of_another_size_is_refused(gpu):
-    other = WalkerBatch([1], [1.0] * 8, GRASS_COURSE, Rules(10))
+    other = WalkerBatch([1], STOCK_BODY, GRASS_COURSE, Rules(10))
     assert not GpuBatch(*ARGUMENTS, gpu).restore(other.snapshot())
 
 

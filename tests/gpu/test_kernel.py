@@ -10,7 +10,7 @@ import pytest
 
 from tests.conftest import ROOT
 from walker.errors import RunError
-from walker.physics.cpu import ensure_compiled
+from walker.physics.cpu import compiled_step
 from walker.physics.cuda import launch
 from walker.physics.rules import RESTARTED, RUNNING, STAGNATED
 from walker.physics.state import STATUS
@@ -21,7 +21,7 @@ FEET = [8, 13]
 
 @pytest.fixture(scope="module")
 def simulated(tmp_path_factory):
-    ensure_compiled()
+    compiled_step()
     path = tmp_path_factory.mktemp("simulated") / "steps.npz"
     environment = os.environ | {"NUMBA_ENABLE_CUDASIM": "1"}
     subprocess.run([sys.executable, "-m", "tests.gpu.simulated", path], cwd=ROOT, env=environment, check=True)

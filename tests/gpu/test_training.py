@@ -9,15 +9,15 @@ import torch
 
 from tests.gpu.pretend import Graph, NoGraph
 from walker.agent.policy import Policy
+from walker.algorithms.optimiser import SharedOptimiser
 from walker.config.training import TrainConfig
 from walker.errors import RunError
-from walker.observer import Observer
 from walker.runs.logs import Log
 from walker.runs.models import load_model
+from walker.support.observer import Observer
 from walker.training import tester
 from walker.training.gpu import learner
 from walker.training.gpu.optimiser import GpuOptimiser
-from walker.training.optimiser import SharedOptimiser
 from walker.training.shared import SharedState
 from walker.training.simulators import device_of
 from walker.training.train import train
@@ -57,7 +57,7 @@ def after(iterations, shared, worker):
 def test_replayed_iterations_equal_those_run_afresh(gpu, workers, monkeypatch, kind):
     replayed = after(5, *workers(**kind))
     assert gpu.type == "cuda" or Graph.replays == 3
-    monkeypatch.setattr(learner, "Replay", NoGraph)
+    monkeypatch.setattr(learner, "CudaGraph", NoGraph)
     torch.testing.assert_close(replayed, after(5, *workers(**kind)), rtol=1e-4, atol=1e-5)
 
 
@@ -86,7 +86,7 @@ def test_the_testers_replayed_episodes_equal_those_run_afresh(gpu, monkeypatch):
     network.policy_head.weights[0].mul_(100)
     replayed = tester.play_episodes(network, config, range(8))
     assert gpu.type == "cuda" or Graph.replays
-    monkeypatch.setattr(tester, "Replay", NoGraph)
+    monkeypatch.setattr(tester, "CudaGraph", NoGraph)
     np.testing.assert_array_equal(replayed, tester.play_episodes(network, config, range(8)))
 
 

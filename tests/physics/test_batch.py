@@ -7,6 +7,7 @@ from tests.physics.rig import BODIES, flailing, idle, new_batch, play
 from tests.physics.wild import any_legs, any_terrain
 from walker.physics import state
 from walker.physics.batch import fresh_blocks
+from walker.physics.body import Body
 from walker.physics.rules import FELL, RESTARTED, Rules
 from walker.physics.step import step
 from walker.physics.terrain import HARDCORE_COURSE
@@ -40,7 +41,7 @@ def test_a_lane_does_not_depend_on_its_neighbours_or_on_their_number(together, w
 @pytest.mark.filterwarnings("ignore:divide by zero")  # `where` works out the side that it drops, too
 def test_the_stages_give_the_same_steps_in_plain_python():
     compiled = play(new_batch([3], dials=HARDCORE_COURSE), ACTIONS[:3, :1])
-    block = fresh_blocks([3], BODIES["stock"], HARDCORE_COURSE, Rules(1600))[0]
+    block = fresh_blocks([3], Body(), HARDCORE_COURSE, Rules(1600))[0]
     plain = np.zeros_like(compiled)
     for actions, reports in zip(ACTIONS[:3, :1], plain, strict=True):
         step(block, 0, actions, reports, 0)
@@ -50,7 +51,7 @@ def test_the_stages_give_the_same_steps_in_plain_python():
 def test_a_new_body_waits_for_the_next_episode():
     changed, kept = (new_batch([0], rules=Rules(5)) for _ in range(2))
     idle(changed), idle(kept)
-    changed.assign(BODIES["large"], HARDCORE_COURSE)
+    changed.assign(Body(BODIES["large"]), HARDCORE_COURSE)
     np.testing.assert_array_equal(idle(changed, 5), idle(kept, 5))
     first, large = idle(changed)[0, 0], idle(new_batch([0], BODIES["large"]))[0, 0]
     assert first[state.STATUS] == RESTARTED

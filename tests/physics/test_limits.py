@@ -31,7 +31,7 @@ def test_nothing_is_read_or_written_out_of_bounds(tmp_path):
     written = compiled.stat().st_mtime_ns
     assert start("-c", LOAD).wait() == 0
     assert compiled.stat().st_mtime_ns == written
-    assert compiled.name != cpu.cache_path().name
+    assert compiled.name != cpu.simulator_code().path.name
 
 
 def test_the_usual_code_has_no_bounds_checks():
@@ -60,8 +60,7 @@ def test_a_nan_that_training_lets_through_does_not_spoil_the_state():
     assert np.isfinite(play(new_batch([0]), np.full((20, 1, 4), np.nan))).all()
 
 
-def test_a_cache_folder_that_cannot_be_made_is_named(tmp_path, monkeypatch):
+def test_a_cache_folder_that_cannot_be_made_is_named(tmp_path):
     (tmp_path / "file").touch()
-    monkeypatch.setattr(cpu, "cache_path", lambda: tmp_path / "file" / "simulator.bin")
     with pytest.raises(RunError, match=r"file.*NUMBA_CACHE_DIR"):
-        cpu.ensure_compiled()
+        cpu.simulator_code()._replace(path=tmp_path / "file" / "simulator.bin").read()

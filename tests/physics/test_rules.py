@@ -5,7 +5,7 @@ import pytest
 
 from walker.physics import state
 from walker.physics.batch import fresh_blocks
-from walker.physics.body import STOCK_LEGS
+from walker.physics.body import STOCK_BODY
 from walker.physics.rules import FELL, FINISHED, RESTARTED, RUNNING, STAGNATED, TIMED_OUT, Rules, settle
 from walker.physics.terrain import FINISH_X, GRASS_COURSE
 
@@ -15,7 +15,7 @@ STEPS = np.arange(201)
 
 def booked(path, rules=RULES, falls_at=None):
     """The reports of a walker that is at each x in turn and earns 1 a step. The first is its spawn."""
-    block, reports = fresh_blocks([0], STOCK_LEGS, GRASS_COURSE, rules)[0], []
+    block, reports = fresh_blocks([0], STOCK_BODY, GRASS_COURSE, rules)[0], []
     episode, rules, report = block.episode, block.rules, block.report
     for step, x in enumerate(np.float32(path)):
         settle(episode, rules, report, (x, 1.0, 0.25, step == falls_at), 0)

@@ -10,13 +10,13 @@ from PIL import Image
 
 from tests.conftest import TINY, flags
 from tests.reporting.synthetic import new_run, synthetic_evolution, synthetic_sweep
-from walker.observer import Observer
 from walker.reporting.axes import Axis
 from walker.reporting.charts import Chart
 from walker.reporting.report import closing_report, write_report
 from walker.reporting.sweep_plot import write_sweep_plot
 from walker.runs.folder import open_run
 from walker.runs.tables import append_rows
+from walker.support.observer import Observer
 
 MARKUP = "<img src=x onerror=\"alert('é')\"> & {{ 7 }}"
 

@@ -1,8 +1,6 @@
 """Runs never disturb each other."""
 
 import json
-import sys
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from pathlib import Path
@@ -12,12 +10,10 @@ import pytest
 
 from tests.conftest import flags
 from tests.training.kit import QUICK
-from walker.errors import RunError
-from walker.files import cut_back
-from walker.physics import cpu
 from walker.runs.folder import create_run
 from walker.runs.logs import Log
 from walker.runs.tables import append_rows, read_rows
+from walker.support.files import cut_back
 
 
 def test_a_run_is_never_overwritten(cli):
@@ -37,43 +33,6 @@ def test_runs_that_start_in_the_same_second_each_get_a_folder(tmp_path, monkeypa
         runs = list(pool.map(lambda seed: create_run("train", roots | {"seed": seed}, "MLP"), range(8)))
     assert [run.settings()["seed"] for run in runs] == list(range(8))
     assert "MLP-20300102-030405" in {run.name for run in runs}
-
-
-@pytest.fixture
-def cold_cache(tmp_path, monkeypatch):
-    path = tmp_path / "cache/simulator.bin"
-    monkeypatch.setattr(cpu, "cache_path", lambda: path)
-    monkeypatch.setattr(cpu, "can_start_children", lambda: False)
-    return path
-
-
-def test_of_two_runs_on_a_cold_cache_one_compiles_and_the_other_waits(cold_cache, monkeypatch):
-    both_found_it_cold, compiles, compile_into = threading.Barrier(2), [], cpu._compile_into
-
-    def compile_entry():
-        compiles.append(threading.get_ident())
-        threading.Event().wait(0.2)  # time for the other to go wrong
-        return "symbol", b"code"
-
-    def compile_together(path):
-        both_found_it_cold.wait(60)
-        compile_into(path)
-
-    def start_a_run(_):
-        cpu.ensure_compiled()
-        return cold_cache.read_bytes()
-
-    monkeypatch.setitem(sys.modules, "walker.physics.compiler", SimpleNamespace(compile_entry=compile_entry))
-    monkeypatch.setattr(cpu, "_compile_into", compile_together)
-    with ThreadPoolExecutor(2) as pool:
-        assert list(pool.map(start_a_run, range(2))) == [b"symbol\ncode"] * 2
-    assert len(compiles) == 1
-
-
-def test_a_cache_that_cannot_be_written_names_the_way_out(cold_cache):
-    cold_cache.parent.touch()
-    with pytest.raises(RunError, match="NUMBA_CACHE_DIR"):
-        cpu.ensure_compiled()
 
 
 @pytest.mark.parametrize(

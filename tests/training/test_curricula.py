@@ -9,9 +9,9 @@ import walker
 from tests.conftest import flags
 from tests.training.kit import QUICK, config_of, metrics_of, remains, stopped_after
 from walker.agent.policy import network_of
+from walker.curricula.levels import Curriculum
 from walker.physics.state import EPISODE_RETURN
 from walker.runs.models import load_model
-from walker.training.curriculum import Curriculum
 from walker.training.shared import LEVELS
 from walker.training.simulators import CHECKS, draw_seeds
 from walker.training.tester import play_episodes

@@ -8,9 +8,9 @@ from torch.nn import functional
 from tests.agent import plain
 from tests.training.kit import config_of
 from walker.agent.network import Shape
-from walker.training.experience import Experience
-from walker.training.gradient import write_gradient
-from walker.training.schedule import schedule_at
+from walker.algorithms.experience import Experience
+from walker.algorithms.gradient import write_gradient
+from walker.algorithms.schedule import schedule_at
 
 STEPS, LANES = 6, 5
 LOG_DENSITY_OF_NO_NOISE = Normal(0, 1).log_prob(torch.zeros(4)).sum()  # which the learner leaves out

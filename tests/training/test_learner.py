@@ -7,14 +7,14 @@ import torch
 
 from tests.training.kit import config_of
 from walker.agent.rollout import Collector
+from walker.algorithms import optimiser
+from walker.algorithms.experience import Experience, compute_advantages, minibatches
+from walker.algorithms.gradient import write_gradient
+from walker.algorithms.schedule import schedule_at
 from walker.physics.batch import WalkerBatch
 from walker.physics.rules import FELL, RESTARTED, RUNNING, TIMED_OUT, Rules
 from walker.physics.state import REWARD, STATUS
-from walker.training import optimiser
-from walker.training.experience import Experience, appraise, minibatches
-from walker.training.gradient import write_gradient
 from walker.training.learner import Learner
-from walker.training.schedule import schedule_at
 from walker.training.shared import SharedState
 from walker.training.worker import Worker, new_network
 
@@ -27,9 +27,9 @@ def learners(config, count):
 
 def experience_of(config, seed):
     network = new_network(config)
-    simulator = WalkerBatch([seed, seed + 1], config.leg_scales, config.terrain, Rules(100))
+    simulator = WalkerBatch([seed, seed + 1], config.walker_body, config.terrain, Rules(100))
     rollout = Collector(network, simulator, 8, torch.Generator().manual_seed(seed)).collect(0.3)
-    return appraise(network, rollout, rollout.reports[..., REWARD], config)[0]
+    return compute_advantages(network, rollout, rollout.reports[..., REWARD], config)[0]
 
 
 def torchs(kind, parameters, lr):
@@ -100,7 +100,7 @@ def test_the_critic_does_not_take_a_time_limit_for_a_fall(ending, worth):
     collector = Collector(network, Treadmill(ending), 4, torch.Generator().manual_seed(0))
     for step in range(300):
         rollout = collector.collect(0.3)
-        experience, _ = appraise(network, rollout, rollout.reports[..., REWARD], config)
+        experience, _ = compute_advantages(network, rollout, rollout.reports[..., REWARD], config)
         learner.learn(experience, schedule_at(config, step))
     assert network.value(rollout.frames[0], rollout.memories[0])[0].item() == pytest.approx(worth, rel=0.02)
 

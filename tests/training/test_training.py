@@ -34,7 +34,7 @@ def test_a_short_run_learns_to_walk(algo):
         "final_fall_penalty": 10, "effort_weight": 1, "final_effort_weight": 1, "stagnation_window": 100,
         "total_steps": 700_000, "step_test": 250, "tester_episodes": 4, "test_episodes": 2,
     }  # fmt: skip
-    # Standing still scores 0 at best, and falling about −100.
+    # SearchState still scores 0 at best, and falling about −100.
     score = walker.train(**QUICK | settings, algo=algo).score
     assert score > 50
 

@@ -77,7 +77,7 @@ def test_resumed_with_fewer_workers_rank_0_counts_on_from_its_own_iteration(cli)
 
 
 def test_a_worker_that_keeps_dying_ends_the_run_with_the_cause(cli, monkeypatch):
-    monkeypatch.setattr("walker.training.crew.MOST_RESTARTS", 0)
+    monkeypatch.setattr("walker.training.worker_group.MOST_RESTARTS", 0)
     with after_iteration(5, lambda: workers_of(os.getpid())[0].kill()):
         done = cli(*flags(**ENDLESS | {"step_test": 4}))
     assert (done.status, "rank 1 was killed by SIGKILL" in done.err) == (1, True)

@@ -17,7 +17,7 @@ from walker.physics.state import OBSERVATION_SIZE
 from walker.runs.models import Model
 
 
-class Driver:
+class BatchedPolicy:
     """Acts for a batch of walkers whose episodes all start together."""
 
     def __init__(self, network: ActorCritic, count: int) -> None:
@@ -60,7 +60,7 @@ class Policy:
 
     def reset(self) -> None:
         """Call at the start of each episode."""
-        self._driver = Driver(self._network, 1)
+        self._driver = BatchedPolicy(self._network, 1)
 
     def act(self, observation: ArrayLike) -> np.ndarray:
         """One raw Gymnasium observation in, 4 floats out."""

@@ -9,9 +9,9 @@ from torch import Tensor
 from walker.agent.losses import log_density
 from walker.agent.network import ActorCritic, gaussian, push_frame
 from walker.agent.normaliser import normalise
-from walker.interrupts import stop_if_interrupted
 from walker.physics.rules import RESTARTED
 from walker.physics.state import ACTION_SIZE, OBSERVATION_SIZE, REPORT_WIDTH, STATUS
+from walker.support.interrupts import stop_if_interrupted
 
 PATIENCE = 2.0  # seconds that an interrupt waits for the iteration to end, where it can be saved
 
@@ -21,7 +21,7 @@ class Simulator(Protocol):
 
     count: int
 
-    def assign(self, legs: ArrayLike, terrain: ArrayLike) -> None: ...
+    def assign(self, bodies: ArrayLike, terrain: ArrayLike) -> None: ...
     def step(self, actions: Any, reports: Any) -> None: ...
     def snapshot(self) -> dict[str, Any]: ...
     def restore(self, snapshot: dict[str, Any]) -> bool: ...

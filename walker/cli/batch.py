@@ -1,7 +1,7 @@
 from walker.cli.options import Parser
-from walker.cli.summary import close_series, rounded
+from walker.cli.summary import close_run_group, rounded
 from walker.cli.terminal import Terminal
-from walker.config.series import BatchConfig
+from walker.config.experiments import BatchConfig
 from walker.errors import InputError
 
 EPILOG = "Run again, it skips the runs that are finished and resumes the rest. See examples/batch-plan.toml."
@@ -16,7 +16,7 @@ def run(arguments: list[str], terminal: Terminal) -> None:
     if parsed.plan is None and parsed.resume is None:
         raise InputError("batch needs a PLAN.toml, or --resume RUN")
 
-    from walker.evolution.batch import batch
+    from walker.experiments.batch import batch
 
     result = batch(parsed.plan, given, terminal, parsed.resume)
     rows = [
@@ -24,4 +24,4 @@ def run(arguments: list[str], terminal: Terminal) -> None:
         for row in result["runs"]
     ]
     terminal.table(["run", "kind", "state", "score", "steps", "seconds"], rows)
-    close_series(terminal, result)
+    close_run_group(terminal, result)

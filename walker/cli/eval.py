@@ -24,7 +24,7 @@ def run(arguments: list[str], terminal: Terminal) -> None:
     parser.add_settings(EvalConfig)
     parsed, given = parser.read(arguments)
 
-    from walker.training.evaluate import evaluate
+    from walker.evaluation.evaluate import evaluate
 
     result = evaluate(parsed.model, given, terminal)
     if parsed.json:

@@ -13,7 +13,7 @@ def run(arguments: list[str], terminal: Terminal) -> None:
     parsed, given = parser.read(arguments)
     config = ExportConfig.build(given)
 
-    from walker.reporting.export import export
+    from walker.viewing.export import export
 
     path, signature = export(parsed.model, config)
     terminal.say(f"Wrote {path}. {signature}")

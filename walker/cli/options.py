@@ -18,10 +18,12 @@ COMMANDS = {
     "evolve": "search over legs and settings; each evaluation is a training",
     "sweep": "train each leg scale on several seeds, and compare them",
     "batch": "work through a plan of train and evolve runs",
+    "compare": "train several configs or runs afresh on the same seeds, and say which differ",
     "eval": "score a model on Box2D",
     "play": "watch a model in a window, or film it",
     "logs": "read a run's logs, or list the runs",
     "report": "write an HTML report of a run, or compare several",
+    "plot": "draw learning curves over seeds, for a paper",
     "export": "write a model as ONNX",
 }
 # argparse takes -1e-3 and -inf for options.

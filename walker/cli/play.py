@@ -13,7 +13,7 @@ def run(arguments: list[str], terminal: Terminal) -> None:
     parser.add_settings(PlayConfig)
     parsed, given = parser.read(arguments)
 
-    from walker.reporting.play import play
+    from walker.viewing.play import play
 
     showing = play(parsed.models, given, terminal)
     for label, walk in showing.walks:

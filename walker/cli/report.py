@@ -1,6 +1,6 @@
 from walker.cli.options import Parser
 from walker.cli.terminal import Terminal
-from walker.config.viewing import Roots
+from walker.config.roots import Roots
 
 
 def run(arguments: list[str], terminal: Terminal) -> None:

@@ -35,7 +35,7 @@ def rounded(number: float | None) -> str | None:
     return None if number is None else f"{number:.1f}"
 
 
-def close_series(terminal: Terminal, result: Mapping[str, Any]) -> None:
+def close_run_group(terminal: Terminal, result: Mapping[str, Any]) -> None:
     """The last lines of a batch or a sweep. It has failed if any of its runs has."""
     if result["best_run"] is not None:
         terminal.say(f"Best run: {result['best_run']}")

@@ -1,9 +1,9 @@
 from pathlib import Path
 
 from walker.cli.options import Parser
-from walker.cli.summary import close_series, rounded
+from walker.cli.summary import close_run_group, rounded
 from walker.cli.terminal import Terminal
-from walker.config.series import SweepConfig
+from walker.config.experiments import SweepConfig
 
 EPILOG = "Run again, also with more scales or seeds, it skips the trainings that are finished and resumes the rest."
 
@@ -14,7 +14,7 @@ def run(arguments: list[str], terminal: Terminal) -> None:
     parser.add_settings(SweepConfig)
     parsed, given = parser.read(arguments)
 
-    from walker.evolution.sweep import sweep
+    from walker.experiments.sweep import sweep
 
     result = sweep(given, terminal, parsed.resume)
     rows = [
@@ -29,4 +29,4 @@ def run(arguments: list[str], terminal: Terminal) -> None:
     ]
     terminal.table(["scale_legs", "score of each seed", "mean", "95% interval", "verdict"], rows)
     terminal.say(f"{result['verdict']}\nPlot:   {Path(result['logs']) / 'sweep.png'}")
-    close_series(terminal, result)
+    close_run_group(terminal, result)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from typing import Any
 
-from walker.observer import Observer, Progress
+from walker.support.observer import Observer, Progress
 
 SECONDS_BETWEEN_LINES, SECONDS_BETWEEN_REDRAWS = 5.0, 0.1
 

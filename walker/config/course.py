@@ -4,10 +4,21 @@ from typing import Any
 
 from walker.config.fields import Choice, Number, Settings, Several, option
 from walker.envs.courses import COURSES, MAX_DIAL, choose_terrain
-from walker.physics.body import LARGEST_SCALE, SMALLEST_SCALE, STOCK_LEGS, leg_scales
+from walker.physics.body import (
+    LARGEST_MULTIPLIER,
+    LARGEST_SCALE,
+    SMALLEST_MULTIPLIER,
+    SMALLEST_SCALE,
+    STOCK_LEGS,
+    Body,
+    Physics,
+    leg_scales,
+)
 from walker.physics.terrain import Terrain
 
 SCALE = Number(SMALLEST_SCALE, LARGEST_SCALE)
+MULTIPLIER = Number(SMALLEST_MULTIPLIER, LARGEST_MULTIPLIER)
+PHYSICS = "physics (each multiplies Gymnasium's constant)"
 DIAL = Number(0, MAX_DIAL)
 BODY, GROUND = "body", "terrain (each dial multiplies what Hardcore has)"
 MAX_SEED = 2**32 - 1
@@ -19,6 +30,12 @@ class CourseSettings(Settings):
         STOCK_LEGS, Several(SCALE, 8, 8), BODY,
         "width, length of: first thigh, first shin, second thigh, second shin; times scale_legs",
     )  # fmt: skip
+    torque: float = option(1.0, MULTIPLIER, PHYSICS, "the motors' strength, and so their cost")
+    motor_speed: float = option(1.0, MULTIPLIER, PHYSICS, "the top speed of hips and knees")
+    leg_density: float = option(1.0, MULTIPLIER, PHYSICS, "the legs' density")
+    hull_density: float = option(1.0, MULTIPLIER, PHYSICS, "the hull's density")
+    friction: float = option(1.0, MULTIPLIER, PHYSICS, "the ground's friction")
+    gravity: float = option(1.0, MULTIPLIER, PHYSICS, "gravity")
     env: str = option("BipedalWalker-v3", Choice(*COURSES), GROUND, "the course")
     difficulty: float | None = option(None, DIAL, GROUND, "0 is grass and 1 is Hardcore; it sets the dials below")
     roughness: float | None = option(None, DIAL, GROUND, "how uneven the grass is")
@@ -33,6 +50,15 @@ class CourseSettings(Settings):
     @property
     def leg_scales(self) -> tuple[float, ...]:
         return leg_scales(self.scale_legs, self.legs)
+
+    @property
+    def physics(self) -> Physics:
+        return Physics(*(getattr(self, name) for name in Physics._fields))
+
+    @property
+    def walker_body(self) -> Body:
+        """Not `body`, which is an option of `evolve`."""
+        return Body(self.leg_scales, self.physics)
 
     @property
     def terrain(self) -> Terrain:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from walker.envs.courses import COURSES
-from walker.machine import usable_cores
+from walker.support.machine import usable_cores
 
 MOST_DEFAULT_WORKERS = 8  # more of them share out the same steps, on ever staler weights
 STEPS_BETWEEN_CHECKS, MOST_CHECKS = 250_000, 20  # in a run of the default length

@@ -5,10 +5,11 @@ from typing import Any, Self
 
 from pydantic import PrivateAttr
 
+from walker.config.execution import PLACEMENT, ExecutorSettings
 from walker.config.fields import Choice, Name, Number, Switch, option, whole
 from walker.config.genes import BODY_GENES, Gene, GeneTable, Table, body_genes, body_options, default_genes
-from walker.config.training import FILES, NETWORK_SHAPE, RUN, TESTING, TUNED, TrainConfig
-from walker.config.workforce import PLACEMENT, WorkforceSettings
+from walker.config.roots import FILES
+from walker.config.training import NETWORK_SHAPE, RUN, TESTING, TUNED, TrainConfig
 from walker.errors import InputError
 
 SEARCH = "search"
@@ -20,7 +21,7 @@ WHOLE_RUN = {"total_steps", "max_seconds", "stop_when_solved", "workers", "test_
 CANDIDATE_SHARE, FINAL_MULTIPLE, MOST_STEPS = 0.2, 4, 10**13
 
 
-class EvolveConfig(WorkforceSettings, TrainConfig):
+class EvolveConfig(ExecutorSettings, TrainConfig):
     population: int = option(8, whole(2, 10_000), SEARCH, "candidates in each generation, elites included")
     generations: int = option(4, whole(1, 10**6), SEARCH, "generations, if no other budget ends the search first")
     steps_per_candidate: int = option(TUNED, whole(1, MOST_STEPS), SEARCH, "environment steps of each training")
@@ -64,7 +65,7 @@ class EvolveConfig(WorkforceSettings, TrainConfig):
         elites = {"ga": max(population // 4, 1), "cma": min(population - 2, 1), "nsga2": population // 2}
         near_a_body = chosen["body"] == "segments" and "legs" in given
         kept = {name: value for name, value in training.items() if name not in (*WHOLE_RUN, "step_test")}
-        return kept | WorkforceSettings.tuned_defaults(given) | {
+        return kept | ExecutorSettings.tuned_defaults(given) | {
             "steps_per_candidate": steps,
             "final_steps": min(FINAL_MULTIPLE * steps, MOST_STEPS),
             "elites": elites[chosen["strategy"]],

@@ -156,5 +156,6 @@ class Settings(BaseModel):
         """Raise InputError for settings that cannot go together."""
 
     def plain(self) -> dict[str, Any]:
-        """Only what TOML, JSON and a weights-only load can hold."""
-        return self.model_dump(mode="json", exclude_none=True)
+        """Only what TOML, JSON and a weights-only load can hold. Text stays the same object, for `UserCode`."""
+        texts = {name: value for name, value in self if isinstance(value, str)}
+        return self.model_dump(mode="json", exclude_none=True) | texts

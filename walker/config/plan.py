@@ -11,12 +11,12 @@ from typing import Any
 import tomli_w
 
 from walker.config.evolution import EvolveConfig
+from walker.config.experiments import MOST_MEMBERS, BatchConfig, Member
 from walker.config.fields import Choice, Name, Settings
-from walker.config.series import MOST_MEMBERS, BatchConfig, Member
 from walker.config.toml import read_toml, tidy_keys
 from walker.config.training import TrainConfig
 from walker.errors import InputError
-from walker.files import expanded
+from walker.support.files import expanded
 
 KINDS: dict[str, type[Settings]] = {"train": TrainConfig, "evolve": EvolveConfig}
 OF_THE_BATCH = BatchConfig.model_fields.keys()

@@ -1,13 +1,14 @@
 """The settings of `eval`."""
 
 from walker.config.course import DIAL, MAX_SEED, CourseSettings
-from walker.config.fields import Several, Switch, Text, option, whole
+from walker.config.fields import Several, Switch, option, whole
+from walker.config.roots import Roots
 from walker.errors import InputError
 
-TEST, FILES = "test", "files"
+TEST = "test"
 
 
-class EvalConfig(CourseSettings):
+class EvalConfig(Roots, CourseSettings):
     episodes: int = option(100, whole(1, 10**6), TEST, "episodes on Box2D")
     seed: int = option(0, whole(0, MAX_SEED), TEST, "the first episode's seed; the rest follow it")
     workers: int | None = option(None, whole(1, 512), TEST, "processes (default: the usable cores)")
@@ -16,8 +17,6 @@ class EvalConfig(CourseSettings):
         (0.5, 1.0, 1.25), Several(DIAL, 1, 30), TEST, "the difficulties in the breakdown"
     )
     breakdown_episodes: int = option(10, whole(1, 10**6), TEST, "episodes for each kind and difficulty")
-    log_dir: str = option("logs", Text(), FILES, "where runs keep their logs")
-    model_dir: str = option("models", Text(), FILES, "where runs keep their models")
 
     def check(self) -> None:
         super().check()

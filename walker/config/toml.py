@@ -7,7 +7,7 @@ from typing import Any
 
 from walker.config.fields import Settings
 from walker.errors import InputError
-from walker.files import expanded
+from walker.support.files import expanded
 
 
 def tidy_keys(table: Mapping[str, Any], source: str) -> dict[str, Any]:

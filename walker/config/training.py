@@ -6,13 +6,15 @@ from typing import Any
 from walker.config.course import MAX_SEED, SCALE, CourseSettings
 from walker.config.defaults import tuned_defaults
 from walker.config.fields import Choice, Name, Number, Several, Switch, Text, option, whole
+from walker.config.roots import FILES, Roots
+from walker.config.user_code import Spec
 from walker.errors import InputError
-from walker.machine import memory_bytes
 from walker.physics.body import leg_scales
 from walker.physics.lanes import LANES
 from walker.physics.state import BLOCK, OBSERVATION_SIZE, REPORT_WIDTH
+from walker.support.machine import memory_bytes
 
-NETWORK, LEARNING, EPISODES, RUN, TESTING, FILES = "network", "learning", "episodes", "run", "testing", "files"
+NETWORK, LEARNING, EPISODES, RUN, TESTING = "network", "learning", "episodes", "run", "testing"
 TUNED: Any = None  # see defaults.py
 NETWORK_SHAPE = ("model", "stack_frames", "hidden_size", "lstm_size")
 # What `--resume` lets a user change.
@@ -23,11 +25,12 @@ RENEWABLE = {
 PROCESS_BYTES = 400e6
 
 
-class TrainConfig(CourseSettings):
+class TrainConfig(Roots, CourseSettings):
     model: str = option("MLP", Choice("MLP", "CONV"), NETWORK, "dense layers, or convolutions over the observations")
     stack_frames: int = option(TUNED, whole(1, 64), NETWORK, "observations that the network sees at once")
     hidden_size: int = option(TUNED, whole(1, 4096), NETWORK, "units in each dense layer")
     lstm_size: int = option(0, whole(0, 2048), NETWORK, "units of LSTM memory; 0 for none")
+    network: Any = option(None, Spec(), NETWORK, "your own network, in place of the built-in layers")
 
     algo: str = option("a3c", Choice("a3c", "ppo"), LEARNING, "the learner")
     sim: str = option("fast", Choice("fast", "box2d"), LEARNING, "the simulator that training steps")
@@ -86,11 +89,12 @@ class TrainConfig(CourseSettings):
 
     step_test: int = option(TUNED, whole(1, 1e9), TESTING, "iterations between the tester's checks")
     tester_episodes: int = option(TUNED, whole(1, 4096), TESTING, "episodes in each of the tester's checks")
+    fitness: Any = option(
+        "return", Spec("return", "speed", "cost_of_transport"), TESTING, "what the tester and the evolution select by"
+    )
     test_episodes: int = option(100, whole(0, 10**6), TESTING, "episodes in the final test on Box2D; 0 skips it")
 
     name: str | None = option(None, Name(), FILES, "the run's name (default: model, leg scale, date and time)")
-    log_dir: str = option("logs", Text(), FILES, "where runs keep their logs")
-    model_dir: str = option("models", Text(), FILES, "where runs keep their models")
     load: str | None = option(None, Text(), FILES, "start from this model: a file, a run or a shipped model")
     logger: str = option(
         "console", Choice("console", "tensorboard", "wandb"), FILES, "where metrics go, besides the files"

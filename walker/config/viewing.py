@@ -3,15 +3,11 @@
 from pathlib import Path
 
 from walker.config.course import MAX_SEED, CourseSettings
-from walker.config.fields import Settings, Text, option, whole
+from walker.config.fields import Text, option, whole
+from walker.config.roots import FILES, LogRoot, Roots
 from walker.errors import InputError
 
-FILES, SHOWN = "files", "what to show"
-
-
-class Roots(Settings):
-    log_dir: str = option("logs", Text(), FILES, "where runs keep their logs")
-    model_dir: str = option("models", Text(), FILES, "where runs keep their models")
+SHOWN = "what to show"
 
 
 class PlayConfig(Roots, CourseSettings):
@@ -32,8 +28,7 @@ class ExportConfig(Roots):
             raise InputError("export needs --onnx FILE")
 
 
-class LogsConfig(Settings):
-    log_dir: str = option("logs", Text(), FILES, "where runs keep their logs")
+class LogsConfig(LogRoot):
     rank: int | None = option(None, whole(0, 511), SHOWN, "only this worker's log")
     candidate: int | None = option(None, whole(0, 1e9), SHOWN, "only this candidate's log, of an evolution")
 

@@ -47,7 +47,7 @@ class Box2DBatch:
 
     def _restart(self, lane: int, legs: Sequence[float], dials: Sequence[float]) -> np.ndarray:
         env = self._envs[lane]
-        env.leg_scales, env.dials, self._played[lane] = tuple(legs), Terrain(*dials), []
+        env.leg_scales, env.dials, self._played[lane] = tuple(legs[:8]), Terrain(*dials), []
         return env.reset(seed=self._seeds[lane])[0]
 
     def snapshot(self) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from Box2D import b2EdgeShape, b2PolygonShape
 from gymnasium.envs.box2d.bipedal_walker import FRICTION, TERRAIN_STEP
 
 from walker.physics import terrain
-from walker.physics.dice import dice_key
+from walker.physics.rng import dice_key
 from walker.physics.state import CELLS, DICE, GROUND, POINTS, allocate
 
 GRASS_COLOURS, SOIL_COLOUR = ((76, 255, 76), (76, 204, 76)), (102, 153, 76)

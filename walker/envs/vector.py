@@ -13,11 +13,11 @@ from numpy.typing import ArrayLike
 from walker.envs.checks import checked_actions, checked_count, checked_dials, checked_numbers, checked_seed
 from walker.envs.courses import COURSES, choose_legs, choose_terrain
 from walker.errors import InputError
-from walker.machine import usable_cores
 from walker.physics import state
 from walker.physics.batch import WalkerBatch
-from walker.physics.body import STOCK_LEGS
+from walker.physics.body import STOCK_LEGS, Body
 from walker.physics.rules import FELL, FINISHED, RUNNING, Rules
+from walker.support.machine import usable_cores
 
 WALKERS_WORTH_A_THREAD = 128
 MAX_ENVS, MAX_THREADS = 2**18, 1024
@@ -56,7 +56,7 @@ class WalkerVectorEnv(VectorEnv):
             self._each("legs", STOCK_LEGS if legs is None else legs, len(STOCK_LEGS)),
             strict=True,
         )
-        self._legs = [choose_legs(scale, scales) for scale, scales in bodies]
+        self._legs = [Body(choose_legs(scale, scales)) for scale, scales in bodies]
         dials = {name: self._each(name, value) for name, value in checked_dials(terrain).items()}
         levels = self._each("difficulty", course.hardcore if difficulty is None else difficulty)
         self._terrain = [

@@ -1,1 +1,1 @@
-"""Many trainings: the evolutionary search, sweeps and batches, and the processes that run them."""
+"""The evolutionary search over bodies and settings."""

@@ -8,24 +8,24 @@ from typing import Any
 from walker.config.evolution import RENEWABLE, EvolveConfig
 from walker.config.training import TrainConfig
 from walker.errors import InputError
-from walker.evolution.executors import Workforce
-from walker.evolution.finale import Finale
-from walker.evolution.hiring import hire
+from walker.evolution.budget import Budget
+from walker.evolution.final_evaluation import FinalEvaluation
+from walker.evolution.job_factory import JobFactory
 from walker.evolution.jobs import evaluator
-from walker.evolution.pace import Pace
 from walker.evolution.search import Search
 from walker.evolution.store import Store
-from walker.evolution.terms import Terms
-from walker.extras import check_installed
-from walker.files import write_atomically
-from walker.interrupts import stop_if_interrupted
-from walker.observer import Observer
+from walker.execution.executors import JobExecutor
 from walker.reporting.report import closing_report
 from walker.runs.folder import RunFolder, create_run
 from walker.runs.lifecycle import reopen_run, running
 from walker.runs.logs import Log
 from walker.runs.models import Model, check_not_hidden, load_model, pack_model
+from walker.support.extras import check_installed
+from walker.support.files import write_atomically
+from walker.support.interrupts import stop_if_interrupted
+from walker.support.observer import Observer
 from walker.training.dashboards import open_dashboard
+from walker.training.placement import make_executor
 from walker.training.train import with_loaded_model
 
 
@@ -53,7 +53,7 @@ def _logged_training(config: EvolveConfig) -> TrainConfig:
 
 
 def evolve_in(
-    run: RunFolder, config: EvolveConfig, workforce: Workforce, observer: Observer, started: float
+    run: RunFolder, config: EvolveConfig, executor: JobExecutor, observer: Observer, started: float
 ) -> dict[str, Any]:
     """Search, score, and write result.json, in a folder that the caller holds."""
 
@@ -61,15 +61,15 @@ def evolve_in(
         pace.report(observer)
 
     terms, busy_before, working_since = (
-        Terms(config, _seed_model(run, config)),
-        workforce.busy_seconds,
+        JobFactory(config, _seed_model(run, config)),
+        executor.busy_seconds,
         time.monotonic(),
     )
     with ExitStack() as stack:
         log, tester_log = (stack.enter_context(Log(run.logs / name)) for name in ("rank_0.log", "tester.log"))
-        store = Store(run, evaluator(workforce, tick), log)
+        store = Store(run, evaluator(executor, tick), log)
         search = Search(run, terms, store, log, tester_log)
-        pace = Pace(search, terms, workforce, started)
+        pace = Budget(search, terms, executor, started)
         dashboard = stack.enter_context(closing(open_dashboard(_logged_training(config), run, search.standing.steps)))
         log.info(f"Searching {', '.join(terms.space.names)} from generation {search.standing.generation}")
         while not (reason := pace.reason_to_stop()):
@@ -82,10 +82,10 @@ def evolve_in(
         log.info(f"The search ends by {reason}; the winner gets {final_steps:,} more steps")
         if final_steps < config.final_steps:
             observer.note(f"To keep near max_seconds, the winner's final training is cut to {final_steps:,} steps.")
-        pace.begin_finale(final_steps)
-        result = Finale(run, terms, search, store, workforce).hold(final_steps, tester_log, tick)
+        pace.begin_final_evaluation(final_steps)
+        result = FinalEvaluation(run, terms, search, store, executor).run(final_steps, tester_log, tick)
         log.info(result["verdict"])
-    busy = (workforce.busy_seconds - busy_before) / (workforce.size * (time.monotonic() - working_since))
+    busy = (executor.busy_seconds - busy_before) / (executor.size * (time.monotonic() - working_since))
     result = run.finish(
         result | {"ended_by": reason, "seconds": round(search.seconds, 3), "busy_share": round(min(busy, 1.0), 3)}
     )
@@ -111,12 +111,12 @@ def evolve(given: Mapping[str, Any], observer: Observer, resume: str | None = No
         check_installed(config.logger, config.logger)
     for name in given.get("genes", {}).keys() - config.genes.keys() - {"legs"}:
         observer.note(f"{name} is fixed by an option or by the loaded model, so it is not searched.")
-    with hire(config, [config.training()], observer) as workforce:
+    with make_executor(config, [config.training()], observer) as executor:
         run = run or create_run("evolve", config.plain(), f"evolve-{config.strategy}")
-        with running(run), workforce.working_in(run.models):
+        with running(run), executor.working_in(run.models):
             run.reopen(config.plain())
             observer.note(
                 f"Evolving {run.name}: {config.strategy} over {', '.join(config.genes)}; "
-                f"workers {workforce.size}. Logs: {run.logs}"
+                f"workers {executor.size}. Logs: {run.logs}"
             )
-            return evolve_in(run, config, workforce, observer, started)
+            return evolve_in(run, config, executor, observer, started)

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from walker.agent.policy import network_of
 from walker.config.training import TrainConfig
 from walker.errors import RunError
-from walker.evolution.executors import LocalWorkforce, Workforce
-from walker.evolution.guard import Answer, Bench
-from walker.evolution.together import groups, run_together
+from walker.execution.executors import JobExecutor, LocalExecutor
+from walker.execution.gpu_groups import groups, run_group
+from walker.execution.supervisor import JobContext, JobResult
 from walker.physics import state
 from walker.runs.folder import RunFolder
 from walker.runs.models import unpack_model
@@ -57,10 +57,10 @@ def _merged_logs(run: RunFolder) -> str:
     return "".join(sorted(lines, key=lambda line: line.partition(" | ")[0]))
 
 
-def _train(bench: Bench, job: Job, training: TrainConfig) -> Outcome:
-    run = RunFolder(bench.folder, bench.folder, "train")
+def _train(context: JobContext, job: Job, training: TrainConfig) -> Outcome:
+    run = RunFolder(context.folder, context.folder, "train")
     try:
-        result = train_in(run, training, unpack_model(job.model) if job.model else None, bench, job.trial)
+        result = train_in(run, training, unpack_model(job.model) if job.model else None, context, job.trial)
     except RunError as error:  # its log shows what led up to this
         return Outcome(troubles=(str(error),), log=_merged_logs(run))
     rows = read_rows(run.logs / "metrics.csv")
@@ -74,8 +74,8 @@ def _train(bench: Bench, job: Job, training: TrainConfig) -> Outcome:
     )
 
 
-def run_job(bench: Bench, job: Job) -> Outcome:
-    outcome = _train(bench, job, TrainConfig.build(job.training)) if job.training else Outcome()
+def run_job(context: JobContext, job: Job) -> Outcome:
+    outcome = _train(context, job, TrainConfig.build(job.training)) if job.training else Outcome()
     model = outcome.model or job.model
     if outcome.troubles or model is None:
         return outcome
@@ -93,38 +93,38 @@ def settled(outcome: Outcome) -> Outcome:
     return outcome._replace(fitness=None, energy=None, troubles=(*outcome.troubles, "its fitness is not finite"))
 
 
-def _outcome_of(answer: Answer) -> Outcome:
+def _outcome_of(answer: JobResult) -> Outcome:
     outcome: Outcome = answer.value or Outcome()
     return outcome._replace(seconds=answer.seconds, troubles=answer.troubles + outcome.troubles)
 
 
 def _evaluate_on_gpus(
-    workforce: Workforce, tick: Callable[[], None], jobs: Mapping[str, Job]
+    executor: JobExecutor, tick: Callable[[], None], jobs: Mapping[str, Job]
 ) -> Iterator[tuple[str, Outcome]]:
     """The jobs of a GPU share a process, for only then does their work overlap."""
     by_gpu: dict[int, list[str]] = {}
     for key, job in jobs.items():
         by_gpu.setdefault(job.test["gpu_ids"][0], []).append(key)
-    at_least = 1 if isinstance(workforce, LocalWorkforce) else -(-workforce.size // len(by_gpu))
+    at_least = 1 if isinstance(executor, LocalExecutor) else -(-executor.size // len(by_gpu))
     # A job is never resumed, and a checkpoint of thousands of walkers would hold up its whole group.
     light = {key: job._replace(trial=job.trial._replace(resumable=False)) for key, job in jobs.items()}
     futures = {
-        tuple(group): workforce.submit(run_together, run_job, [light[key] for key in group])
+        tuple(group): executor.submit(run_group, run_job, [light[key] for key in group])
         for keys in by_gpu.values()
         for group in groups(keys, at_least)
     }
-    for group, whole in workforce.finished(futures, tick):
-        for key, own in zip(group, whole.value or [Answer(None, whole.seconds)] * len(group), strict=True):
+    for group, whole in executor.finished(futures, tick):
+        for key, own in zip(group, whole.value or [JobResult(None, whole.seconds)] * len(group), strict=True):
             yield key, _outcome_of(own._replace(troubles=whole.troubles + own.troubles))
 
 
-def evaluator(workforce: Workforce, tick: Callable[[], None]) -> Evaluate:
+def evaluator(executor: JobExecutor, tick: Callable[[], None]) -> Evaluate:
     """All evaluation goes through the function that this returns: jobs in, outcomes out as they finish."""
 
     def evaluate(jobs: Mapping[str, Job]) -> Iterator[tuple[str, Outcome]]:
         if any(job.test["gpu_ids"][0] >= 0 for job in jobs.values()):
-            return _evaluate_on_gpus(workforce, tick, jobs)
-        answers = workforce.finished({key: workforce.submit(run_job, job) for key, job in jobs.items()}, tick)
+            return _evaluate_on_gpus(executor, tick, jobs)
+        answers = executor.finished({key: executor.submit(run_job, job) for key, job in jobs.items()}, tick)
         return ((key, _outcome_of(answer)) for key, answer in answers)
 
     return evaluate

@@ -8,17 +8,17 @@ from statistics import fmean, median, pstdev
 from typing import Any
 
 from walker.errors import InputError
+from walker.evolution.job_factory import BREEDING, JobFactory
 from walker.evolution.jobs import Job, Outcome
 from walker.evolution.space import Genome
 from walker.evolution.store import Store
 from walker.evolution.strategies import Candidate, Child, Nsga2, make_strategy, seeded
-from walker.evolution.terms import BREEDING, Terms
-from walker.files import cut_back, write_atomically
 from walker.physics.body import leg_area
 from walker.runs import archive
 from walker.runs.folder import RunFolder
 from walker.runs.logs import Log
 from walker.runs.tables import append_rows, read_rows
+from walker.support.files import cut_back, write_atomically
 
 KIND = "checkpoint of an evolution"
 CANDIDATES, GENERATIONS = "candidates.csv", "generations.csv"
@@ -28,7 +28,7 @@ FINALISTS = 3
 
 
 @dataclass
-class Standing:
+class SearchState:
     """How far the search has come. `bar` is the fitness that a candidate must reach by halfway."""
 
     generation: int = 0
@@ -41,18 +41,21 @@ class Standing:
 class Search:
     """It goes on from the run's checkpoint, if there is one."""
 
-    def __init__(self, run: RunFolder, terms: Terms, store: Store, log: Log, tester_log: Log) -> None:
+    def __init__(self, run: RunFolder, terms: JobFactory, store: Store, log: Log, tester_log: Log) -> None:
         self._run, self._terms, self._store, self._log, self._tester_log = run, terms, store, log, tester_log
         self._config, self._space = terms.config, terms.space
         self._strategy = make_strategy(self._config, self._space)
-        self.standing, self._clock = Standing(), time.monotonic()
+        self.standing, self._clock = SearchState(), time.monotonic()
         self.ranked: list[Candidate] = []  # the latest generation in which any succeeded, best first
         self.finished: dict[str, Outcome] = {}  # of the generation under way
         saved = archive.load(run.checkpoint, KIND) if run.checkpoint.exists() else None
         if saved:
             if saved["space"] != self._identity():
                 raise InputError(f"{run.logs / 'config.toml'} has other genes, strategy or population than the run had")
-            self.standing, self.ranked = Standing(**saved["standing"]), [Candidate(*each) for each in saved["ranked"]]
+            self.standing, self.ranked = (
+                SearchState(**saved["standing"]),
+                [Candidate(*each) for each in saved["ranked"]],
+            )
             self._strategy.restore(saved["strategy"])
         for name in (CANDIDATES, GENERATIONS):  # rows written after the checkpoint are about to be written again
             cut_back(run.logs / name, saved["sizes"][name] if saved else 0)

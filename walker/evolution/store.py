@@ -6,9 +6,9 @@ from pathlib import Path
 
 from walker.errors import InputError
 from walker.evolution.jobs import Evaluate, Job, Outcome, settled
-from walker.files import cut_back, write_atomically
 from walker.runs.folder import FORMAT_VERSION, RunFolder
 from walker.runs.logs import Log
+from walker.support.files import cut_back, write_atomically
 
 
 class Store:

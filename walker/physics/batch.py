@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from walker.physics.cpu import compiled_step
-from walker.physics.dice import dice_key
 from walker.physics.lanes import LANES
+from walker.physics.rng import dice_key
 from walker.physics.rules import TIMED_OUT, Rules
-from walker.physics.state import ACTION_SIZE, BLOCK, REPORT_WIDTH, allocate
+from walker.physics.state import ACTION_SIZE, BLOCK, REPORT_WIDTH, TERRAIN_WIDTH, allocate
 
 
 def over_lanes(rows: ArrayLike, count: int) -> np.ndarray:
@@ -21,11 +21,17 @@ def over_lanes(rows: ArrayLike, count: int) -> np.ndarray:
     return np.resize(rows, (-(-count // LANES), LANES, rows.shape[1]))
 
 
-def fresh_blocks(seeds: Sequence[int], legs: ArrayLike, terrain: ArrayLike, rules: Rules) -> Any:
+def terrain_rows(terrain: ArrayLike) -> np.ndarray:
+    """A Terrain's dials lack the last column, which marks a Level."""
+    rows = np.asarray(terrain, float)
+    return np.concatenate([rows, np.zeros((*rows.shape[:-1], TERRAIN_WIDTH - rows.shape[-1]))], axis=-1)
+
+
+def fresh_blocks(seeds: Sequence[int], bodies: ArrayLike, terrain: ArrayLike, rules: Rules) -> Any:
     """Blocks whose next step starts an episode in every lane."""
     count = len(seeds)
     blocks = allocate(BLOCK, -(-count // LANES))
-    blocks.legs, blocks.terrain = over_lanes(legs, count), over_lanes(terrain, count)
+    blocks.body, blocks.terrain = over_lanes(bodies, count), over_lanes(terrain_rows(terrain), count)
     blocks.dice.key = over_lanes([dice_key(seed) for seed in seeds], count)
     blocks.episode.status = TIMED_OUT
     for name, value in rules._asdict().items():
@@ -37,20 +43,20 @@ class WalkerBatch:
     """A walker for each seed. The first step starts their episodes, whatever the actions."""
 
     def __init__(
-        self, seeds: Sequence[int], legs: ArrayLike, terrain: ArrayLike, rules: Rules, threads: int = 1
+        self, seeds: Sequence[int], bodies: ArrayLike, terrain: ArrayLike, rules: Rules, threads: int = 1
     ) -> None:
         self.count = len(seeds)
-        self.blocks = fresh_blocks(seeds, legs, terrain, rules)
+        self.blocks = fresh_blocks(seeds, bodies, terrain, rules)
         self._address, self._step = self.blocks.ctypes.data, compiled_step()
         shares = min(threads, len(self.blocks))
         edges = [len(self.blocks) * share // shares for share in range(shares + 1)]
         self._shares = list(itertools.pairwise(edges))
         self._helpers = ThreadPoolExecutor(max(1, shares - 1))  # it starts no thread until used
 
-    def assign(self, legs: ArrayLike, terrain: ArrayLike) -> None:
+    def assign(self, bodies: ArrayLike, terrain: ArrayLike) -> None:
         """Each walker takes these up when its next episode starts."""
-        self.blocks.legs = over_lanes(legs, self.count)
-        self.blocks.terrain = over_lanes(terrain, self.count)
+        self.blocks.body = over_lanes(bodies, self.count)
+        self.blocks.terrain = over_lanes(terrain_rows(terrain), self.count)
 
     def step(self, actions: np.ndarray, reports: np.ndarray) -> None:
         """Read [count, 4] and write [count, REPORT_WIDTH]: both float32 and contiguous."""

@@ -1,6 +1,8 @@
 """The walker's measurements, in metres, kilograms and radians, as Gymnasium defines them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,6 +24,42 @@ JOINT_LIMITS = ((-0.8, 1.1), (-1.6, -0.1)) * 2
 STOCK_LEGS = (1.0,) * 8
 SMALLEST_SCALE, LARGEST_SCALE = 0.2, 3.0
 LIDAR_RANGE = 160 / PIXELS_PER_METRE
+
+
+class Physics(NamedTuple):
+    """Each multiplies one of Gymnasium's constants, and acts as if that constant had been edited."""
+
+    torque: float = 1.0
+    motor_speed: float = 1.0
+    leg_density: float = 1.0
+    hull_density: float = 1.0
+    friction: float = 1.0
+    gravity: float = 1.0
+
+
+STOCK_PHYSICS = Physics()
+SMALLEST_MULTIPLIER, LARGEST_MULTIPLIER = 0.1, 5.0
+
+
+@dataclass(frozen=True)
+class Body:
+    """`legs` are the 8 scales in force. As an array it is those and then the physics, which is how batches take it."""
+
+    legs: tuple[float, ...] = STOCK_LEGS
+    physics: Physics = STOCK_PHYSICS
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array([*self.legs, *self.physics], dtype)
+
+    @classmethod
+    def from_row(cls, row: Sequence[float]) -> "Body":
+        values = [float(value) for value in row]
+        return cls(tuple(values[: len(STOCK_LEGS)]), Physics(*values[len(STOCK_LEGS) :]))
+
+
+STOCK_BODY = Body()
+BODY_WIDTH = len(STOCK_LEGS) + len(STOCK_PHYSICS)
+TORQUE, MOTOR_SPEED, LEG_DENSITY, HULL_DENSITY_SCALE, FRICTION_SCALE, GRAVITY_SCALE = range(len(STOCK_LEGS), BODY_WIDTH)
 
 
 def leg_scales(scale_legs: float = 1.0, legs: Sequence[float] | None = None) -> tuple[float, ...]:

@@ -84,14 +84,18 @@ def _make_callable(function: Callable[..., Any]) -> None:
     lower_builtin(function, types.VarArg(types.Any))(call)
 
 
-def compile_entry(entry: Callable[..., None] = step_blocks) -> tuple[str, bytes]:
-    """The symbol and the object file of a function of ARGUMENTS. A process can compile just one."""
+def compile_entry(entry: Callable[..., None], arguments: tuple[Any, ...] = ARGUMENTS) -> bytes:
+    """A line with the function's symbol, and then its object file. A process can compile just one."""
     with global_compiler_lock:
         library = _library()
         cpu_target.target_context.refresh()
-        symbol = _translate(entry, ARGUMENTS).fndesc.llvm_func_name
+        symbol = _translate(entry, arguments).fndesc.llvm_func_name
         for function in library.get_defined_functions():
             if function.name != symbol:
                 function.linkage = "internal"
         library.finalize()
-        return symbol, library._get_compiled_object()
+        return bytes(symbol.encode() + b"\n" + library._get_compiled_object())
+
+
+def compile_simulator() -> bytes:
+    return compile_entry(step_blocks)

@@ -1,6 +1,6 @@
 """Solves a leg segment's contacts with the ground. Unused slots get no mass, and so do nothing."""
 
-from walker.physics.constants import FRICTION, MAX_PUSH, SKIN, SLOP
+from walker.physics.constants import MAX_PUSH, SKIN, SLOP
 from walker.physics.geometry import cos_sin, cross, rotate
 from walker.physics.lanes import (
     HALF,
@@ -88,9 +88,9 @@ def prepare_contacts(body: Record, slots: int, warm: bool, lane: Lane) -> None:
 
 
 @kernel
-def solve_grip(point: Record, slide: Real, spin: Real, lane: Lane) -> Real:
+def solve_grip(point: Record, friction: Real, slide: Real, spin: Real, lane: Lane) -> Real:
     """Like `solve_push`, it updates the point's total impulse and returns the change."""
-    cap, before = FRICTION * point.push[lane], point.grip[lane]
+    cap, before = friction * point.push[lane], point.grip[lane]
     wanted = before - point.grip_mass[lane] * (slide + point.grip_arm[lane] * spin)
     point.grip[lane] = clamp(wanted, -cap, cap)
     return point.grip[lane] - before
@@ -111,10 +111,10 @@ def solve_contact(body: Record, contact: Record, lane: Lane) -> None:
     rise, slide = rise_and_slide(body, contact, lane)
     two_points = any_lane(contact.coupled[lane] > ZERO)
 
-    grip = solve_grip(first, slide, spin, lane)
+    grip = solve_grip(first, body.friction[lane], slide, spin, lane)
     spin += inv_inertia * first.grip_arm[lane] * grip
     if two_points:
-        more = solve_grip(second, slide + body.inv_mass[lane] * grip, spin, lane)
+        more = solve_grip(second, body.friction[lane], slide + body.inv_mass[lane] * grip, spin, lane)
         spin += inv_inertia * second.grip_arm[lane] * more
         grip += more
 

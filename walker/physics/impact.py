@@ -13,7 +13,7 @@ from walker.physics.ground import NO_PIECE, piece_in, piece_kinds
 from walker.physics.lanes import ONE, ZERO, Lane, Real, Record, each_lane, f32, kernel, where
 from walker.physics.manifold import find_manifold
 from walker.physics.motion import integrate
-from walker.physics.sweep import leg_at, may_strike, pose_at, swept_region, time_of_impact
+from walker.physics.time_of_impact import leg_at, may_strike, pose_at, swept_region, time_of_impact
 
 MAX_IMPACTS = 9  # for a segment in one step
 LEAST_SHARE = f32(1e-6)  # of a step that is worth replaying

@@ -103,8 +103,8 @@ def prepare_limit(block: Record, index: int, lane: Lane) -> None:
 def prepare_joint(block: Record, index: int, action: Real, lane: Lane) -> None:
     """Set the motor, work out arms and masses, and begin with the last step's impulses."""
     joint, parent, child = block.joints[index], parent_of(block, index), block.bodies[index]
-    joint.motor_speed[lane] = MOTOR_SPEEDS[index] * side_of(action)
-    joint.motor_cap[lane] = MOTOR_IMPULSE * minimum(abs(action), ONE)
+    joint.motor_speed[lane] = MOTOR_SPEEDS[index] * block.physics.motor_speed[lane] * side_of(action)
+    joint.motor_cap[lane] = MOTOR_IMPULSE * block.physics.torque[lane] * minimum(abs(action), ONE)
     joint.motor_mass[lane] = ONE / (parent.inv_inertia[lane] + child.inv_inertia[lane])
     arms = find_arms(block, index, lane)
     joint.parent_arm_x[lane], joint.parent_arm_y[lane] = arms[0], arms[1]

@@ -94,7 +94,8 @@ def observe(block: Record, x: Real, y: Real, lane: Lane) -> None:
         leg, is_knee = index // 2, index % 2
         first = 4 + 5 * leg + 2 * is_knee
         report[first][lane] = joint_angle(block, index, lane) + f32(is_knee)
-        report[first + 1][lane] = (child.spin[lane] - parent.spin[lane]) / MOTOR_SPEEDS[index]
+        top_speed = MOTOR_SPEEDS[index] * block.physics.motor_speed[lane]
+        report[first + 1][lane] = (child.spin[lane] - parent.spin[lane]) / top_speed
         if is_knee:
             report[first + 2][lane] = child.grounded[lane]
     cast_lidar(block, x, y, lane)

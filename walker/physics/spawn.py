@@ -1,10 +1,10 @@
 """Starts an episode: new ground, and a walker of the lane's body standing on it."""
 
 from walker.physics import body as anatomy
-from walker.physics.constants import TIME_STEP
-from walker.physics.dice import roll
+from walker.physics.constants import FRICTION, TIME_STEP
 from walker.physics.hull import CENTRE_X, CENTRE_Y
-from walker.physics.lanes import HALF, HUGE, ONE, TWO, ZERO, Real, Record, f32, kernel, where
+from walker.physics.lanes import HALF, HUGE, ONE, TWO, ZERO, Real, Record, f32, kernel, sqrt, where
+from walker.physics.rng import roll
 from walker.physics.state import HULL
 from walker.physics.terrain import BASE_HEIGHT, START_X, lay_ground
 
@@ -25,15 +25,16 @@ def place(body: Record, x: Real, y: Real, angle: Real, mass: Real, inertia: Real
 @kernel
 def hang_segment(block: Record, index: int, hull_y: Real, lane: int) -> None:
     body, joint, is_shin = block.bodies[index], block.joints[index], index % 2 == 1
-    width = LEG_WIDTH * block.legs[lane, 2 * index] * where(is_shin, SHIN_TAPER, ONE)
-    length = LEG_LENGTH * block.legs[lane, 2 * index + 1]
-    thigh = LEG_LENGTH * block.legs[lane, 2 * index - 1] if is_shin else ZERO
+    width = LEG_WIDTH * block.body[lane, 2 * index] * where(is_shin, SHIN_TAPER, ONE)
+    length = LEG_LENGTH * block.body[lane, 2 * index + 1]
+    thigh = LEG_LENGTH * block.body[lane, 2 * index - 1] if is_shin else ZERO
     # Gymnasium starts the legs above the hull's origin, not below: the first step pulls them down.
     y = hull_y + HIP_DROP - thigh - HALF * length
-    mass = width * length
+    mass = width * length * block.body[lane, anatomy.LEG_DENSITY]
     inertia = mass * (width * width + length * length) / f32(12)
     place(body, START_X, y, where(index < 2, -TILT, TILT), mass, inertia, lane)
     body.half_width[lane], body.half_length[lane] = HALF * width, HALF * length
+    body.friction[lane] = FRICTION * sqrt(block.body[lane, anatomy.FRICTION_SCALE])
     joint.anchor_x[lane] = where(is_shin, ZERO, -CENTRE_X)
     joint.anchor_y[lane] = where(is_shin, -HALF * thigh, -HIP_DROP - CENTRE_Y)
     joint.pin_impulse_x[lane] = joint.pin_impulse_y[lane] = ZERO
@@ -43,10 +44,12 @@ def hang_segment(block: Record, index: int, hull_y: Real, lane: int) -> None:
 @kernel
 def spawn(block: Record, lane: int) -> None:
     lay_ground(block.ground, block.dice, block.terrain[lane], lane)
-    legs, hull = block.legs[lane], block.bodies[HULL]
-    y = BASE_HEIGHT + LEG_LENGTH * max(legs[1] + legs[3], legs[5] + legs[7])
-    place(hull, START_X + CENTRE_X, y + CENTRE_Y, ZERO, HULL_MASS, HULL_INERTIA, lane)
-    hull.vx[lane] = MAX_SHOVE * (TWO * roll(block.dice, lane) - ONE) * TIME_STEP / HULL_MASS
+    design, hull, physics = block.body[lane], block.bodies[HULL], block.physics
+    physics.torque[lane], physics.motor_speed[lane] = design[anatomy.TORQUE], design[anatomy.MOTOR_SPEED]
+    physics.gravity[lane], density = design[anatomy.GRAVITY_SCALE], design[anatomy.HULL_DENSITY_SCALE]
+    y = BASE_HEIGHT + LEG_LENGTH * max(design[1] + design[3], design[5] + design[7])
+    place(hull, START_X + CENTRE_X, y + CENTRE_Y, ZERO, density * HULL_MASS, density * HULL_INERTIA, lane)
+    hull.vx[lane] = MAX_SHOVE * (TWO * roll(block.dice, lane) - ONE) * TIME_STEP / (density * HULL_MASS)
     block.hull_gap[lane] = HUGE
     for index in range(4):
         hang_segment(block, index, y, lane)

@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from walker.physics.body import BODY_WIDTH
 from walker.physics.lanes import LANES
 
 CONTACT_SLOTS = 8  # for each leg segment; ground that it touches beyond these is passed over
 POINTS = 200  # ground heights along the course
 CELLS = 208  # the last obstacle may reach past the last height
 RAYS = 10
+TERRAIN_WIDTH = 9  # 8 numbers, and then 0 if they are a Terrain's dials or 1 if they are a Level
 
 # What one step reports of each walker: a row of REPORT_WIDTH numbers.
 OBSERVATION_SIZE, ACTION_SIZE = 24, 4
@@ -38,7 +40,7 @@ FORMER_CONTACT = lane_record("piece", points=(FORMER_POINT, (2,)))
 # Positions are those of the centre of mass; `from` is the pose at the start of the step.
 BODY = lane_record(
     "x y angle vx vy spin inv_mass inv_inertia half_width half_length "
-    "from_x from_y from_angle grounded contact_count may_strike",
+    "from_x from_y from_angle grounded contact_count may_strike friction",
     contacts=(CONTACT, (CONTACT_SLOTS,)),
 )
 JOINT = lane_record(
@@ -58,7 +60,9 @@ DICE = np.dtype([("key", np.int64, (LANES, 2)), ("rolls", np.int64, (LANES,))], 
 EPISODE = lane_record("status steps total effort last_x last_tilt milestone waited")
 RULES = lane_record("max_steps stagnation_window stagnation_distance")
 
-# `legs` and `terrain` take effect when a lane's next episode starts.
+PHYSICS = lane_record("torque motor_speed gravity")  # the multipliers of the episode under way
+
+# `body` and `terrain` take effect when a lane's next episode starts.
 BLOCK = lane_record(
     "hull_gap",
     bodies=(BODY, (5,)),  # the four leg segments, then the hull
@@ -66,10 +70,11 @@ BLOCK = lane_record(
     former=(FORMER_CONTACT, (CONTACT_SLOTS,)),
     episode=(EPISODE,),
     rules=(RULES,),
+    physics=(PHYSICS,),
     action=(np.float32, (ACTION_SIZE, LANES)),
     report=(np.float32, (REPORT_WIDTH, LANES)),
-    legs=(np.float32, (LANES, 8)),
-    terrain=(np.float32, (LANES, 8)),
+    body=(np.float32, (LANES, BODY_WIDTH)),
+    terrain=(np.float32, (LANES, TERRAIN_WIDTH)),
     dice=(DICE,),
     ground=(GROUND,),
 )

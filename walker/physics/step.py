@@ -23,7 +23,7 @@ from walker.physics.rules import EFFORT_COST, RUNNING, settle, walking_reward
 from walker.physics.sensors import observe
 from walker.physics.spawn import spawn
 from walker.physics.state import ACTION_SIZE, HULL, REPORT_WIDTH, ZONE
-from walker.physics.sweep import TOO_CLOSE
+from walker.physics.time_of_impact import TOO_CLOSE
 
 
 @kernel
@@ -55,7 +55,7 @@ def count_slots(block: Record, lane: Lane) -> tuple[int, int, int, int]:
 def solve_velocities(block: Record, lane: Lane) -> None:
     slots = count_slots(block, lane)
     for index in range(HULL + 1):
-        block.bodies[index].vy[lane] += TIME_STEP * GRAVITY
+        block.bodies[index].vy[lane] += TIME_STEP * GRAVITY * block.physics.gravity[lane]
     for index in range(HULL):
         prepare_contacts(block.bodies[index], slots[index], True, lane)
     for index in SOLVE_ORDER:
@@ -105,7 +105,7 @@ def report_step(block: Record, lane: Lane) -> None:
 
     hull, effort = block.bodies[HULL], ZERO * gap
     for index in range(ACTION_SIZE):
-        effort += EFFORT_COST * minimum(abs(block.action[index][lane]), ONE)
+        effort += EFFORT_COST * block.physics.torque[lane] * minimum(abs(block.action[index][lane]), ONE)
     x, y = hull_origin(hull, lane)
     observe(block, x, y, lane)
     block.report[ZONE][lane] = lookup(block.ground.zone, lane, cell_at(x))

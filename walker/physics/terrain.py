@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from walker.physics.dice import roll, roll_between
 from walker.physics.lanes import ONE, TWO, ZERO, Record, f32, kernel, where
+from walker.physics.rng import roll, roll_between
 from walker.physics.state import CELLS, POINTS
 
 CELL = f32(14 / 30)  # m between ground heights

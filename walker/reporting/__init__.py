@@ -1,1 +1,1 @@
-"""Ways of showing and sharing a run: the HTML report, video and ONNX."""
+"""The HTML report, and plots."""

@@ -11,8 +11,8 @@ from walker.physics.constants import STEPS_PER_SECOND
 from walker.reporting.bodies import PART_COLOURS, points_text
 from walker.reporting.charts import Chart
 from walker.reporting.page import Figure, Section
-from walker.reporting.walk import Pose, Walk
 from walker.runs.models import course_for, load_model
+from walker.viewing.walk import Pose, Walk
 
 STEPS, SHOWN_STEPS = 250, 150  # the first are spent getting up to speed
 STILLS, STEPS_BETWEEN_STILLS = 8, 5

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from walker.observer import Observer
 from walker.reporting.comparison_report import comparison_sections
 from walker.reporting.evolution_report import evolution_sections
-from walker.reporting.outputs import write_output
 from walker.reporting.page import Section, render
 from walker.reporting.training_report import training_sections
 from walker.runs.folder import RunFolder
+from walker.runs.outputs import write_output
+from walker.support.observer import Observer
 
 KINDS = {"train": "A training", "evolve": "An evolution", "sweep": "A sweep", "batch": "A batch"}
 STATES = {"finished": "finished", "running": "still running", "stopped": "stopped before its end"}

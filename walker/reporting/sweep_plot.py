@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from walker.envs.courses import SOLVED_SCORE
-from walker.files import write_atomically
 from walker.reporting.charts import COLOURS, GREY
+from walker.support.files import write_atomically
 
 
 def write_sweep_plot(scales: Sequence[Mapping[str, Any]], path: Path) -> None:

@@ -11,8 +11,8 @@ import numpy as np
 import torch
 
 from walker.errors import InputError
-from walker.files import write_atomically
 from walker.runs.folder import FORMAT_VERSION, check_version
+from walker.support.files import write_atomically
 
 
 def _convert(value: Any, change: Callable[[Any], Any]) -> Any:
@@ -27,6 +27,8 @@ def _storable(value: Any) -> Any:
     if isinstance(value, np.ndarray | torch.Tensor):
         # A view would drag its whole storage into the file.
         return torch.as_tensor(value).detach().to("cpu", copy=True)
+    if isinstance(value, str):
+        return str(value)  # a subclass would be saved as code to run
     return value.item() if isinstance(value, np.generic) else value
 
 

@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 from walker.config.fields import suggestion
 from walker.config.toml import read_toml
 from walker.errors import InputError, RunError
-from walker.files import expanded, write_atomically
+from walker.support.files import expanded, write_atomically
 
 FORMAT_VERSION = 1
 LOCK_WAIT = 0.5  # seconds: a reader holds the lock for an instant, to see whether the run is going

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 from walker.config.fields import Settings
 from walker.errors import InputError, Interrupted
-from walker.interrupts import deferred_interrupts
 from walker.runs.folder import RunFolder, open_run
+from walker.support.interrupts import deferred_interrupts
 
 Config = TypeVar("Config", bound=Settings)
 

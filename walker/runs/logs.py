@@ -6,7 +6,7 @@ from typing import Self
 
 from loguru import logger
 
-from walker.files import cut_back
+from walker.support.files import cut_back
 
 LINE = "{time:YYYY-MM-DD HH:mm:ss.SSS} | {extra[severity]} | {message}"
 

@@ -9,9 +9,9 @@ from walker.config.course import CourseSettings, course_of
 from walker.config.fields import suggestion
 from walker.config.training import NETWORK_SHAPE, TrainConfig
 from walker.errors import InputError
-from walker.files import expanded
 from walker.runs import archive
 from walker.runs.folder import is_run, open_run
+from walker.support.files import expanded
 
 KIND = "walker model"
 SHIPPED = Path(__file__).parents[1] / "shipped"

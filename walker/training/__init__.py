@@ -1,1 +1,1 @@
-"""One training: workers that learn, a tester that picks the best of them, and the final score."""
+"""One training: workers that learn, and a tester that picks the best of their weights."""

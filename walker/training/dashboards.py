@@ -9,10 +9,10 @@ import numpy as np
 
 from walker.agent.policy import Policy
 from walker.config.training import TrainConfig
-from walker.extras import require
 from walker.physics.state import EPISODE_RETURN, EPISODE_STEPS
 from walker.runs.folder import RunFolder
 from walker.runs.models import Model
+from walker.support.extras import require
 
 STEPS_BEFORE_PICTURE = 100
 

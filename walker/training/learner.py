@@ -7,12 +7,12 @@ import torch
 
 from walker.agent.network import ActorCritic
 from walker.agent.rollout import PATIENCE
+from walker.algorithms.experience import Experience, minibatches
+from walker.algorithms.gradient import MEASURES, write_gradient
+from walker.algorithms.schedule import Schedule
 from walker.config.training import TrainConfig
 from walker.errors import RunError
-from walker.interrupts import stop_if_interrupted
-from walker.training.experience import Experience, minibatches
-from walker.training.gradient import MEASURES, write_gradient
-from walker.training.schedule import Schedule
+from walker.support.interrupts import stop_if_interrupted
 from walker.training.shared import SharedState
 
 MOST_DROPPED_IN_A_ROW = 20

@@ -8,19 +8,19 @@ import torch
 
 from walker.agent.policy import network_of
 from walker.config.training import TrainConfig
-from walker.files import cut_back, write_atomically
-from walker.interrupts import stop_if_interrupted
-from walker.observer import Observer
 from walker.runs.archive import with_arrays
 from walker.runs.folder import RunFolder
 from walker.runs.logs import Log
 from walker.runs.models import Model, pack_model
-from walker.training.crew import Crew, rank_log
+from walker.support.files import cut_back, write_atomically
+from walker.support.interrupts import stop_if_interrupted
+from walker.support.observer import Observer
 from walker.training.dashboards import open_dashboard
-from walker.training.reporter import Reporter
+from walker.training.metrics import MetricsWriter
 from walker.training.shared import SharedState
 from walker.training.tester import Tester, Verdict
 from walker.training.worker import Worker, new_network
+from walker.training.worker_group import WorkerGroup, rank_log
 
 SECONDS_BETWEEN_SAVES = 10.0
 
@@ -61,10 +61,10 @@ class Session:
         self._worker = Worker(config, self._shared, 0, self._log)
         tester_log = stack.enter_context(Log(run.logs / "tester.log"))
         self._tester = Tester(config, self._worker.network, tester_log, trial.test_seed)
-        self.reporter = Reporter(config, run, self._shared)
+        self.reporter = MetricsWriter(config, run, self._shared)
         self._dashboard = stack.enter_context(closing(open_dashboard(config, run, self._shared.steps)))
-        self._crew = Crew(config, self._shared, run.logs)
-        stack.callback(self._crew.stop)
+        self._workers = WorkerGroup(config, self._shared, run.logs)
+        stack.callback(self._workers.stop)
         # Loaded weights are tested before they are touched, so best.pt is never worse than they were.
         self._reviewed = -1 if start else 0
         if saved:
@@ -83,7 +83,7 @@ class Session:
         self.reporter.start_clock()
         self._save(with_best=True)
         if not self._is_over():
-            self._crew.start()
+            self._workers.start()
         between_iterations = True
         try:
             while True:
@@ -91,7 +91,7 @@ class Session:
                 stop_if_interrupted()
                 if self._is_over():
                     break
-                for news in self._crew.mind():
+                for news in self._workers.supervise():
                     self._log.warning(news)
                     observer.note(news)
                 between_iterations = False
@@ -100,7 +100,7 @@ class Session:
                 self._dashboard.gather(self._worker.samples)
                 observer.progress(self.reporter.progress())
         except KeyboardInterrupt:
-            self._crew.stop()
+            self._workers.stop()
             if between_iterations:
                 self._save()
             raise
@@ -151,7 +151,7 @@ class Session:
             self._dashboard.pictures(self._model(self._worker.network.state_dict(), self.steps))
 
     def _finish(self) -> Verdict:
-        self._crew.stop()
+        self._workers.stop()
         self._save()
         # A run that is given more steps later drops these closing rows, and goes on as if unbroken.
         self._worker.write_log()

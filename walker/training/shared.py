@@ -6,11 +6,10 @@ import numpy as np
 import torch
 
 from walker.agent.network import ActorCritic
-from walker.processes import SPAWN
-from walker.training.optimiser import SharedOptimiser
-from walker.training.tally import TALLY
-
-LEVELS = ("legs", "stump", "stairs", "pit")  # of the curricula; the obstacles are in ZONES' order
+from walker.algorithms.optimiser import SharedOptimiser
+from walker.curricula.levels import LEVELS
+from walker.execution.processes import SPAWN
+from walker.training.counters import COUNTERS
 
 
 class SharedState:
@@ -19,7 +18,7 @@ class SharedState:
     def __init__(self, network: ActorCritic, ranks: int) -> None:
         weights = network.flatten()
         self._trainable = sum(parameter.numel() for parameter in network.parameters())
-        sizes = {"f": len(weights) + 2 * self._trainable, "d": 2 + len(LEVELS) + ranks * len(TALLY)}
+        sizes = {"f": len(weights) + 2 * self._trainable, "d": 2 + len(LEVELS) + ranks * len(COUNTERS)}
         # Unlike torch's shared memory, this moves to the temporary folder if /dev/shm is too small.
         self._memory = [
             SPAWN.RawArray(code, size) if ranks > 1 else np.zeros(size, code) for code, size in sizes.items()
@@ -33,7 +32,7 @@ class SharedState:
         self.weights, moments = floats.tensor_split([-2 * self._trainable])
         self._moments = moments.view(2, -1)
         self._updates, self.stopping, self.levels, tallies = np.split(doubles, [1, 2, 2 + len(LEVELS)])
-        self.tallies = tallies.reshape(-1, len(TALLY))  # a row for each rank, which alone adds to it
+        self.tallies = tallies.reshape(-1, len(COUNTERS))  # a row for each rank, which alone adds to it
 
     def __getstate__(self) -> tuple[Any, ...]:
         return self._trainable, self._memory
@@ -54,18 +53,18 @@ class SharedState:
 
     @property
     def steps(self) -> int:
-        return int(self.tallies[:, TALLY.index("steps")].sum())
+        return int(self.tallies[:, COUNTERS.index("steps")].sum())
 
     def totals(self) -> dict[str, float]:
-        return dict(zip(TALLY, self.tallies.sum(axis=0).tolist(), strict=True))
+        return dict(zip(COUNTERS, self.tallies.sum(axis=0).tolist(), strict=True))
 
     def snapshot(self) -> dict[str, Any]:
         """All but the weights, which are saved as a model."""
-        tallies = [dict(zip(TALLY, row, strict=True)) for row in self.tallies.tolist()]
+        tallies = [dict(zip(COUNTERS, row, strict=True)) for row in self.tallies.tolist()]
         return {"moments": self._moments, "updates": self._updates, "levels": self.levels, "tallies": tallies}
 
     def restore(self, snapshot: dict[str, Any]) -> None:
         self._moments.copy_(torch.as_tensor(snapshot["moments"]))
         self._updates[:], self.levels[:] = snapshot["updates"], snapshot["levels"]
         for rank, tally in enumerate(snapshot["tallies"]):
-            self.tallies[rank] = [tally.get(name, 0.0) for name in TALLY]
+            self.tallies[rank] = [tally.get(name, 0.0) for name in COUNTERS]

@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 from walker.agent.rollout import Simulator
 from walker.config.training import TrainConfig
 from walker.errors import InputError
-from walker.extras import check_installed
 from walker.physics.batch import WalkerBatch
 from walker.physics.cuda.ptx import check_toolkit
 from walker.physics.rules import Rules
+from walker.support.extras import check_installed
 from walker.training.gpu.batch import GpuBatch
 
 # Purposes, which keep streams of seeds apart.
@@ -39,13 +39,18 @@ def check_devices(config: TrainConfig) -> None:
 
 
 def make_simulator(
-    config: TrainConfig, device: torch.device, seeds: Sequence[int], legs: ArrayLike, terrain: ArrayLike, max_steps: int
+    config: TrainConfig,
+    device: torch.device,
+    seeds: Sequence[int],
+    bodies: ArrayLike,
+    terrain: ArrayLike,
+    max_steps: int,
 ) -> Simulator:
     rules = Rules(max_steps, config.stagnation_window, config.stagnation_distance)
     if config.sim == "box2d":
         from walker.envs.box2d_batch import Box2DBatch
 
-        return Box2DBatch(seeds, legs, terrain, rules)
+        return Box2DBatch(seeds, bodies, terrain, rules)
     if config.on_gpu:
-        return GpuBatch(seeds, legs, terrain, rules, device)
-    return WalkerBatch(seeds, legs, terrain, rules)
+        return GpuBatch(seeds, bodies, terrain, rules, device)
+    return WalkerBatch(seeds, bodies, terrain, rules)

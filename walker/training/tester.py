@@ -9,15 +9,15 @@ import numpy as np
 import torch
 
 from walker.agent.network import ActorCritic
-from walker.agent.policy import Driver
+from walker.agent.policy import BatchedPolicy
 from walker.agent.rollout import as_buffer
 from walker.config.training import TrainConfig
 from walker.envs.courses import COURSES, SOLVED_EPISODES, SOLVED_SCORE
-from walker.interrupts import stop_if_interrupted
+from walker.execution.cuda_graph import CudaGraph
 from walker.physics import state
 from walker.physics.rules import RUNNING
 from walker.runs.logs import Log
-from walker.training.gpu.replay import Replay
+from walker.support.interrupts import stop_if_interrupted
 from walker.training.simulators import CHECKS, CONFIRMATION, draw_seeds, make_simulator
 
 RECENT = 5
@@ -31,12 +31,12 @@ def play_episodes(network: ActorCritic, config: TrainConfig, seeds: Sequence[int
     """The last report of an episode for each seed, on the target body and course."""
     device = network.observations.mean.device
     max_steps = COURSES[config.env].max_steps
-    simulator = make_simulator(config, device, seeds, config.leg_scales, config.terrain, max_steps)
+    simulator = make_simulator(config, device, seeds, config.walker_body, config.terrain, max_steps)
     actions = torch.zeros(len(seeds), state.ACTION_SIZE, device=device)
     reports = torch.zeros(STEPS_BETWEEN_LOOKS, len(seeds), state.REPORT_WIDTH, device=device)
     action_buffer, report_buffers = as_buffer(actions), [as_buffer(row) for row in reports]
     observations = reports[..., : state.OBSERVATION_SIZE].unbind()
-    driver, last = Driver(network, len(seeds)), np.zeros((len(seeds), state.REPORT_WIDTH), np.float32)
+    driver, last = BatchedPolicy(network, len(seeds)), np.zeros((len(seeds), state.REPORT_WIDTH), np.float32)
 
     def walk() -> torch.Tensor:
         with driver.in_place():
@@ -46,7 +46,7 @@ def play_episodes(network: ActorCritic, config: TrainConfig, seeds: Sequence[int
                 stop_if_interrupted()
         return reports
 
-    replay = Replay[torch.Tensor](device) if config.on_gpu else None
+    replay = CudaGraph[torch.Tensor](device) if config.on_gpu else None
     while (last[:, state.STATUS] == RUNNING).any():
         stop_if_interrupted()
         steps = (replay(walk) if replay else walk()).cpu().numpy()

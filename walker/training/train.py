@@ -1,34 +1,30 @@
 """One training from its options to its result. Each evaluation of an evolution is one of these."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Mapping
+from contextlib import ExitStack
 from typing import Any
-
-import torch
 
 from walker.agent.policy import network_of
 from walker.config.course import course_of
+from walker.config.roots import roots_in
 from walker.config.training import NETWORK_SHAPE, RENEWABLE, TrainConfig
 from walker.envs.courses import BLIND_WARNING
-from walker.errors import InputError, RunError
-from walker.extras import check_installed
-from walker.observer import Observer
+from walker.errors import InputError
+from walker.evaluation.judge import judge, judging_pool, summarise
 from walker.physics.body import is_blind
-from walker.physics.cpu import ensure_compiled, is_compiled
-from walker.physics.cuda import ptx
 from walker.runs.folder import RunFolder, create_run
 from walker.runs.lifecycle import reopen_run, running
 from walker.runs.models import Model, load_model
-from walker.training.judge import judge, judging_pool, summarise
+from walker.support.observer import Observer
+from walker.training.machine import check_machine, compile_kernels, one_thread, within_gpu_memory
 from walker.training.session import Session, Trial
-from walker.training.simulators import check_devices
 
 
 def with_loaded_model(given: Mapping[str, Any]) -> tuple[dict[str, Any], Model | None]:
     """`load` fixes the network's shape, and brings its body and course unless others are given."""
     if "load" not in given:
         return dict(given), None
-    model = load_model(given["load"], **{root: given[root] for root in ("model_dir", "log_dir") if root in given})
+    model = load_model(given["load"], **roots_in(given))
     network_of(model)
     shape = {name: model.settings[name] for name in NETWORK_SHAPE}
     for name, value in shape.items():
@@ -37,50 +33,13 @@ def with_loaded_model(given: Mapping[str, Any]) -> tuple[dict[str, Any], Model |
     return course_of(model.settings, shape | dict(given)), model._replace(progress=None)
 
 
-def check_machine(config: TrainConfig) -> None:
-    check_devices(config)
-    if config.logger != "console":
-        check_installed(config.logger, config.logger)
-
-
-def compile_simulator(config: TrainConfig, observer: Observer) -> None:
-    if config.sim == "fast" and not config.on_gpu and not is_compiled():
-        observer.note("Compiling the simulator for this machine. It happens once, and takes up to a minute.")
-        ensure_compiled()
-    for capability in {torch.cuda.get_device_capability(gpu) for gpu in config.gpu_ids if config.on_gpu}:
-        if not ptx.cache_path(capability).exists():
-            observer.note("Compiling the simulator for this GPU. It happens once, and takes a few minutes at most.")
-            ptx.compiled_ptx(capability)
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """More would only fight over such small tensors, and make results depend on the machine."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
-
-
-@contextmanager
-def _within_gpu_memory() -> Iterator[None]:
-    try:
-        yield
-    except torch.OutOfMemoryError:
-        raise RunError(
-            "the GPU has run out of memory: free it, or lower --num_envs, --num_steps or --minibatch_size"
-        ) from None
-
-
 def train_in(
     run: RunFolder, config: TrainConfig, start: Model | None, observer: Observer, trial: Trial | None = None
 ) -> dict[str, Any]:
     """Train, score, and write result.json, in a folder that the caller holds."""
-    compile_simulator(config, observer)
+    compile_kernels(config, observer)
     with one_thread():
-        with _within_gpu_memory(), ExitStack() as stack:
+        with within_gpu_memory(), ExitStack() as stack:
             session = Session(config, run, start, trial or Trial(config.seed), stack)
             verdict = session.train(observer)
             result = {

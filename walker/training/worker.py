@@ -8,16 +8,16 @@ import torch
 
 from walker.agent.network import ActorCritic, Shape
 from walker.agent.rollout import Collector
+from walker.algorithms.experience import RolloutResult, compute_advantages, shaped_rewards
+from walker.algorithms.schedule import Schedule, schedule_at
 from walker.config.training import TrainConfig
+from walker.curricula.levels import Curriculum
 from walker.physics.rules import RUNNING
 from walker.physics.state import OBSERVATION_SIZE, POSITION, STATUS, ZONE
 from walker.runs.logs import Log
-from walker.training import tally
-from walker.training.curriculum import Curriculum
-from walker.training.experience import Lesson, appraise, shaped_rewards
+from walker.training import counters
 from walker.training.gpu.learner import GpuLearner
 from walker.training.learner import Learner
-from walker.training.schedule import Schedule, schedule_at
 from walker.training.shared import SharedState
 from walker.training.simulators import NOISE, TRAINING, device_of, draw_seeds, make_simulator
 
@@ -46,7 +46,7 @@ class Worker:
 
     @property
     def iteration(self) -> int:
-        return int(self._shared.tallies[self._rank, tally.TALLY.index("iterations")])
+        return int(self._shared.tallies[self._rank, counters.COUNTERS.index("iterations")])
 
     @property
     def report_is_due(self) -> bool:
@@ -72,7 +72,7 @@ class Worker:
         self.samples = {"advantages": lesson.experience.advantages, "observations": observations}
         self._record(lesson.reports, measured | {"explained_variance": float(lesson.explained_variance)})
 
-    def _walk(self, schedule: Schedule) -> Lesson:
+    def _walk(self, schedule: Schedule) -> RolloutResult:
         """On a GPU this is part of a graph, so it may not read the values of any tensor."""
         config, network = self._config, self.network
         rollout = self._collector.follow_noise(schedule.std_floor)
@@ -80,7 +80,7 @@ class Worker:
         if self._rank == 0:
             network.observations.update(rollout.reports[..., :OBSERVATION_SIZE].flatten(0, 1))
             network.rewards.update(rewards.view(-1, 1))
-        return Lesson(*appraise(network, rollout, rewards, config), rollout.reports)
+        return RolloutResult(*compute_advantages(network, rollout, rewards, config), rollout.reports)
 
     def _publish_normalisers(self) -> None:
         if self._rank == 0:  # one writer keeps the means and variances consistent
@@ -89,24 +89,26 @@ class Worker:
     def _record(self, reports: torch.Tensor, measured: dict[str, float]) -> None:
         ended = self.samples["episodes"] = reports[reports[..., STATUS] > RUNNING].cpu().numpy()
         sums = {name: value for name, value in measured.items() if math.isfinite(value)}
-        sums |= tally.count_episodes(ended) | {"steps": reports.shape[0] * reports.shape[1], "iterations": 1}
+        sums |= counters.count_episodes(ended) | {"steps": reports.shape[0] * reports.shape[1], "iterations": 1}
         if self.curriculum.grows_terrain:
             frontier = reports[:, : self.curriculum.at_frontier]
-            sums |= tally.count_obstacles(*(frontier[..., column].cpu().numpy() for column in (ZONE, STATUS, POSITION)))
-        self._shared.tallies[self._rank] += np.array([sums.get(name, 0.0) for name in tally.TALLY])
+            sums |= counters.count_obstacles(
+                *(frontier[..., column].cpu().numpy() for column in (ZONE, STATUS, POSITION))
+            )
+        self._shared.tallies[self._rank] += np.array([sums.get(name, 0.0) for name in counters.COUNTERS])
         if dropped := measured["dropped_updates"]:
             self._log.warning(f"Iteration {self.iteration}, dropped {dropped} updates that were not finite")
         if self.report_is_due:
             self.write_log()
 
     def _own_tally(self) -> dict[str, float]:
-        return dict(zip(tally.TALLY, self._shared.tallies[self._rank].tolist(), strict=True))
+        return dict(zip(counters.COUNTERS, self._shared.tallies[self._rank].tolist(), strict=True))
 
     def write_log(self) -> None:
         now = self._own_tally()
-        recent, self._logged = tally.growth(now, self._logged), now
+        recent, self._logged = counters.growth(now, self._logged), now
         if recent["iterations"]:
-            metrics = tally.means(recent) | self.curriculum.named_levels()
+            metrics = counters.means(recent) | self.curriculum.named_levels()
             shown = [name for name in metrics if name in LOGGED or name.endswith("_level")]
             figures = ", ".join(f"{name.replace('_', ' ')} {metrics[name]:.4g}" for name in shown)
             self._log.info(f"Iteration {self.iteration}, steps {now['steps']:.0f}, {figures}")

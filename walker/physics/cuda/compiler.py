@@ -35,3 +35,7 @@ def compile_ptx(capability: tuple[int, int]) -> str:
     device = SimpleNamespace(compute_capability=capability)
     with mock.patch("numba.cuda.dispatcher.get_current_device", return_value=device):
         return str(cuda.compile_ptx(step_at, ARGUMENTS, cc=capability, launch_bounds=LANES)[0])
+
+
+def compile_kernel(major: str, minor: str) -> bytes:
+    return compile_ptx((int(major), int(minor))).encode()

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from walker.errors import RunError
-from walker.extras import require
 from walker.physics.lanes import LANES
+from walker.support.extras import require
 
 ARGUMENT_TYPES = (ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_longlong)
 ADVICE = {"CUDA_ERROR_UNSUPPORTED_PTX_VERSION": ": the NVIDIA driver is older than CUDA's compiler, so update it"}

@@ -9,9 +9,9 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from walker.physics.batch import fresh_blocks, over_lanes
+from walker.physics.batch import fresh_blocks, over_lanes, terrain_rows
 from walker.physics.cuda.launch import Kernel
-from walker.physics.cuda.ptx import compiled_ptx
+from walker.physics.cuda.ptx import kernel_code
 from walker.physics.rules import Rules
 from walker.physics.state import ACTION_SIZE, BLOCK, REPORT_WIDTH
 
@@ -19,7 +19,7 @@ from walker.physics.state import ACTION_SIZE, BLOCK, REPORT_WIDTH
 @cache
 def step_on(device: torch.device) -> Callable[[Tensor, Tensor, Tensor], None]:
     """A function of blocks, actions and reports, which queues a step on torch's current stream."""
-    kernel = Kernel(compiled_ptx(torch.cuda.get_device_capability(device)), device.index)
+    kernel = Kernel(kernel_code(torch.cuda.get_device_capability(device)).read(), device.index)
 
     def step(blocks: Tensor, actions: Tensor, reports: Tensor) -> None:
         stream = torch.cuda.current_stream(device).cuda_stream
@@ -32,15 +32,15 @@ class GpuBatch:
     """As `WalkerBatch`, with tensors for arrays. Its memory never moves, so a graph can hold its steps."""
 
     def __init__(
-        self, seeds: Sequence[int], legs: ArrayLike, terrain: ArrayLike, rules: Rules, device: torch.device
+        self, seeds: Sequence[int], bodies: ArrayLike, terrain: ArrayLike, rules: Rules, device: torch.device
     ) -> None:
         self.count, self._step = len(seeds), step_on(device)
-        raw = fresh_blocks(seeds, legs, terrain, rules).view(np.ndarray).view(np.uint8)
+        raw = fresh_blocks(seeds, bodies, terrain, rules).view(np.ndarray).view(np.uint8)
         self._blocks = torch.from_numpy(raw).view(-1, BLOCK.itemsize).to(device)
 
-    def assign(self, legs: ArrayLike, terrain: ArrayLike) -> None:
+    def assign(self, bodies: ArrayLike, terrain: ArrayLike) -> None:
         assert BLOCK.fields is not None
-        for name, rows in {"legs": legs, "terrain": terrain}.items():
+        for name, rows in {"body": bodies, "terrain": terrain_rows(terrain)}.items():
             values = torch.from_numpy(over_lanes(rows, self.count).astype(np.float32)).flatten(1).view(torch.uint8)
             self._blocks.narrow(1, BLOCK.fields[name][1], values.shape[1]).copy_(values)
 

@@ -9,13 +9,13 @@ import torch
 from torch import Tensor
 
 from walker.agent.network import ActorCritic
+from walker.algorithms.experience import Experience, RolloutResult, minibatches_in
+from walker.algorithms.gradient import MEASURES, write_gradient
+from walker.algorithms.schedule import Schedule
 from walker.config.training import TrainConfig
-from walker.training.experience import Experience, Lesson, minibatches_in
+from walker.execution.cuda_graph import CudaGraph
 from walker.training.gpu.optimiser import GpuOptimiser
-from walker.training.gpu.replay import Replay
-from walker.training.gradient import MEASURES, write_gradient
 from walker.training.learner import Learner, check_dropped
-from walker.training.schedule import Schedule
 from walker.training.shared import SharedState
 
 SETTLED_UPDATES = 1e6  # Adam has long forgotten its start, and a float32 still counts in ones
@@ -31,10 +31,12 @@ class GpuLearner(Learner):
         self._schedule = torch.zeros(len(Schedule._fields), device=device)
         shuffled = config.num_envs * (1 if config.lstm_size else config.num_steps)
         self._orders = torch.zeros(config.epochs * (config.algo == "ppo"), shuffled, dtype=torch.int64, device=device)
-        self._replay = Replay[tuple[Lesson, Tensor]](device)
+        self._replay = CudaGraph[tuple[RolloutResult, Tensor]](device)
 
-    def walk_and_learn(self, walk: Callable[[Schedule], Lesson], schedule: Schedule) -> tuple[Lesson, dict[str, float]]:
-        """`walk` is given a schedule of tensors, and must be fit for `Replay`."""
+    def walk_and_learn(
+        self, walk: Callable[[Schedule], RolloutResult], schedule: Schedule
+    ) -> tuple[RolloutResult, dict[str, float]]:
+        """`walk` is given a schedule of tensors, and must be fit for `CudaGraph`."""
         own, (moments, updates) = self._own, self._shared.optimiser_state()
         # Chance is drawn outside the graph, so that a resumed run draws as an unbroken one does.
         for order in self._orders:
@@ -55,7 +57,7 @@ class GpuLearner(Learner):
         updates += taken - start
         return lesson, dict(zip(MEASURES, measures, strict=True)) | {"dropped_updates": int(dropped)}
 
-    def _iterate(self, walk: Callable[[Schedule], Lesson]) -> tuple[Lesson, Tensor]:
+    def _iterate(self, walk: Callable[[Schedule], RolloutResult]) -> tuple[RolloutResult, Tensor]:
         config, schedule = self._config, Schedule._make(self._schedule.unbind())
         lesson = walk(schedule)
         for batch in self._batches(lesson.experience):

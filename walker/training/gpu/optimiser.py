@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from walker.training.optimiser import EPSILON, MOMENTUM, RMSPROP_DECAY, SQUARE_DECAY
+from walker.algorithms.optimiser import EPSILON, MOMENTUM, RMSPROP_DECAY, SQUARE_DECAY
 
 
 class GpuOptimiser:

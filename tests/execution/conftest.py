@@ -1,0 +1,1 @@
+from tests.evolution.conftest import no_reports  # noqa: F401

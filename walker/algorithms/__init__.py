@@ -1,0 +1,1 @@
+"""The learning algorithms, and the rewards, advantages and optimisers that they share."""

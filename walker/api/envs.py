@@ -1,0 +1,1 @@
+"""The fast simulator for other libraries' trainers."""

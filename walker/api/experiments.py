@@ -1,0 +1,1 @@
+"""Groups of runs, and their results as tables."""

@@ -1,0 +1,68 @@
+"""The settings of `sweep` and `batch`, which each make a series of ordinary runs."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from walker.config.course import BODY, MAX_SEED, SCALE
+from walker.config.execution import PLACEMENT, ExecutorSettings
+from walker.config.fields import Name, Number, Several, option, whole
+from walker.config.roots import FILES, Roots
+from walker.config.training import RUN, TrainConfig
+from walker.errors import InputError
+
+MOST_MEMBERS = 10_000
+
+
+class Member(NamedTuple):
+    """One run of a series. `kind` is train or evolve, and `options` are those that were given for it."""
+
+    name: str
+    kind: str
+    options: dict[str, Any]
+
+
+class BatchConfig(Roots, ExecutorSettings):
+    gpu_ids: tuple[int, ...] = option(
+        (-1,), TrainConfig.kind_of("gpu_ids"), RUN, "GPUs, which the trainings take in turn; -1 for the CPU"
+    )
+    name: str | None = option(None, Name(), FILES, "the batch's name (default: that of the plan's file)")
+
+    def check(self) -> None:
+        if -1 in self.gpu_ids and len(self.gpu_ids) > 1:
+            raise InputError("gpu_ids takes either -1, for the CPU, or GPUs")
+
+
+class SweepConfig(ExecutorSettings, TrainConfig):
+    scale_legs: tuple[float, ...] = option(  # type: ignore[assignment]
+        (0.8, 1.0, 1.2), Several(SCALE, 1, 100), BODY, "the leg scales to compare"
+    )
+    seeds: int = option(3, whole(1, 100), RUN, "trainings for each scale; their seeds count up from seed")
+    max_seconds: float | None = option(None, Number(0.001, 1e9), RUN, "seconds of each training")
+    name: str | None = option(None, Name(), FILES, "the sweep's name (default: one that follows from its settings)")
+
+    @classmethod
+    def tuned_defaults(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        single = {name: value for name, value in given.items() if name != "scale_legs"}
+        return TrainConfig.tuned_defaults(single) | ExecutorSettings.tuned_defaults(given)
+
+    @property
+    def members(self) -> list[Member]:
+        """Seed by seed, so that a sweep which is cut short has something for every scale."""
+        shared = {name: value for name, value in self.plain().items() if name not in {*PLACEMENT, "name", "seeds"}}
+        return [
+            Member(f"legs{scale:.10g}-seed{seed}", "train", shared | {"scale_legs": scale, "seed": seed})
+            for seed in range(self.seed, self.seed + self.seeds)
+            for scale in self.scale_legs
+        ]
+
+    @property
+    def as_batch(self) -> BatchConfig:
+        return BatchConfig.build({name: getattr(self, name) for name in BatchConfig.model_fields})
+
+    def check(self) -> None:
+        if len({f"{scale:.10g}" for scale in self.scale_legs}) < len(self.scale_legs):
+            raise InputError("scale_legs lists a scale twice")
+        if self.seed + self.seeds - 1 > MAX_SEED:
+            raise InputError(f"seed plus seeds must not pass {MAX_SEED + 1:,}")
+        for member in self.members[: len(self.scale_legs)]:
+            TrainConfig.build(member.options | {"workers": self.local_workers})

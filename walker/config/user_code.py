@@ -1,0 +1,143 @@
+"""Options that name the user's own function or class: `file.py:name`, `package.module:name`, or the object."""
+
+import importlib
+import inspect
+import os
+import pickle
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache, cached_property
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from walker.config.fields import Kind, Text, suggestion
+from walker.errors import InputError, RunError
+from walker.support.files import expanded
+
+OBJECT = "<python>"  # in place of a file, for an object that was handed over
+PACKAGE = str(Path(__file__).parents[1]) + os.sep
+
+
+@cache
+def _module_from(path: str, source: bytes) -> ModuleType:
+    """Its folder is searched for imports while it runs, as a script's is."""
+    module = ModuleType(f"walker_user_{abs(hash((path, source))):x}")
+    module.__file__, folder = path, os.path.dirname(path)
+    sys.modules[module.__name__] = module  # where dataclasses look for it
+    sys.path.append(folder)
+    try:
+        exec(compile(source, path, "exec"), vars(module))
+    finally:
+        sys.path.remove(folder)
+    return module
+
+
+class UserCode(str):
+    """It is saved as its text, which runs nothing until `load`. Pickled for a worker, it takes the code along."""
+
+    _payload: bytes | None = None  # the file's source, or the pickled object
+
+    @classmethod
+    def of_object(cls, target: Any) -> "UserCode":
+        import cloudpickle
+
+        code = cls(f"{OBJECT}:{getattr(target, '__qualname__', type(target).__qualname__)}")
+        try:
+            code._payload = cloudpickle.dumps(target)
+        except Exception as error:  # whatever its attributes raise
+            raise InputError(f"{code.name} cannot be sent to the workers: {error}") from None
+        vars(code)["_target"] = target
+        return code
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return UserCode, (str(self),), {"_payload": self._payload}
+
+    @property
+    def name(self) -> str:
+        return self.rpartition(":")[2]
+
+    def load(self) -> Any:
+        return self._target
+
+    @cached_property
+    def _target(self) -> Any:
+        place = self.rpartition(":")[0]
+        if place == OBJECT and self._payload is None:
+            raise InputError(f"{self.name} was given as a Python object, which is not saved: give it again")
+        if place.endswith(".py") and self._payload is None:
+            try:
+                self._payload = Path(place).read_bytes()
+            except OSError as error:
+                raise InputError(f"cannot read {place}: {error.strerror}") from None
+        with self.blamed(InputError):
+            if place == OBJECT:
+                return pickle.loads(self._payload or b"")
+            module = importlib.import_module(place) if self._payload is None else _module_from(place, self._payload)
+        if not callable(target := getattr(module, self.name, None)):
+            raise InputError(f"{place} has no function or class {self.name}{suggestion(self.name, vars(module))}")
+        return target
+
+    @property
+    def location(self) -> str:
+        """The file and line that define it, as far as they are known."""
+        target: Any = vars(self).get("_target")
+        target = inspect.unwrap(getattr(target, "func", target))
+        members = (
+            [target]
+            if inspect.isroutine(target)
+            else vars(target if isinstance(target, type) else type(target)).values()
+        )
+        codes = [member.__code__ for member in members if hasattr(member, "__code__")]
+        return f"{codes[0].co_filename}, line {codes[0].co_firstlineno}" if codes else self.rpartition(":")[0]
+
+    def fault(self, problem: str, kind: type[Exception] = RunError) -> Exception:
+        """For a result that cannot be used."""
+        return kind(f"{self.location}: {self.name} {problem}")
+
+    @contextmanager
+    def blamed(self, kind: type[Exception] = RunError) -> Iterator[None]:
+        """An error inside becomes one line, with the deepest place in the user's own files."""
+        try:
+            yield
+        except (InputError, RunError):
+            raise
+        except (Exception, SystemExit) as error:
+            libraries = (PACKAGE, sys.prefix + os.sep + "lib", sys.base_prefix + os.sep + "lib", "<frozen")
+            own = [
+                f
+                for f in traceback.extract_tb(error.__traceback__)
+                if not f.filename.lower().startswith(tuple(map(str.lower, libraries)))
+            ]
+            place = f"{own[-1].filename}, line {own[-1].lineno}" if own else self.location
+            if isinstance(error, SyntaxError):
+                place = f"{error.filename}, line {error.lineno}"
+            message = str(getattr(error, "msg", error)).partition("\n")[0]
+            raise kind(f"{place}: {type(error).__name__}: {message}") from error
+
+
+class Spec(Kind):
+    """One of some built-in names, or the user's own code. Reading it runs nothing."""
+
+    def __init__(self, *built_in: str) -> None:
+        self.built_in = built_in
+
+    def read(self, value: Any) -> str:
+        if isinstance(value, UserCode):
+            return value
+        if callable(value):
+            return UserCode.of_object(value)
+        text = Text().read(value).strip()
+        if text.lower() in self.built_in:
+            return text.lower()
+        place, _, name = text.rpartition(":")
+        if not place or not (name.isidentifier() or place == OBJECT):
+            raise ValueError
+        # The whole path, so that the run resumes from any folder.
+        return UserCode(f"{os.path.abspath(expanded(place))}:{name}" if place.endswith(".py") else text)
+
+    def describe(self) -> str:
+        own = "file.py:name or package.module:name"
+        return f"one of {', '.join(self.built_in)}, or your own as {own}" if self.built_in else own

@@ -1,0 +1,1 @@
+"""Curricula: which bodies and ground the workers train on."""

@@ -1,0 +1,88 @@
+"""Fitness: what the tester and the evolution select by. Higher is better."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from walker.config.user_code import UserCode
+from walker.errors import InputError, RunError
+from walker.physics import state
+from walker.physics.body import HULL_MASS, STOCK_BODY, Body, leg_area
+from walker.physics.constants import GRAVITY, STEPS_PER_SECOND
+from walker.physics.rules import FELL, FINISHED
+from walker.physics.terrain import FINISH_X, START_X
+
+COURSE_LENGTH = float(FINISH_X - START_X)
+LEAST_DISTANCE = 0.01  # m
+
+
+class Episodes(NamedTuple):
+    """An entry for each episode of one walker. Distances are in metres, and energies in points of return.
+
+    `fell` counts a stagnation too. `weight` is the walker's, in newtons.
+    """
+
+    returns: np.ndarray
+    lengths: np.ndarray
+    distances: np.ndarray
+    energies: np.ndarray
+    fell: np.ndarray
+    leg_area: float
+    weight: float
+
+    @classmethod
+    def from_reports(cls, last_reports: np.ndarray, body: Body) -> "Episodes":
+        """From the last report row of each episode."""
+        columns, area, physics = last_reports.astype(float).T, leg_area(body.legs), body.physics
+        mass = HULL_MASS * physics.hull_density + area * physics.leg_density
+        return cls(
+            columns[state.EPISODE_RETURN], columns[state.EPISODE_STEPS].astype(int),
+            columns[state.POSITION] - float(START_X), columns[state.EPISODE_EFFORT],
+            columns[state.STATUS] >= FELL, area, float(-GRAVITY * physics.gravity * mass),
+        )  # fmt: skip
+
+
+def mean_return(episodes: Episodes) -> float:
+    return float(episodes.returns.mean())
+
+
+def speed(episodes: Episodes) -> float:
+    """Metres a second, times the share of the course that was covered, or a dive would be fastest."""
+    covered = (episodes.distances / COURSE_LENGTH).clip(0, 1)
+    return float(np.mean(covered * STEPS_PER_SECOND * episodes.distances / episodes.lengths))
+
+
+def cost_of_transport(episodes: Episodes) -> float:
+    """Minus the energy for each newton and metre. A fall costs its 100 points too, or a dive would be cheapest."""
+    cost = episodes.energies.sum() + 100 * episodes.fell.sum()
+    return float(-cost / (episodes.weight * max(episodes.distances.sum(), LEAST_DISTANCE)))
+
+
+Fitness = Callable[[Episodes], float]
+BUILT_IN: dict[str, Fitness] = {"return": mean_return, "speed": speed, "cost_of_transport": cost_of_transport}
+
+
+def fitness_function(option: str, error: type[Exception] = RunError) -> Fitness:
+    """For the value of `--fitness`."""
+    if not isinstance(option, UserCode):
+        return BUILT_IN[option]
+    function = option.load()
+
+    def checked(episodes: Episodes) -> float:
+        with option.blamed(error):
+            value = function(episodes)
+        if np.shape(value) != () or np.asarray(value).dtype.kind not in "biuf" or not math.isfinite(value):
+            raise option.fault(f"must return one finite number, not {' '.join(repr(value).split()):.60}", error)
+        return float(value)
+
+    return checked
+
+
+def check_fitness(option: str) -> None:
+    """Try it on two made-up episodes, a finish and a fall, before any work starts."""
+    rows = np.zeros((2, state.REPORT_WIDTH))
+    columns = [state.EPISODE_RETURN, state.EPISODE_STEPS, state.POSITION, state.EPISODE_EFFORT, state.STATUS]
+    rows[:, columns] = (320, 1100, FINISH_X, 44, FINISHED), (-50, 300, START_X + 14, 11, FELL)
+    fitness_function(option, InputError)(Episodes.from_reports(rows, STOCK_BODY))

@@ -1,0 +1,133 @@
+"""Runs jobs on a Dask cluster. Each thread of a Dask worker minds one child process, as a local worker does."""
+
+import hashlib
+import logging
+import multiprocessing
+import pickle
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import CancelledError, Future
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from walker.errors import InputError, RunError
+from walker.execution.executors import JobExecutor
+from walker.execution.supervisor import JobResult, JobSupervisor
+from walker.support.extras import require
+
+CONNECT_SECONDS, FIRST_WORKER_SECONDS, REPLY_SECONDS, SECONDS_BETWEEN_CHECKS = 10.0, 20.0, 3.0, 2.0
+OTHER_VERSION = "has another version of walker than this machine, or none: install the same one everywhere"
+_on_worker = threading.local()
+
+
+@cache
+def fingerprint() -> str:
+    """Of the source itself, since two clones with one version number may differ."""
+    sources = [path.read_text(encoding="utf-8") for path in sorted(Path(__file__).parents[1].rglob("*.py"))]
+    return hashlib.sha256("".join(sources).encode()).hexdigest()
+
+
+def _run_on_worker(expected: str, patience: float, call: bytes) -> JobResult:
+    worker = require("distributed", "cluster").get_worker()
+    if fingerprint() != expected:  # it joined after the run began
+        raise RunError(f"the Dask worker {worker.address} {OTHER_VERSION}")
+    if not hasattr(_on_worker, "supervisor"):
+        # A daemon may have no children, lest they be orphaned. Ours end with their parent.
+        multiprocessing.current_process().daemon = False
+        _on_worker.supervisor = JobSupervisor()
+    supervisor: JobSupervisor = _on_worker.supervisor
+    return supervisor.run(Path(worker.local_directory), patience, _unpack_and_call, (call,))
+
+
+def _unpack_and_call(context: Any, call: bytes) -> Any:
+    """Only the child imports torch."""
+    function, arguments = pickle.loads(call)
+    return function(context, *arguments)
+
+
+class DaskExecutor(JobExecutor):
+    shares_disk = False
+
+    def __init__(self, address: str, patience: float) -> None:
+        self._distributed = require("distributed", "cluster")
+        self._address, self._patience = address, patience
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # each fault is reported here, in one line
+        try:
+            self._client = self._distributed.Client(
+                address, timeout=min(CONNECT_SECONDS, patience), set_as_default=False
+            )
+        except Exception as error:  # by the transport, any of a dozen kinds
+            cause = str(error).partition("\n")[0] or type(error).__name__
+            raise InputError(f"scheduler: cannot reach a Dask scheduler at {address}: {cause}") from None
+        self._dask = self._client.get_executor(pure=False)
+        try:
+            self._await_workers(min(FIRST_WORKER_SECONDS, patience))
+            self._check_versions()
+        except BaseException:
+            self.shutdown()
+            raise
+        self._checked_at = self._staffed_at = time.monotonic()
+
+    def _threads(self) -> int:
+        try:
+            return int(sum(self._client.nthreads(callback_timeout=REPLY_SECONDS).values()))
+        except (OSError, RuntimeError, AttributeError):  # no reply, or the client has lost its scheduler
+            return 0
+
+    def _await_workers(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while not (threads := self._threads()):
+            if time.monotonic() > deadline:
+                raise InputError(f"scheduler: {self._address} has no workers; start some: dask worker {self._address}")
+            time.sleep(0.2)
+        self.size = threads
+
+    def _check_versions(self) -> None:
+        for who, ask in (("scheduler", self._client.run_on_scheduler), ("worker", self._client.run)):
+            try:
+                reply = ask(fingerprint)
+            except Exception as error:  # whatever importing walker raised there
+                raise InputError(f"scheduler: a Dask {who} at {self._address} {OTHER_VERSION} ({error!r})") from None
+            for address, theirs in (reply if isinstance(reply, dict) else {self._address: reply}).items():
+                if theirs != fingerprint():
+                    raise InputError(f"scheduler: the Dask {who} {address} {OTHER_VERSION}")
+
+    def _lost(self) -> RunError:
+        return RunError(f"lost the Dask scheduler at {self._address}. What was finished is saved: use --resume.")
+
+    def submit(self, function: Callable[..., Any], /, *arguments: Any) -> Future[JobResult]:  # type: ignore[override]
+        if self._client.status != "running":
+            raise self._lost()
+        call = pickle.dumps((function, arguments))
+        future: Future[JobResult] = self._dask.submit(_run_on_worker, fingerprint(), self._patience, call)
+        return future
+
+    def job_result(self, future: Future[JobResult]) -> JobResult:
+        try:
+            return future.result()
+        except self._distributed.KilledWorker:
+            return JobResult(None, troubles=("each Dask worker that took it died",))
+        except CancelledError:
+            raise self._lost() from None
+
+    def check(self) -> None:
+        now = time.monotonic()
+        if self._client.status != "running":
+            raise self._lost()
+        if now - self._checked_at > SECONDS_BETWEEN_CHECKS:
+            self._checked_at = now
+            if threads := self._threads():
+                self.size, self._staffed_at = threads, now
+            elif now - self._staffed_at > self._patience:
+                raise RunError(
+                    f"{self._address} has had no workers for {self._patience:g} s. "
+                    "What was finished is saved: use --resume."
+                )
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
+        """The scheduler drops the jobs of a client that has left."""
+        with suppress(OSError):
+            self._client.close(timeout=REPLY_SECONDS)

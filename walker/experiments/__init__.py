@@ -1,0 +1,1 @@
+"""Groups of ordinary runs: sweeps, batches and comparisons."""

@@ -1,0 +1,52 @@
+"""Whether this machine can do a training, and getting it ready to."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from walker.config.training import TrainConfig
+from walker.errors import RunError
+from walker.physics.cpu import simulator_code
+from walker.physics.cuda.ptx import kernel_code
+from walker.support.compile_cache import ensure_compiled
+from walker.support.extras import check_installed
+from walker.support.observer import Observer
+from walker.training.simulators import check_devices
+
+
+def check_machine(config: TrainConfig) -> None:
+    check_devices(config)
+    if config.logger != "console":
+        check_installed(config.logger, config.logger)
+
+
+def compile_kernels(config: TrainConfig, observer: Observer) -> None:
+    if config.on_gpu:
+        needed = [kernel_code(torch.cuda.get_device_capability(gpu)) for gpu in config.gpu_ids]
+    else:
+        needed = [simulator_code()] if config.sim == "fast" else []
+    if not all(code.path.exists() for code in needed):
+        observer.note("Compiling the simulator for this machine. It happens once, and takes about a minute.")
+        ensure_compiled(*needed)
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """More would only fight over such small tensors, and make results depend on the machine."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+@contextmanager
+def within_gpu_memory() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError:
+        raise RunError(
+            "the GPU has run out of memory: free it, or lower --num_envs, --num_steps or --minibatch_size"
+        ) from None

@@ -1,0 +1,25 @@
+"""Picks the executor that the settings ask for, before any folder is made."""
+
+from collections.abc import Iterable
+
+from walker.config.execution import ExecutorSettings
+from walker.config.training import TrainConfig
+from walker.execution.cluster import DaskExecutor
+from walker.execution.executors import JobExecutor, LocalExecutor
+from walker.support.observer import Observer
+from walker.training.machine import check_machine, compile_kernels
+
+SECONDS_PER_SCORED_EPISODE = 0.5  # for estimates made before any episode has been played
+
+
+def make_executor(settings: ExecutorSettings, trainings: Iterable[TrainConfig], observer: Observer) -> JobExecutor:
+    if not settings.is_local:
+        return DaskExecutor(settings.scheduler, settings.stall_seconds)
+    for training in trainings:
+        check_machine(training)
+        compile_kernels(training, observer)
+    return LocalExecutor(settings.workers, settings.stall_seconds)
+
+
+def gpu_in_turn(gpu_ids: tuple[int, ...], turn: int) -> list[int]:
+    return [gpu_ids[turn % len(gpu_ids)]]

@@ -1,0 +1,97 @@
+"""The spawned workers, ranks 1 and up. Rank 0 works in the training's own process, and minds them."""
+
+import os
+import signal
+import traceback
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+
+import torch
+
+from walker.config.training import TrainConfig
+from walker.errors import RunError
+from walker.execution.processes import SPAWN, cause_of_death, end_child, start_child
+from walker.runs.logs import Log
+from walker.training.shared import SharedState
+from walker.training.worker import Worker
+
+MOST_RESTARTS = 3  # of one rank
+GRACE_SECONDS = 0.5
+
+
+def rank_log(logs: Path, rank: int) -> Log:
+    log = Log(logs / f"rank_{rank}.log")
+    log.info(f"Rank {rank} starts as process {os.getpid()}, with {torch.get_num_threads()} thread")
+    return log
+
+
+def _work(config: TrainConfig, shared: SharedState, rank: int, logs: Path, last_words: Connection) -> None:
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    torch.set_num_threads(1)
+    try:
+        with rank_log(logs, rank) as log:
+            try:
+                worker = Worker(config, shared, rank, log)
+                while not shared.stopping[0] and shared.steps < config.total_steps:
+                    worker.iterate()
+                worker.write_log()
+            except Exception:
+                log.warning(traceback.format_exc())
+                raise
+        last_words.send("")
+    except Exception as error:
+        last_words.send(str(error) if isinstance(error, RunError | OSError) else repr(error))
+
+
+class WorkerGroup:
+    def __init__(self, config: TrainConfig, shared: SharedState, logs: Path) -> None:
+        self._arguments, self._logs, self._shared = (config, shared), logs, shared
+        self._members: dict[int, tuple[BaseProcess, Connection]] = {}
+        self._restarts = dict.fromkeys(range(1, config.workers), 0)
+
+    def start(self) -> None:
+        for rank in self._restarts:
+            (self._logs / f"rank_{rank}.log").touch()  # a short run may end before the rank is up
+            self._start(rank)
+
+    def _start(self, rank: int) -> None:
+        listening, speaking = SPAWN.Pipe(duplex=False)
+        with speaking:
+            self._members[rank] = start_child(_work, *self._arguments, rank, self._logs, speaking), listening
+
+    def supervise(self) -> list[str]:
+        """Restart workers that were killed, and say so. One that raised ends the run, with its cause."""
+        news = []
+        for rank, (process, listening) in list(self._members.items()):
+            if not listening.poll():
+                continue
+            try:
+                failure, death = listening.recv(), None
+            except EOFError:
+                failure, death = "", cause_of_death(process)
+            self._dismiss(rank)
+            if failure:
+                raise RunError(f"rank {rank} failed: {failure}")
+            if death:
+                self._restarts[rank] += 1
+                if self._restarts[rank] > MOST_RESTARTS:
+                    raise RunError(f"rank {rank} {death}, after {MOST_RESTARTS} restarts")
+                self._start(rank)
+                news.append(f"Rank {rank} {death}, and has been restarted")
+        return news
+
+    def _dismiss(self, rank: int, grace: float = 0.0) -> None:
+        process, listening = self._members.pop(rank)
+        end_child(process, grace)
+        listening.close()
+
+    def stop(self) -> None:
+        self._shared.stopping[0] = 1
+        ranks = list(self._members)
+        for rank in ranks:
+            self._dismiss(rank, GRACE_SECONDS / len(self._restarts))
+        for rank in ranks:  # each is gone by now, so its file still has just one writer
+            if (path := self._logs / f"rank_{rank}.log").stat().st_size == 0:
+                with Log(path) as log:
+                    log.info(f"Rank {rank} took no steps: the training ended while its process was still starting")

@@ -1,0 +1,96 @@
+"""`play`: models walk one Box2D episode on the same terrain, in a window or on film."""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from PIL import Image
+
+from walker.config.course import CourseSettings, course_of
+from walker.config.viewing import PlayConfig
+from walker.envs.courses import BLIND_WARNING, COURSES
+from walker.errors import InputError
+from walker.physics.body import is_blind
+from walker.physics.constants import STEPS_PER_SECOND
+from walker.physics.terrain import FINISH_X
+from walker.runs.models import Model, course_for, load_model, shipped_models
+from walker.runs.outputs import checked_output
+from walker.support.files import expanded
+from walker.support.observer import Observer, Progress
+from walker.viewing import window
+from walker.viewing.scene import Scene
+from walker.viewing.video import FRAMES_PER_SECOND, write_video
+from walker.viewing.walk import Walk
+
+MOST_MODELS = 9
+
+
+class Showing(NamedTuple):
+    """`video` is None after a window."""
+
+    walks: list[tuple[str, Walk]]
+    video: Path | None
+
+
+def _newest_model(model_dir: str) -> str:
+    saved = list(expanded(model_dir).glob("*/best.pt"))
+    if not saved:
+        shipped = f", such as {', '.join(shipped_models())}" if shipped_models() else ""
+        raise InputError(f"there is no run's model in {model_dir}: train one, or name a MODEL{shipped}")
+    return str(max(saved, key=lambda path: path.stat().st_mtime))
+
+
+def _label(model: Model) -> str:
+    path = Path(model.path).absolute()
+    if path.name == "best.pt":
+        return path.parent.name
+    return f"{path.parent.name}/{path.stem}" if path.with_name("best.pt").exists() else path.stem
+
+
+def _course(model: Model, first: PlayConfig, given: Mapping[str, Any]) -> CourseSettings:
+    """The first model's ground, under this model's body."""
+    own = course_for(model, {name: given[name] for name in ("scale_legs", "legs") if name in given})
+    return first.model_copy(update={"scale_legs": own.scale_legs, "legs": own.legs})
+
+
+def _unused_name() -> str:
+    names = ("walk.gif" if number == 1 else f"walk-{number}.gif" for number in itertools.count(1))
+    return next(name for name in names if not Path(name).exists())
+
+
+def _frames(scene: Scene, walks: Sequence[Walk], max_steps: int, observer: Observer) -> Iterator[Image.Image]:
+    while going := [walk for walk in walks if not walk.ending]:
+        yield scene.draw()
+        done = min(max(walk.steps / max_steps, walk.pose().x / float(FINISH_X)) for walk in going)
+        observer.progress(Progress("filming", min(done, 1.0), None))
+        for walk in going * (STEPS_PER_SECOND // FRAMES_PER_SECOND):
+            walk.step()
+    yield from itertools.repeat(scene.draw(), FRAMES_PER_SECOND)  # time to read the last return
+
+
+def play(names: Sequence[str], given: Mapping[str, Any], observer: Observer) -> Showing:
+    """With no names, the model that was saved last."""
+    if len(names) > MOST_MODELS:
+        raise InputError(f"play shows up to {MOST_MODELS} models at once, not {len(names)}")
+    roots = {root: given.get(root, PlayConfig.model_fields[root].default) for root in ("model_dir", "log_dir")}
+    models = [load_model(name, **roots) for name in names or [_newest_model(roots["model_dir"])]]
+    config = PlayConfig.build(course_of(models[0].settings, dict(given)))
+    courses, video = [_course(model, config, given) for model in models], config.video
+    if video is None and not window.has_screen():
+        video = _unused_name()
+        observer.note(f"There is no screen, so the walk goes to {video}. --video FILE names another.")
+    path = None if video is None else checked_output("--video", video, [each.path for each in models])
+    if any(is_blind(course.leg_scales) for course in courses):
+        observer.note(f"Warning: {BLIND_WARNING}.")
+
+    with ExitStack() as stack:
+        walks = [stack.enter_context(Walk(*pair, config.seed)) for pair in zip(models, courses, strict=True)]
+        labels = [_label(model) for model in models]
+        scene, max_steps = Scene(walks, labels), COURSES[config.env].max_steps
+        if path is None:
+            window.show(_frames(scene, walks, max_steps, Observer()), scene.size)
+        else:
+            write_video(_frames(scene, walks, max_steps, observer), scene.size, path)
+    return Showing(list(zip(labels, walks, strict=True)), path)
