@@ -6,7 +6,7 @@ import pytest
 from walker.physics import state
 from walker.physics.batch import fresh_blocks
 from walker.physics.body import STOCK_BODY
-from walker.physics.rules import FELL, FINISHED, RESTARTED, RUNNING, STAGNATED, TIMED_OUT, Rules, settle
+from walker.physics.rules import FELL, FINISHED, RESTARTED, RUNNING, STAGNATED, TIMED_OUT, Rules, record_step
 from walker.physics.terrain import FINISH_X, GRASS_COURSE
 
 RULES = Rules(max_steps=200, stagnation_window=50, stagnation_distance=0.5)
@@ -18,7 +18,7 @@ def booked(path, rules=RULES, falls_at=None):
     block, reports = fresh_blocks([0], STOCK_BODY, GRASS_COURSE, rules)[0], []
     episode, rules, report = block.episode, block.rules, block.report
     for step, x in enumerate(np.float32(path)):
-        settle(episode, rules, report, (x, 1.0, 0.25, step == falls_at), 0)
+        record_step(episode, rules, report, (x, 1.0, 0.25, step == falls_at), 0)
         reports.append(report[:, 0].copy())
     return np.array(reports)
 

@@ -57,7 +57,7 @@ class Twin:
         ]
         motions.append((*env.hull.worldCenter, env.hull.angle, *env.hull.linearVelocity, env.hull.angularVelocity, 0))
         for name, values in zip(
-            ("x", "y", "angle", "vx", "vy", "spin", "grounded"), np.transpose(motions), strict=True
+            ("x", "y", "angle", "vx", "vy", "angular_velocity", "grounded"), np.transpose(motions), strict=True
         ):
             self._bodies[name][:, 0] = values
         self._episode["last_x"][0], self._episode["last_tilt"][0] = env.hull.position.x, abs(env.hull.angle)

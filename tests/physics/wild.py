@@ -41,7 +41,7 @@ def throw(batch, generator):
     below = np.take_along_axis(heights, cells.clip(0)[..., None], axis=2)[..., 0]
     bodies["x"] += (cells * terrain.CELL - terrain.START_X)[:, None]
     bodies["y"] += (below - terrain.BASE_HEIGHT + generator.uniform(-0.5, 3, cells.shape))[:, None]
-    for name in ("vx", "vy", "spin"):
+    for name in ("vx", "vy", "angular_velocity"):
         bodies[name] += (generator.normal(0, 3, cells.shape) * generator.choice([1, 1, 1, 50], cells.shape))[:, None]
 
 

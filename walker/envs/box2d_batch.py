@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from walker.envs.box2d_walker import Box2DWalker
-from walker.physics.rules import EFFORT_COST, RUNNING, TIMED_OUT, Rules, settle
+from walker.physics.rules import EFFORT_COST, RUNNING, TIMED_OUT, Rules, record_step
 from walker.physics.state import ACTION_SIZE, EPISODE, OBSERVATION_SIZE, ZONE
 from walker.physics.terrain import Terrain
 
@@ -43,7 +43,7 @@ class Box2DBatch:
             assert env.hull is not None
             x = env.hull.position.x
             reports[lane, :OBSERVATION_SIZE], reports[lane, ZONE] = observation, env.zone()
-            settle(self._books, self._rules, reports.T, (x, reward, effort, env.game_over or x < 0), lane)
+            record_step(self._books, self._rules, reports.T, (x, reward, effort, env.game_over or x < 0), lane)
 
     def _restart(self, lane: int, legs: Sequence[float], dials: Sequence[float]) -> np.ndarray:
         env = self._envs[lane]

@@ -8,8 +8,8 @@ from Box2D import b2EdgeShape, b2PolygonShape
 from gymnasium.envs.box2d.bipedal_walker import FRICTION, TERRAIN_STEP
 
 from walker.physics import terrain
-from walker.physics.rng import dice_key
-from walker.physics.state import CELLS, DICE, GROUND, POINTS, allocate
+from walker.physics.rng import rng_key
+from walker.physics.state import CELLS, GROUND, POINTS, RNG, allocate
 
 GRASS_COLOURS, SOIL_COLOUR = ((76, 255, 76), (76, 204, 76)), (102, 153, 76)
 BOX_COLOURS = ((255, 255, 255), (153, 153, 153))
@@ -17,9 +17,9 @@ BOX_COLOURS = ((255, 255, 255), (153, 153, 153))
 
 def draw_ground(dials: terrain.Terrain, seed: int) -> Any:
     """A GROUND record whose lane 0 holds the course that the fast simulator lays for this seed."""
-    ground, dice = allocate(GROUND, 1)[0], allocate(DICE, 1)[0]
-    dice.key[0] = dice_key(seed)
-    terrain.lay_ground(ground, dice, np.array(dials, np.float32), 0)
+    ground, rng = allocate(GROUND, 1)[0], allocate(RNG, 1)[0]
+    rng.key[0] = rng_key(seed)
+    terrain.lay_ground(ground, rng, np.array(dials, np.float32), 0)
     return ground
 
 

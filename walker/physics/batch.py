@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from walker.physics.cpu import compiled_step
 from walker.physics.lanes import LANES
-from walker.physics.rng import dice_key
+from walker.physics.rng import rng_key
 from walker.physics.rules import TIMED_OUT, Rules
 from walker.physics.state import ACTION_SIZE, BLOCK, REPORT_WIDTH, TERRAIN_WIDTH, allocate
 
@@ -32,7 +32,7 @@ def fresh_blocks(seeds: Sequence[int], bodies: ArrayLike, terrain: ArrayLike, ru
     count = len(seeds)
     blocks = allocate(BLOCK, -(-count // LANES))
     blocks.body, blocks.terrain = over_lanes(bodies, count), over_lanes(terrain_rows(terrain), count)
-    blocks.dice.key = over_lanes([dice_key(seed) for seed in seeds], count)
+    blocks.rng.key = over_lanes([rng_key(seed) for seed in seeds], count)
     blocks.episode.status = TIMED_OUT
     for name, value in rules._asdict().items():
         blocks.rules[name] = value

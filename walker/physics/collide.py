@@ -42,7 +42,7 @@ def slots_in_use(body: Record, lane: Lane) -> int:
 
 
 @kernel
-def set_aside(block: Record, body: Record, slots: int, lane: Lane) -> None:
+def save_former_contacts(block: Record, body: Record, slots: int, lane: Lane) -> None:
     """Move the contacts to `block.former`, where the new ones can find their impulses."""
     for slot in range(slots):
         contact, former = body.contacts[slot], block.former[slot]
@@ -50,7 +50,10 @@ def set_aside(block: Record, body: Record, slots: int, lane: Lane) -> None:
         for index in range(2):
             point, old = contact.points[index], former.points[index]
             old.feature[lane] = where(contact.paired[lane] >= index, point.feature[lane], HUGE)
-            old.push[lane], old.grip[lane] = point.kept_push[lane], point.kept_grip[lane]
+            old.normal_impulse[lane], old.tangent_impulse[lane] = (
+                point.warm_start_normal[lane],
+                point.warm_start_tangent[lane],
+            )
     body.contact_count[lane] = ZERO
 
 
@@ -64,14 +67,17 @@ def was_touching(block: Record, slots: int, piece: Real, lane: Lane) -> Mask:
 
 @kernel
 def former_impulses(block: Record, slots: int, piece: Real, feature: Real, lane: Lane) -> tuple[Real, Real]:
-    push = grip = ZERO * feature
+    normal_impulse = tangent_impulse = ZERO * feature
     for slot in range(slots):
         former = block.former[slot]
         for index in range(2):
             old = former.points[index]
             same = (former.piece[lane] == piece) & (old.feature[lane] == feature)
-            push, grip = where(same, old.push[lane], push), where(same, old.grip[lane], grip)
-    return push, grip
+            normal_impulse, tangent_impulse = (
+                where(same, old.normal_impulse[lane], normal_impulse),
+                where(same, old.tangent_impulse[lane], tangent_impulse),
+            )
+    return normal_impulse, tangent_impulse
 
 
 @kernel
@@ -100,14 +106,14 @@ def store_contact(
         point, touch = contact.points[index], found.second if index else found.first
         here = put & (found.paired | (index == 0))
         store_point(point, leg, found, touch, here, lane)
-        push, grip = former_impulses(block, slots, contact.piece[lane], touch.feature, lane)
-        assign(point.kept_push, lane, here, push)
-        assign(point.kept_grip, lane, here, grip)
+        normal_impulse, tangent_impulse = former_impulses(block, slots, contact.piece[lane], touch.feature, lane)
+        assign(point.warm_start_normal, lane, here, normal_impulse)
+        assign(point.warm_start_tangent, lane, here, tangent_impulse)
 
 
 @kernel
-def collide(block: Record, body: Record, announced: Real, lane: Lane) -> None:
-    """Find a segment's contacts anew. The piece `announced` has had its say on the foot flag.
+def collide(block: Record, body: Record, struck: Real, lane: Lane) -> None:
+    """Find a segment's contacts anew. The piece `struck` has had its say on the foot flag.
 
     The flag follows events, as Gymnasium's does: the last contact to begin or end sets it. Box2D
     visits the newest pair first, which for a walker going right is the one furthest right.
@@ -115,7 +121,7 @@ def collide(block: Record, body: Record, announced: Real, lane: Lane) -> None:
     leg = leg_rect(body, body.x[lane], body.y[lane], body.angle[lane], lane)
     region, slots = region_near(leg), slots_in_use(body, lane)
     unaccounted = body.contact_count[lane]
-    set_aside(block, body, slots, lane)
+    save_former_contacts(block, body, slots, lane)
     cell, kinds = region.last, piece_kinds(block.ground, lane)
     while any_lane(cell >= region.first):
         for kind in range(kinds):
@@ -126,7 +132,7 @@ def collide(block: Record, body: Record, announced: Real, lane: Lane) -> None:
             count = body.contact_count[lane]
             touching = piece.near & found.touching & (count < CONTACT_SLOTS)
             before = piece.near & was_touching(block, slots, piece.name, lane)
-            changed = (touching ^ before) & unless(piece.name == announced)
+            changed = (touching ^ before) & unless(piece.name == struck)
             assign(body.grounded, lane, changed, where(touching, ONE, ZERO))
             unaccounted -= where(before, ONE, ZERO)
             for slot in range(CONTACT_SLOTS):

@@ -20,10 +20,10 @@ IMPACT_GAP = SLOP  # m between the cores at the time of impact
 IMPACT_TOLERANCE = f32(0.25 * SLOP)
 
 # The share of an overlap that one position pass removes, and the overlap at which passes stop.
-PUSH_RATE, SETTLED_OVERLAP = f32(0.2), f32(3 * SLOP)
-IMPACT_PUSH_RATE, IMPACT_SETTLED_OVERLAP = f32(0.75), f32(1.5 * SLOP)
+BAUMGARTE, ALLOWED_OVERLAP = f32(0.2), f32(3 * SLOP)
+IMPACT_BAUMGARTE, IMPACT_ALLOWED_OVERLAP = f32(0.75), f32(1.5 * SLOP)
 
-MAX_PUSH = f32(0.2)  # m in one position pass
-MAX_LIMIT_TURN = f32(math.radians(8))  # in one position pass
+MAX_LINEAR_CORRECTION = f32(0.2)  # m in one position pass
+MAX_ANGULAR_CORRECTION = f32(math.radians(8))  # in one position pass
 MAX_MOVE = f32(2)  # m in one step
 MAX_TURN = f32(math.pi / 2)  # in one step

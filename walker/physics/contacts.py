@@ -1,6 +1,6 @@
 """Solves a leg segment's contacts with the ground. Unused slots get no mass, and so do nothing."""
 
-from walker.physics.constants import MAX_PUSH, SKIN, SLOP
+from walker.physics.constants import MAX_LINEAR_CORRECTION, SKIN, SLOP
 from walker.physics.geometry import cos_sin, cross, rotate
 from walker.physics.lanes import (
     HALF,
@@ -40,25 +40,27 @@ def prepare_arms(body: Record, contact: Record, point: Record, lane: Lane) -> No
     normal_x, normal_y, arm_x, arm_y, gap = measure(body, contact, point, lane)
     to_middle = where(contact.on_leg[lane] > ZERO, HALF, -HALF) * gap
     contact.normal_x[lane], contact.normal_y[lane] = normal_x, normal_y
-    point.push_arm[lane] = cross(arm_x, arm_y, normal_x, normal_y)
-    point.grip_arm[lane] = -(arm_x * normal_x + arm_y * normal_y) - to_middle
+    point.normal_arm[lane] = cross(arm_x, arm_y, normal_x, normal_y)
+    point.tangent_arm[lane] = -(arm_x * normal_x + arm_y * normal_y) - to_middle
 
 
 @kernel
 def prepare_point(body: Record, point: Record, used: Mask, warm: bool, lane: Lane) -> None:
     inv_mass, inv_inertia = body.inv_mass[lane], body.inv_inertia[lane]
-    push_arm, grip_arm = point.push_arm[lane], point.grip_arm[lane]
-    point.push_mass[lane] = where(used, ONE / (inv_mass + inv_inertia * push_arm * push_arm), ZERO)
-    point.grip_mass[lane] = where(used, ONE / (inv_mass + inv_inertia * grip_arm * grip_arm), ZERO)
-    point.push[lane] = where(used & warm, point.kept_push[lane], ZERO)
-    point.grip[lane] = where(used & warm, point.kept_grip[lane], ZERO)
+    normal_arm, tangent_arm = point.normal_arm[lane], point.tangent_arm[lane]
+    point.normal_mass[lane] = where(used, ONE / (inv_mass + inv_inertia * normal_arm * normal_arm), ZERO)
+    point.tangent_mass[lane] = where(used, ONE / (inv_mass + inv_inertia * tangent_arm * tangent_arm), ZERO)
+    point.normal_impulse[lane] = where(used & warm, point.warm_start_normal[lane], ZERO)
+    point.tangent_impulse[lane] = where(used & warm, point.warm_start_tangent[lane], ZERO)
 
 
 @kernel
-def kick(body: Record, contact: Record, push: Real, grip: Real, lane: Lane) -> None:
+def apply_linear_impulse(
+    body: Record, contact: Record, normal_impulse: Real, tangent_impulse: Real, lane: Lane
+) -> None:
     normal_x, normal_y = contact.normal_x[lane], contact.normal_y[lane]
-    body.vx[lane] += body.inv_mass[lane] * (push * normal_x + grip * normal_y)
-    body.vy[lane] += body.inv_mass[lane] * (push * normal_y - grip * normal_x)
+    body.vx[lane] += body.inv_mass[lane] * (normal_impulse * normal_x + tangent_impulse * normal_y)
+    body.vy[lane] += body.inv_mass[lane] * (normal_impulse * normal_y - tangent_impulse * normal_x)
 
 
 @kernel
@@ -69,7 +71,7 @@ def prepare_contacts(body: Record, slots: int, warm: bool, lane: Lane) -> None:
         contact = body.contacts[slot]
         for index in range(2):
             prepare_arms(body, contact, contact.points[index], lane)
-        first, second = contact.points[0].push_arm[lane], contact.points[1].push_arm[lane]
+        first, second = contact.points[0].normal_arm[lane], contact.points[1].normal_arm[lane]
         own = inv_mass + inv_inertia * first * first
         coupling = inv_mass + inv_inertia * first * second
         determinant = inv_mass * inv_inertia * (first - second) * (first - second)
@@ -82,58 +84,62 @@ def prepare_contacts(body: Record, slots: int, warm: bool, lane: Lane) -> None:
         for index in range(2):
             point = contact.points[index]
             prepare_point(body, point, coupled if index else used, warm, lane)
-            push, grip = point.push[lane], point.grip[lane]
-            kick(body, contact, push, grip, lane)
-            body.spin[lane] += inv_inertia * (push * point.push_arm[lane] + grip * point.grip_arm[lane])
+            normal_impulse, tangent_impulse = point.normal_impulse[lane], point.tangent_impulse[lane]
+            apply_linear_impulse(body, contact, normal_impulse, tangent_impulse, lane)
+            body.angular_velocity[lane] += inv_inertia * (
+                normal_impulse * point.normal_arm[lane] + tangent_impulse * point.tangent_arm[lane]
+            )
 
 
 @kernel
-def solve_grip(point: Record, friction: Real, slide: Real, spin: Real, lane: Lane) -> Real:
-    """Like `solve_push`, it updates the point's total impulse and returns the change."""
-    cap, before = friction * point.push[lane], point.grip[lane]
-    wanted = before - point.grip_mass[lane] * (slide + point.grip_arm[lane] * spin)
-    point.grip[lane] = clamp(wanted, -cap, cap)
-    return point.grip[lane] - before
+def solve_friction(point: Record, friction: Real, slide: Real, angular_velocity: Real, lane: Lane) -> Real:
+    """Like `solve_normal`, it updates the point's total impulse and returns the change."""
+    cap, before = friction * point.normal_impulse[lane], point.tangent_impulse[lane]
+    wanted = before - point.tangent_mass[lane] * (slide + point.tangent_arm[lane] * angular_velocity)
+    point.tangent_impulse[lane] = clamp(wanted, -cap, cap)
+    return point.tangent_impulse[lane] - before
 
 
 @kernel
-def solve_push(point: Record, parting: Real, lane: Lane) -> Real:
-    before = point.push[lane]
-    point.push[lane] = maximum(before - point.push_mass[lane] * parting, ZERO)
-    return point.push[lane] - before
+def solve_normal(point: Record, parting: Real, lane: Lane) -> Real:
+    before = point.normal_impulse[lane]
+    point.normal_impulse[lane] = maximum(before - point.normal_mass[lane] * parting, ZERO)
+    return point.normal_impulse[lane] - before
 
 
 @kernel
 def solve_contact(body: Record, contact: Record, lane: Lane) -> None:
-    """One velocity pass: friction at each point, then the pushes of both at once."""
+    """One velocity pass: friction at each point, then the normal impulses of both at once."""
     first, second = contact.points[0], contact.points[1]
-    inv_inertia, spin = body.inv_inertia[lane], body.spin[lane]
+    inv_inertia, angular_velocity = body.inv_inertia[lane], body.angular_velocity[lane]
     rise, slide = rise_and_slide(body, contact, lane)
     two_points = any_lane(contact.coupled[lane] > ZERO)
 
-    grip = solve_grip(first, body.friction[lane], slide, spin, lane)
-    spin += inv_inertia * first.grip_arm[lane] * grip
+    tangent_impulse = solve_friction(first, body.friction[lane], slide, angular_velocity, lane)
+    angular_velocity += inv_inertia * first.tangent_arm[lane] * tangent_impulse
     if two_points:
-        more = solve_grip(second, body.friction[lane], slide + body.inv_mass[lane] * grip, spin, lane)
-        spin += inv_inertia * second.grip_arm[lane] * more
-        grip += more
+        more = solve_friction(
+            second, body.friction[lane], slide + body.inv_mass[lane] * tangent_impulse, angular_velocity, lane
+        )
+        angular_velocity += inv_inertia * second.tangent_arm[lane] * more
+        tangent_impulse += more
 
-    parting = rise + first.push_arm[lane] * spin
-    other_parting = rise + second.push_arm[lane] * spin
+    parting = rise + first.normal_arm[lane] * angular_velocity
+    other_parting = rise + second.normal_arm[lane] * angular_velocity
     if two_points:
-        # Solving for the second push as if the first could pull, then for each in turn, gives the
+        # Solving for the second impulse as if the first could pull, then for each in turn, gives the
         # exact answer of the two-point problem with no cases to tell apart.
         free = -contact.cross_mass[lane] * parting - contact.own_mass[lane] * other_parting
-        parting += contact.coupling[lane] * maximum(free, -second.push[lane])
-    push = solve_push(first, parting, lane)
-    spin += inv_inertia * first.push_arm[lane] * push
+        parting += contact.coupling[lane] * maximum(free, -second.normal_impulse[lane])
+    normal_impulse = solve_normal(first, parting, lane)
+    angular_velocity += inv_inertia * first.normal_arm[lane] * normal_impulse
     if two_points:
-        more = solve_push(second, other_parting + contact.coupling[lane] * push, lane)
-        spin += inv_inertia * second.push_arm[lane] * more
-        push += more
+        more = solve_normal(second, other_parting + contact.coupling[lane] * normal_impulse, lane)
+        angular_velocity += inv_inertia * second.normal_arm[lane] * more
+        normal_impulse += more
 
-    body.spin[lane] = spin
-    kick(body, contact, push, grip, lane)
+    body.angular_velocity[lane] = angular_velocity
+    apply_linear_impulse(body, contact, normal_impulse, tangent_impulse, lane)
 
 
 @kernel
@@ -145,15 +151,18 @@ def rise_and_slide(body: Record, contact: Record, lane: Lane) -> tuple[Real, Rea
 
 
 @kernel
-def keep_impulses(body: Record, slots: int, lane: Lane) -> None:
+def store_impulses(body: Record, slots: int, lane: Lane) -> None:
     for slot in range(slots):
         for index in range(2):
             point = body.contacts[slot].points[index]
-            point.kept_push[lane], point.kept_grip[lane] = point.push[lane], point.grip[lane]
+            point.warm_start_normal[lane], point.warm_start_tangent[lane] = (
+                point.normal_impulse[lane],
+                point.tangent_impulse[lane],
+            )
 
 
 @kernel
-def separate(body: Record, slots: int, rate: Real, active: Mask, lane: Lane) -> Real:
+def solve_contact_positions(body: Record, slots: int, rate: Real, active: Mask, lane: Lane) -> Real:
     """One position pass, which moves the segment out of the ground. Returns the deepest overlap."""
     inv_mass, inv_inertia = body.inv_mass[lane], body.inv_inertia[lane]
     deepest = ZERO * inv_mass
@@ -166,9 +175,9 @@ def separate(body: Record, slots: int, rate: Real, active: Mask, lane: Lane) -> 
             normal_x, normal_y, arm_x, arm_y, gap = measure(body, contact, contact.points[index], lane)
             overlap, arm = where(used, SKIN - gap, ZERO), cross(arm_x, arm_y, normal_x, normal_y)
             deepest = maximum(deepest, overlap)
-            distance = clamp(rate * (overlap - SLOP), ZERO, MAX_PUSH)
-            push = distance / (inv_mass + inv_inertia * arm * arm)
-            body.x[lane] += inv_mass * push * normal_x
-            body.y[lane] += inv_mass * push * normal_y
-            body.angle[lane] += inv_inertia * push * arm
+            distance = clamp(rate * (overlap - SLOP), ZERO, MAX_LINEAR_CORRECTION)
+            normal_impulse = distance / (inv_mass + inv_inertia * arm * arm)
+            body.x[lane] += inv_mass * normal_impulse * normal_x
+            body.y[lane] += inv_mass * normal_impulse * normal_y
+            body.angle[lane] += inv_inertia * normal_impulse * arm
     return deepest

@@ -2,13 +2,13 @@
 
 from walker.physics.collide import collide, slots_in_use
 from walker.physics.constants import (
+    IMPACT_ALLOWED_OVERLAP,
+    IMPACT_BAUMGARTE,
     IMPACT_POSITION_PASSES,
-    IMPACT_PUSH_RATE,
-    IMPACT_SETTLED_OVERLAP,
     TIME_STEP,
     VELOCITY_PASSES,
 )
-from walker.physics.contacts import prepare_contacts, separate, solve_contact
+from walker.physics.contacts import prepare_contacts, solve_contact, solve_contact_positions
 from walker.physics.ground import NO_PIECE, piece_in, piece_kinds
 from walker.physics.lanes import ONE, ZERO, Lane, Real, Record, each_lane, f32, kernel, where
 from walker.physics.manifold import find_manifold
@@ -38,7 +38,7 @@ def first_impact(block: Record, body: Record, lane: int) -> tuple[Real, Real]:
 
 
 @kernel
-def announce(body: Record, piece: Real, lane: int) -> None:
+def begin_contact(body: Record, piece: Real, lane: int) -> None:
     """The struck piece sets the foot flag before any other contact can clear it."""
     for slot in range(slots_in_use(body, lane)):
         if body.contacts[slot].piece[lane] == piece:
@@ -47,18 +47,21 @@ def announce(body: Record, piece: Real, lane: int) -> None:
 
 
 @kernel
-def rebound(body: Record, lane: int) -> None:
+def solve_impact(body: Record, lane: int) -> None:
     """Solve the segment's contacts alone: no joints, and no impulses from before or for later."""
     slots = slots_in_use(body, lane)
     for _ in range(IMPACT_POSITION_PASSES):
-        if separate(body, slots, IMPACT_PUSH_RATE, True, lane) <= IMPACT_SETTLED_OVERLAP:
+        if solve_contact_positions(body, slots, IMPACT_BAUMGARTE, True, lane) <= IMPACT_ALLOWED_OVERLAP:
             break
     prepare_contacts(body, slots, False, lane)
     for _ in range(VELOCITY_PASSES):
-        vx, vy, spin = body.vx[lane], body.vy[lane], body.spin[lane]
+        vx, vy, angular_velocity = body.vx[lane], body.vy[lane], body.angular_velocity[lane]
         for slot in range(slots):
             solve_contact(body, body.contacts[slot], lane)
-        if abs(body.vx[lane] - vx) + abs(body.vy[lane] - vy) + abs(body.spin[lane] - spin) < STILL:
+        if (
+            abs(body.vx[lane] - vx) + abs(body.vy[lane] - vy) + abs(body.angular_velocity[lane] - angular_velocity)
+            < STILL
+        ):
             break
 
 
@@ -71,9 +74,9 @@ def replay_impacts(block: Record, body: Record, lane: int) -> None:
         if remaining <= LEAST_SHARE:
             break
         body.x[lane], body.y[lane], body.angle[lane] = pose_at(body, time, lane)
-        announce(body, piece, lane)
+        begin_contact(body, piece, lane)
         collide(block, body, piece, lane)
-        rebound(body, lane)
+        solve_impact(body, lane)
         integrate(body, remaining * TIME_STEP, lane)
 
 

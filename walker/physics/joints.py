@@ -1,7 +1,7 @@
 """Hips and knees: a pin, a motor and a limit each. Joint n carries leg segment n."""
 
 from walker.physics import body as anatomy
-from walker.physics.constants import ANGULAR_SLOP, MAX_LIMIT_TURN, SLOP, TIME_STEP
+from walker.physics.constants import ANGULAR_SLOP, MAX_ANGULAR_CORRECTION, SLOP, TIME_STEP
 from walker.physics.geometry import cos_sin, cross, rotate
 from walker.physics.lanes import (
     HUGE,
@@ -73,8 +73,8 @@ def apply_impulse(block: Record, index: int, x: Real, y: Real, twist: Real, lane
     child.vy[lane] += child.inv_mass[lane] * y
     above = twist + joint.parent_arm_x[lane] * y - joint.parent_arm_y[lane] * x
     below = twist + joint.child_arm_x[lane] * y - joint.child_arm_y[lane] * x
-    parent.spin[lane] -= parent.inv_inertia[lane] * above
-    child.spin[lane] += child.inv_inertia[lane] * below
+    parent.angular_velocity[lane] -= parent.inv_inertia[lane] * above
+    child.angular_velocity[lane] += child.inv_inertia[lane] * below
 
 
 @kernel
@@ -118,12 +118,12 @@ def prepare_joint(block: Record, index: int, action: Real, lane: Lane) -> None:
 @kernel
 def drive_motor(block: Record, index: int, lane: Lane) -> None:
     joint, parent, child = block.joints[index], parent_of(block, index), block.bodies[index]
-    lag = child.spin[lane] - joint.motor_speed[lane] - parent.spin[lane]
+    lag = child.angular_velocity[lane] - joint.motor_speed[lane] - parent.angular_velocity[lane]
     cap, before = joint.motor_cap[lane], joint.motor_impulse[lane]
     joint.motor_impulse[lane] = clamp(before - joint.motor_mass[lane] * lag, -cap, cap)
     twist = joint.motor_impulse[lane] - before
-    parent.spin[lane] -= parent.inv_inertia[lane] * twist
-    child.spin[lane] += child.inv_inertia[lane] * twist
+    parent.angular_velocity[lane] -= parent.inv_inertia[lane] * twist
+    child.angular_velocity[lane] += child.inv_inertia[lane] * twist
 
 
 @kernel
@@ -131,7 +131,7 @@ def solve_joint(block: Record, index: int, lane: Lane) -> None:
     """One velocity pass: the motor, then the limit and the pin together."""
     drive_motor(block, index, lane)
     joint, parent, child = block.joints[index], parent_of(block, index), block.bodies[index]
-    above, below = parent.spin[lane], child.spin[lane]
+    above, below = parent.angular_velocity[lane], child.angular_velocity[lane]
     closing_x = parent.vx[lane] - child.vx[lane] - above * joint.parent_arm_y[lane]
     closing_y = parent.vy[lane] - child.vy[lane] + above * joint.parent_arm_x[lane]
     closing_x += below * joint.child_arm_y[lane]
@@ -152,13 +152,13 @@ def solve_joint(block: Record, index: int, lane: Lane) -> None:
 
 
 @kernel
-def align_joint(block: Record, index: int, active: Mask, lane: Lane) -> Mask:
+def solve_joint_position(block: Record, index: int, active: Mask, lane: Lane) -> Mask:
     """One position pass: back inside the limit, then onto the pin. Says where it was still off."""
     joint, parent, child = block.joints[index], parent_of(block, index), block.bodies[index]
     side = joint.limit_side[lane]
     stop = where(side > ZERO, LOWER_LIMITS[index], UPPER_LIMITS[index])
     excess = side * (stop - joint_angle(block, index, lane))
-    turn = side * clamp(excess - ANGULAR_SLOP, ZERO, MAX_LIMIT_TURN)
+    turn = side * clamp(excess - ANGULAR_SLOP, ZERO, MAX_ANGULAR_CORRECTION)
     twist = where(active, joint.motor_mass[lane] * turn, ZERO)
     parent.angle[lane] -= parent.inv_inertia[lane] * twist
     child.angle[lane] += child.inv_inertia[lane] * twist

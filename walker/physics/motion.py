@@ -13,7 +13,7 @@ def integrate(body: Record, seconds: Real, lane: Lane) -> None:
     brake = MAX_MOVE / maximum(move, MAX_MOVE)
     body.vx[lane] *= brake
     body.vy[lane] *= brake
-    body.spin[lane] = clamp(body.spin[lane], -MAX_TURN / seconds, MAX_TURN / seconds)
+    body.angular_velocity[lane] = clamp(body.angular_velocity[lane], -MAX_TURN / seconds, MAX_TURN / seconds)
     body.x[lane] += seconds * body.vx[lane]
     body.y[lane] += seconds * body.vy[lane]
-    body.angle[lane] += seconds * body.spin[lane]
+    body.angle[lane] += seconds * body.angular_velocity[lane]

@@ -8,7 +8,7 @@ WORD = 0xFFFFFFFF
 PER_UNIT = f32(2.0**-24)
 
 
-def dice_key(seed: int) -> np.ndarray:
+def rng_key(seed: int) -> np.ndarray:
     return np.random.SeedSequence(seed).generate_state(2).astype(np.int64)
 
 
@@ -21,14 +21,14 @@ def scramble(word: int) -> int:
 
 
 @kernel
-def roll(dice: Record, lane: int) -> np.float32:
+def uniform(rng: Record, lane: int) -> np.float32:
     """Uniform in [0, 1)."""
-    dice.rolls[lane] += 1
-    word = scramble((dice.rolls[lane] + dice.key[lane, 0]) & WORD)
-    return f32(scramble(word ^ dice.key[lane, 1]) >> 8) * PER_UNIT
+    rng.counter[lane] += 1
+    word = scramble((rng.counter[lane] + rng.key[lane, 0]) & WORD)
+    return f32(scramble(word ^ rng.key[lane, 1]) >> 8) * PER_UNIT
 
 
 @kernel
-def roll_between(dice: Record, lane: int, low: int, high: int) -> int:
+def uniform_int(rng: Record, lane: int, low: int, high: int) -> int:
     """A whole number from low to high, both included."""
-    return min(low + int(roll(dice, lane) * f32(high - low + 1)), high)
+    return min(low + int(uniform(rng, lane) * f32(high - low + 1)), high)

@@ -1,4 +1,4 @@
-"""Rewards, and how episodes end. Both simulators keep their books through `settle`."""
+"""Rewards, and how episodes end. Both simulators record their steps through `record_step`."""
 
 from typing import NamedTuple
 
@@ -44,7 +44,9 @@ def has_stagnated(episode: Record, rules: Record, x: Real, fresh: Mask, lane: La
 
 
 @kernel
-def settle(episode: Record, rules: Record, report: Record, outcome: tuple[Real, Real, Real, Mask], lane: Lane) -> None:
+def record_step(
+    episode: Record, rules: Record, report: Record, outcome: tuple[Real, Real, Real, Mask], lane: Lane
+) -> None:
     """Book a step's outcome (x, reward, effort, fell), and fill in the rest of its report."""
     x, reward, effort, fell = outcome
     fresh = episode.status[lane] > RUNNING

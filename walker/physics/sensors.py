@@ -27,7 +27,7 @@ from walker.physics.lanes import (
 from walker.physics.state import HULL, RAYS
 from walker.physics.terrain import CELL
 
-SPIN_UNIT, VX_UNIT, VY_UNIT = f32(0.04), f32(0.12), f32(0.08)
+ANGULAR_VELOCITY_UNIT, VX_UNIT, VY_UNIT = f32(0.04), f32(0.12), f32(0.08)
 LIDAR = 14  # the first of its observations
 _ANGLES = [1.5 * ray / RAYS for ray in range(RAYS)]
 RAY_X = tuple(f32(math.sin(angle) * LIDAR_RANGE) for angle in _ANGLES)
@@ -86,7 +86,7 @@ def cast_lidar(block: Record, x: Real, y: Real, lane: Lane) -> None:
 def observe(block: Record, x: Real, y: Real, lane: Lane) -> None:
     hull, report = block.bodies[HULL], block.report
     report[0][lane] = hull.angle[lane]
-    report[1][lane] = SPIN_UNIT * hull.spin[lane]
+    report[1][lane] = ANGULAR_VELOCITY_UNIT * hull.angular_velocity[lane]
     report[2][lane] = VX_UNIT * hull.vx[lane]
     report[3][lane] = VY_UNIT * hull.vy[lane]
     for index in range(4):
@@ -95,7 +95,7 @@ def observe(block: Record, x: Real, y: Real, lane: Lane) -> None:
         first = 4 + 5 * leg + 2 * is_knee
         report[first][lane] = joint_angle(block, index, lane) + f32(is_knee)
         top_speed = MOTOR_SPEEDS[index] * block.physics.motor_speed[lane]
-        report[first + 1][lane] = (child.spin[lane] - parent.spin[lane]) / top_speed
+        report[first + 1][lane] = (child.angular_velocity[lane] - parent.angular_velocity[lane]) / top_speed
         if is_knee:
             report[first + 2][lane] = child.grounded[lane]
     cast_lidar(block, x, y, lane)

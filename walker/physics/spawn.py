@@ -4,20 +4,20 @@ from walker.physics import body as anatomy
 from walker.physics.constants import FRICTION, TIME_STEP
 from walker.physics.hull import CENTRE_X, CENTRE_Y
 from walker.physics.lanes import HALF, HUGE, ONE, TWO, ZERO, Real, Record, f32, kernel, sqrt, where
-from walker.physics.rng import roll
+from walker.physics.rng import uniform
 from walker.physics.state import HULL
 from walker.physics.terrain import BASE_HEIGHT, START_X, lay_ground
 
 LEG_WIDTH, LEG_LENGTH = f32(anatomy.LEG_WIDTH), f32(anatomy.LEG_LENGTH)
 SHIN_TAPER, HIP_DROP, TILT = f32(anatomy.SHIN_TAPER), f32(anatomy.HIP_DROP), f32(anatomy.SPAWN_TILT)
 HULL_MASS, HULL_INERTIA = f32(anatomy.HULL_MASS), f32(anatomy.HULL_INERTIA)
-MAX_SHOVE = f32(5)  # N on the hull during the first step
+MAX_START_FORCE = f32(5)  # N on the hull during the first step
 
 
 @kernel
 def place(body: Record, x: Real, y: Real, angle: Real, mass: Real, inertia: Real, lane: int) -> None:
     body.x[lane], body.y[lane], body.angle[lane] = x, y, angle
-    body.vx[lane] = body.vy[lane] = body.spin[lane] = ZERO
+    body.vx[lane] = body.vy[lane] = body.angular_velocity[lane] = ZERO
     body.inv_mass[lane], body.inv_inertia[lane] = ONE / mass, ONE / inertia
     body.grounded[lane] = body.contact_count[lane] = ZERO
 
@@ -43,13 +43,13 @@ def hang_segment(block: Record, index: int, hull_y: Real, lane: int) -> None:
 
 @kernel
 def spawn(block: Record, lane: int) -> None:
-    lay_ground(block.ground, block.dice, block.terrain[lane], lane)
+    lay_ground(block.ground, block.rng, block.terrain[lane], lane)
     design, hull, physics = block.body[lane], block.bodies[HULL], block.physics
     physics.torque[lane], physics.motor_speed[lane] = design[anatomy.TORQUE], design[anatomy.MOTOR_SPEED]
     physics.gravity[lane], density = design[anatomy.GRAVITY_SCALE], design[anatomy.HULL_DENSITY_SCALE]
     y = BASE_HEIGHT + LEG_LENGTH * max(design[1] + design[3], design[5] + design[7])
     place(hull, START_X + CENTRE_X, y + CENTRE_Y, ZERO, density * HULL_MASS, density * HULL_INERTIA, lane)
-    hull.vx[lane] = MAX_SHOVE * (TWO * roll(block.dice, lane) - ONE) * TIME_STEP / (density * HULL_MASS)
+    hull.vx[lane] = MAX_START_FORCE * (TWO * uniform(block.rng, lane) - ONE) * TIME_STEP / (density * HULL_MASS)
     block.hull_gap[lane] = HUGE
     for index in range(4):
         hang_segment(block, index, y, lane)

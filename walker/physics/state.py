@@ -24,22 +24,22 @@ def lane_record(names: str, **others: Any) -> np.dtype[np.void]:
     return np.dtype(fields + [(name, *layout) for name, layout in others.items()], align=True)
 
 
-# A push acts along the contact's normal, and a grip along its surface. `anchor` is fixed to the
-# ground and `local` to the leg. The `kept` impulses start the next step's solve.
+# `anchor` is fixed to the ground and `local` to the leg. The `warm_start` impulses start the next step's solve.
 POINT = lane_record(
-    "feature anchor_x anchor_y local_x local_y kept_push kept_grip push grip push_arm grip_arm push_mass grip_mass"
+    "feature anchor_x anchor_y local_x local_y warm_start_normal warm_start_tangent "
+    "normal_impulse tangent_impulse normal_arm tangent_arm normal_mass tangent_mass"
 )
 # `face` is the normal, towards the leg: in the leg's frame if `on_leg`, else in the world's.
 CONTACT = lane_record(
     "piece on_leg face_x face_y paired normal_x normal_y coupled coupling cross_mass own_mass",
     points=(POINT, (2,)),
 )
-FORMER_POINT = lane_record("feature push grip")
+FORMER_POINT = lane_record("feature normal_impulse tangent_impulse")
 FORMER_CONTACT = lane_record("piece", points=(FORMER_POINT, (2,)))
 
 # Positions are those of the centre of mass; `from` is the pose at the start of the step.
 BODY = lane_record(
-    "x y angle vx vy spin inv_mass inv_inertia half_width half_length "
+    "x y angle vx vy angular_velocity inv_mass inv_inertia half_width half_length "
     "from_x from_y from_angle grounded contact_count may_strike friction",
     contacts=(CONTACT, (CONTACT_SLOTS,)),
 )
@@ -56,7 +56,7 @@ GROUND = lane_record(
     height=_TABLE, zone=_TABLE, box=_TABLE,
     box_left=_TABLE, box_right=_TABLE, box_bottom=_TABLE, box_top=_TABLE,
 )  # fmt: skip
-DICE = np.dtype([("key", np.int64, (LANES, 2)), ("rolls", np.int64, (LANES,))], align=True)
+RNG = np.dtype([("key", np.int64, (LANES, 2)), ("counter", np.int64, (LANES,))], align=True)
 EPISODE = lane_record("status steps total effort last_x last_tilt milestone waited")
 RULES = lane_record("max_steps stagnation_window stagnation_distance")
 
@@ -75,7 +75,7 @@ BLOCK = lane_record(
     report=(np.float32, (REPORT_WIDTH, LANES)),
     body=(np.float32, (LANES, BODY_WIDTH)),
     terrain=(np.float32, (LANES, TERRAIN_WIDTH)),
-    dice=(DICE,),
+    rng=(RNG,),
     ground=(GROUND,),
 )
 HULL = 4

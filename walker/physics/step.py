@@ -4,22 +4,22 @@ from typing import Any
 
 from walker.physics.collide import collide, slots_in_use
 from walker.physics.constants import (
+    ALLOWED_OVERLAP,
+    BAUMGARTE,
     GRAVITY,
     POSITION_PASSES,
-    PUSH_RATE,
-    SETTLED_OVERLAP,
     SKIN,
     TIME_STEP,
     VELOCITY_PASSES,
 )
-from walker.physics.contacts import keep_impulses, prepare_contacts, separate, solve_contact
+from walker.physics.contacts import prepare_contacts, solve_contact, solve_contact_positions, store_impulses
 from walker.physics.ground import NO_PIECE, cell_at
 from walker.physics.hull import hull_gap, hull_origin
 from walker.physics.impact import handle_impacts
-from walker.physics.joints import SOLVE_ORDER, align_joint, prepare_joint, solve_joint
+from walker.physics.joints import SOLVE_ORDER, prepare_joint, solve_joint, solve_joint_position
 from walker.physics.lanes import ONE, ZERO, Lane, Record, any_lane, each_lane, kernel, lookup, minimum
 from walker.physics.motion import integrate
-from walker.physics.rules import EFFORT_COST, RUNNING, settle, walking_reward
+from walker.physics.rules import EFFORT_COST, RUNNING, record_step, walking_reward
 from walker.physics.sensors import observe
 from walker.physics.spawn import spawn
 from walker.physics.state import ACTION_SIZE, HULL, REPORT_WIDTH, ZONE
@@ -70,22 +70,24 @@ def solve_velocities(block: Record, lane: Lane) -> None:
             for slot in range(slots[index]):
                 solve_contact(body, body.contacts[slot], lane)
     for index in range(HULL):
-        keep_impulses(block.bodies[index], slots[index], lane)
+        store_impulses(block.bodies[index], slots[index], lane)
 
 
 @kernel
 def solve_positions(block: Record, lane: Lane) -> None:
-    """Each walker stops at its own first pass that finds nothing amiss."""
+    """Each walker stops at its own first pass that finds no error."""
     for index in range(HULL + 1):
         integrate(block.bodies[index], TIME_STEP, lane)
     slots, active = count_slots(block, lane), block.episode.steps[lane] >= ZERO
     for _ in range(POSITION_PASSES):
-        amiss = active ^ active
+        unsolved = active ^ active
         for index in range(HULL):
-            amiss |= separate(block.bodies[index], slots[index], PUSH_RATE, active, lane) > SETTLED_OVERLAP
+            unsolved |= (
+                solve_contact_positions(block.bodies[index], slots[index], BAUMGARTE, active, lane) > ALLOWED_OVERLAP
+            )
         for index in SOLVE_ORDER:
-            amiss |= align_joint(block, index, active, lane)
-        active &= amiss
+            unsolved |= solve_joint_position(block, index, active, lane)
+        active &= unsolved
         if not any_lane(active):
             break
 
@@ -110,7 +112,7 @@ def report_step(block: Record, lane: Lane) -> None:
     observe(block, x, y, lane)
     block.report[ZONE][lane] = lookup(block.ground.zone, lane, cell_at(x))
     reward = walking_reward(block.episode, x, hull.angle[lane], effort, lane)
-    settle(block.episode, block.rules, block.report, (x, reward, effort, struck | (x < ZERO)), lane)
+    record_step(block.episode, block.rules, block.report, (x, reward, effort, struck | (x < ZERO)), lane)
 
 
 @kernel

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from walker.physics.lanes import ONE, TWO, ZERO, Record, f32, kernel, where
-from walker.physics.rng import roll, roll_between
+from walker.physics.rng import uniform, uniform_int
 from walker.physics.state import CELLS, POINTS
 
 CELL = f32(14 / 30)  # m between ground heights
@@ -82,9 +82,9 @@ def set_height(ground: Record, lane: int, point: int, height: Any) -> None:
 
 
 @kernel
-def add_stump(ground: Record, dice: Record, dials: Any, lane: int, start: int, y: Any) -> int:
+def add_stump(ground: Record, rng: Record, dials: Any, lane: int, start: int, y: Any) -> int:
     """Like the two below, it returns the number of ground heights that it has set."""
-    width = roll_between(dice, lane, 1, 2)
+    width = uniform_int(rng, lane, 1, 2)
     height = max(f32(width) * CELL * dials[STUMP_HEIGHT], THINNEST_BOX)
     add_box(ground, lane, f32(start), start + width, y, y + height)
     for offset in range(width):
@@ -93,8 +93,8 @@ def add_stump(ground: Record, dice: Record, dials: Any, lane: int, start: int, y
 
 
 @kernel
-def add_pit(ground: Record, dice: Record, dials: Any, lane: int, start: int, y: Any) -> int:
-    gap = f32(roll_between(dice, lane, 2, 3)) * dials[PIT_WIDTH]
+def add_pit(ground: Record, rng: Record, dials: Any, lane: int, start: int, y: Any) -> int:
+    gap = f32(uniform_int(rng, lane, 2, 3)) * dials[PIT_WIDTH]
     span = int(gap) + (1 if gap > int(gap) else 0) + 2
     floor = y - PIT_DEPTH
     add_box(ground, lane, f32(start), start + 1, floor, y)
@@ -105,9 +105,9 @@ def add_pit(ground: Record, dice: Record, dials: Any, lane: int, start: int, y: 
 
 
 @kernel
-def add_stairs(ground: Record, dice: Record, dials: Any, lane: int, start: int, y: Any) -> int:
-    direction = 2 * roll_between(dice, lane, 0, 1) - 1
-    count = max(1, int(f32(roll_between(dice, lane, 3, 4)) * dials[STAIR_COUNT] + 0.5))
+def add_stairs(ground: Record, rng: Record, dials: Any, lane: int, start: int, y: Any) -> int:
+    direction = 2 * uniform_int(rng, lane, 0, 1) - 1
+    count = max(1, int(f32(uniform_int(rng, lane, 3, 4)) * dials[STAIR_COUNT] + 0.5))
     rise = f32(direction) * CELL * dials[STAIR_HEIGHT]
     for stair in range(count):
         left, top = start + stair * STAIR_CELLS, y + f32(stair) * rise
@@ -120,11 +120,11 @@ def add_stairs(ground: Record, dice: Record, dials: Any, lane: int, start: int, 
 
 
 @kernel
-def choose_obstacle(dice: Record, dials: Any, lane: int) -> int:
+def choose_obstacle(rng: Record, dials: Any, lane: int) -> int:
     stumps = where(dials[STUMP_HEIGHT] > ZERO, dials[STUMP_RATE], ZERO)
     stairs = where(dials[STAIR_HEIGHT] * dials[STAIR_COUNT] > ZERO, dials[STAIR_RATE], ZERO)
     pits = where(dials[PIT_WIDTH] > ZERO, dials[PIT_RATE], ZERO)
-    draw = roll(dice, lane) * max(f32(3), stumps + stairs + pits)
+    draw = uniform(rng, lane) * max(f32(3), stumps + stairs + pits)
     if draw < stumps:
         return STUMP
     if draw < stumps + stairs:
@@ -133,34 +133,34 @@ def choose_obstacle(dice: Record, dials: Any, lane: int) -> int:
 
 
 @kernel
-def add_obstacle(ground: Record, dice: Record, dials: Any, lane: int, start: int, y: Any) -> int:
-    kind = choose_obstacle(dice, dials, lane)
+def add_obstacle(ground: Record, rng: Record, dials: Any, lane: int, start: int, y: Any) -> int:
+    kind = choose_obstacle(rng, dials, lane)
     if kind == GRASS:
         return 0
     if kind == STUMP:
-        length = add_stump(ground, dice, dials, lane, start, y)
+        length = add_stump(ground, rng, dials, lane, start, y)
     elif kind == PIT:
-        length = add_pit(ground, dice, dials, lane, start, y)
+        length = add_pit(ground, rng, dials, lane, start, y)
     else:
-        length = add_stairs(ground, dice, dials, lane, start, y)
+        length = add_stairs(ground, rng, dials, lane, start, y)
     mark_zone(ground, lane, start, start + length, kind)
     return length
 
 
 @kernel
-def lay_ground(ground: Record, dice: Record, dials: Any, lane: int) -> None:
+def lay_ground(ground: Record, rng: Record, dials: Any, lane: int) -> None:
     """Stretches of grass, a damped random walk, alternate with sites for an obstacle."""
     clear_ground(ground, lane)
     for point in range(START_PAD):
         ground.height[lane, point] = BASE_HEIGHT
     point, slope, y = START_PAD, ZERO, BASE_HEIGHT
     while point < POINTS:
-        point += add_obstacle(ground, dice, dials, lane, point, y)
+        point += add_obstacle(ground, rng, dials, lane, point, y)
         y = ground.height[lane, min(point, CELLS) - 1]
-        for offset in range(roll_between(dice, lane, 5, 9)):
+        for offset in range(uniform_int(rng, lane, 5, 9)):
             if offset > 0:
                 pull = where(y < BASE_HEIGHT, SLOPE_PULL, where(y > BASE_HEIGHT, -SLOPE_PULL, ZERO))
-                noise = (TWO * roll(dice, lane) - ONE) * SLOPE_NOISE * dials[ROUGHNESS]
+                noise = (TWO * uniform(rng, lane) - ONE) * SLOPE_NOISE * dials[ROUGHNESS]
                 slope = SLOPE_MEMORY * slope + pull * min(dials[ROUGHNESS], ONE) + noise
                 y += slope
             set_height(ground, lane, point, y)
