@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: train test
+.PHONY: train test test-slow
 
 train: .venv/requirements.txt
 	$(BIN)/python main.py --model MLP --scale_legs 1.2 $(ARGS)
@@ -11,7 +11,10 @@ test: .venv/requirements.txt .venv/requirements-test.txt
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q -n 2 $(ARGS)
+	$(BIN)/pytest -q -n 2 -m "not slow" $(ARGS)
+
+test-slow: .venv/requirements.txt .venv/requirements-test.txt
+	$(BIN)/pytest -q -n 2 -m slow $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
