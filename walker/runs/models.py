@@ -9,12 +9,15 @@ from walker.config.course import CourseSettings, course_of
 from walker.config.fields import suggestion
 from walker.config.training import NETWORK_SHAPE, TrainConfig
 from walker.errors import InputError
+from walker.physics.body import STOCK_PHYSICS
 from walker.runs import archive
 from walker.runs.folder import is_run, open_run
 from walker.support.files import expanded
 
 KIND = "walker model"
 SHIPPED = Path(__file__).parents[1] / "shipped"
+# What was in force for a model whose settings do not say. These never follow the options' defaults.
+UNSTATED = {"hidden_layers": 2, "network": None, **STOCK_PHYSICS._asdict()}
 
 
 class Model(NamedTuple):
@@ -33,19 +36,29 @@ def pack_model(model: Model) -> bytes:
 
 def _checked(content: dict[str, Any], source: object) -> Model:
     try:
-        model = Model(content["weights"], content["settings"], content["steps"], content["progress"], str(source))
-        needed = {name: model.settings[name] for name in (*NETWORK_SHAPE, "scale_legs", "legs", "env")}
+        settings = UNSTATED | content["settings"]
+        model = Model(content["weights"], settings, content["steps"], content["progress"], str(source))
+        needed = {name: settings[name] for name in (*NETWORK_SHAPE, *UNSTATED, "scale_legs", "legs", "env")}
         finite = all(tensor.isfinite().all() for tensor in model.weights.values())
     except (KeyError, TypeError, AttributeError):
         raise InputError(f"{source} is not a whole {KIND}") from None
-    TrainConfig.read_values(needed, f"{source}: ")
+    TrainConfig.read_values({name: needed[name] for name in needed if name in TrainConfig.model_fields}, f"{source}: ")
     if not finite:
         raise InputError(f"{source} holds weights that are not finite")
     return model
 
 
-def unpack_model(data: bytes) -> Model:
-    return _checked(archive.unpack(data, KIND, "the model"), "the model")
+def with_network(model: Model, network: Any) -> Model:
+    """The saved name of a user's network is only text, and is never run. `network` is what the user gives again."""
+    if network is None:
+        return model
+    if model.settings.get("network") is None:
+        raise InputError(f"{model.path} has a built-in network, so it cannot be loaded with --network")
+    return model._replace(settings=model.settings | {"network": TrainConfig.read_value("network", network)})
+
+
+def unpack_model(data: bytes, network: Any = None) -> Model:
+    return with_network(_checked(archive.unpack(data, KIND, "the model"), "the model"), network)
 
 
 def shipped_models() -> dict[str, Path]:
@@ -69,12 +82,14 @@ def find_model(name: str | Path, model_dir: str | Path = "models", log_dir: str 
     raise InputError(f"no model {name}: not a file, a run in {models} or a shipped model{suggestion(str(name), known)}")
 
 
-def load_model(name: str | Path, model_dir: str | Path = "models", log_dir: str | Path = "logs") -> Model:
+def load_model(
+    name: str | Path, model_dir: str | Path = "models", log_dir: str | Path = "logs", network: Any = None
+) -> Model:
     try:
         path = find_model(name, model_dir, log_dir)
     except OSError as error:  # such as a folder of someone else's
         raise InputError(f"cannot read {error.filename}: {error.strerror}") from None
-    return _checked(archive.load(path, KIND), path)
+    return with_network(_checked(archive.load(path, KIND), path), network)
 
 
 def check_not_hidden(load: str | None, run_name: str | None) -> None:
