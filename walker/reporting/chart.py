@@ -1,0 +1,170 @@
+"""Charts, as Vega-Lite specs. Users' text is only ever a value or a title in one, never a field or an expression."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from walker.envs.courses import SOLVED_SCORE
+from walker.reporting.formats import shown
+
+Spec = dict[str, Any]
+
+# Each stands out on white and on black.
+COLOURS = ("#3579d1", "#e0701a", "#2f9e58", "#d6404a", "#9467cf", "#a5765c", "#d562b0", "#17a2b4", "#a3a318", "#6f7f95")
+BLUE, ORANGE, GREEN, RED, PURPLE = COLOURS[:5]
+GREY = "#98a1ad"
+WIDTH, HEIGHT, ROW_HEIGHT = 520, 230, 24  # pixels
+MOST_LINE_POINTS, MOST_DOTS, MOST_LEGEND_LETTERS = 400, 3000, 48
+LOG_RATIO = 20  # a range this wide is drawn by powers of ten, where that is allowed
+NUMBER_LABEL = "format(datum.value, abs(datum.value) >= 1e4 ? '~s' : '.6~g')"
+STYLE = {
+    "aria": False,  # its descriptions would put titles into expressions
+    "font": "Helvetica, Arial, Liberation Sans, sans-serif",
+    "view": {"stroke": None},
+    "title": {"fontSize": 14, "anchor": "start", "subtitleFontSize": 11},
+    "axis": {"labelFontSize": 12, "titleFontSize": 12, "titleFontWeight": "normal", "gridColor": "#e6e9ee"},
+    "legend": {"labelFontSize": 12, "titleFontSize": 12, "titleFontWeight": "normal", "orient": "bottom"},
+}
+
+
+class Axis(NamedTuple):
+    """`scale` is linear, whole (numbers) or any (may be logarithmic). With `names`, 0, 1, 2… stand for them."""
+
+    label: str
+    scale: str = "linear"
+    names: Sequence[str] = ()
+
+    def text(self, value: float) -> str:
+        return self.names[round(value)] if self.names else shown(value)
+
+
+class Chart:
+    """Points that are not finite are left out. Marks of one label share a colour and an entry in the legend.
+
+    `tips` are the points' tooltips; without them, each gives its label and its two values.
+    """
+
+    def __init__(self, title: str, x: Axis, y: Axis) -> None:
+        self.title, self._axes = title, {"x": x, "y": y}
+        self._layers: list[Spec] = []
+        self._guides: list[Spec] = []
+        self._colours: dict[str, str] = {}
+        self._values: dict[str, list[float]] = {"x": [], "y": []}
+
+    def _rows(self, columns: dict[str, ArrayLike], label: str, tips: Sequence[str] | None) -> list[Spec]:
+        points = np.column_stack([np.asarray(values, float) for values in columns.values()])
+        rows = []
+        for index in np.flatnonzero(np.isfinite(points).all(1)):
+            row: Spec = dict(zip(columns, (float(f"{value:.7g}") for value in points[index]), strict=True))
+            lines = [label, *(f"{axis.label}: {axis.text(row[name])}" for name, axis in self._axes.items())]
+            rows.append(row | {"tip": "\n".join(filter(None, lines)) if tips is None else tips[index]})
+        return rows
+
+    def _add(self, rows: list[Spec], label: str, colour: str | None, *marks: Spec) -> Self:
+        if rows:
+            colour = self._colours.setdefault(label, colour or COLOURS[len(self._colours) % len(COLOURS)])
+            for name, values in self._values.items():
+                values += [row[key] for row in rows for key in (name, f"{name}2") if key in row]
+            encoding: Spec = {"color": {"datum": label} if label else {"value": colour}}
+            encoding |= {name: {"field": name} for name in ("x2", "y2") if name in rows[0]}
+            self._layers.append({"data": {"values": rows}, "encoding": encoding, "layer": list(marks)})
+        return self
+
+    def line(
+        self, x: ArrayLike, y: ArrayLike, label: str = "", colour: str | None = None, tips: Sequence[str] | None = None
+    ) -> Self:
+        """A long one with no tips is drawn through the means of neighbouring points."""
+        points = np.column_stack([np.asarray(x, float), np.asarray(y, float)])
+        if tips is None and len(finite := points[np.isfinite(points).all(1)]) > MOST_LINE_POINTS:
+            points = np.array([part.mean(0) for part in np.array_split(finite, MOST_LINE_POINTS)])
+        rows = self._rows({"x": points[:, 0], "y": points[:, 1]}, label, tips)
+        if len(rows) == 1:
+            return self._add(rows, label, colour, _with_tips("circle", size=50, opacity=1))
+        # Unseen points carry the tooltips. A saved picture leaves them out.
+        hover = _with_tips("circle", size=160, opacity=0) | {"name": f"hover{len(self._layers)}"}
+        return self._add(rows, label, colour, {"mark": {"type": "line", "strokeJoin": "round"}}, hover)
+
+    def dots(
+        self, x: ArrayLike, y: ArrayLike, label: str = "", colour: str | None = None, tips: Sequence[str] | None = None
+    ) -> Self:
+        rows = self._rows({"x": x, "y": y}, label, tips)
+        mark = _with_tips("circle", size=24 if len(rows) > 200 else 60, opacity=0.85)
+        return self._add(rows[:: len(rows) // (MOST_DOTS + 1) + 1], label, colour, mark)
+
+    def rings(
+        self, x: ArrayLike, y: ArrayLike, label: str = "", colour: str | None = None, tips: Sequence[str] | None = None
+    ) -> Self:
+        mark = _with_tips("point", size=190, strokeWidth=2, opacity=1)
+        return self._add(self._rows({"x": x, "y": y}, label, tips), label, colour, mark)
+
+    def band(self, x: ArrayLike, low: ArrayLike, high: ArrayLike, label: str = "", colour: str | None = None) -> Self:
+        rows = self._rows({"x": x, "y": low, "y2": high}, label, [""] * np.size(x))
+        return self._add(rows, label, colour, {"mark": {"type": "area", "fillOpacity": 0.2}})
+
+    def spans(
+        self, mark: str, ends: ArrayLike, label: str = "", colour: str | None = None, tips: Sequence[str] | None = None
+    ) -> Self:
+        """A `rule` or a `rect` for each row of `ends`: x and y of one end or corner, then of the other."""
+        columns = dict(zip(("x", "y", "x2", "y2"), np.asarray(ends, float).reshape(-1, 4).T, strict=True))
+        look = {"strokeWidth": 2, "opacity": 0.7} if mark == "rule" else {"opacity": 0.85}
+        return self._add(self._rows(dict(columns), label, tips), label, colour, _with_tips(mark, **look))
+
+    def guide(self, axis: str, value: float, text: str = "") -> Self:
+        """A dashed line across the chart."""
+        (other,) = self._axes.keys() - {axis}
+        place = {"align": "left", "baseline": "bottom", "dx": 4, "dy": -3} if axis == "y" else {"baseline": "bottom"}
+        rule = {"mark": {"type": "rule", "strokeDash": [5, 4], "color": GREY}, "encoding": {other: None}}
+        words = {"mark": {"type": "text", "fontSize": 11} | place, "encoding": {other: {"value": 0}}}
+        words["encoding"] |= {"text": {"value": text}}
+        self._guides.append({"data": {"values": [{axis: value}]}, "layer": [rule, words]})
+        return self
+
+    def solved(self, axis: str = "y") -> Self:
+        return self.guide(axis, SOLVED_SCORE, f"{SOLVED_SCORE:g}")
+
+    def _channel(self, name: str) -> Spec:
+        axis, low, high = self._axes[name], min(self._values[name]), max(self._values[name])
+        scale: Spec = {"zero": False, "padding": 10, "nice": False}
+        ticks: Spec = {"title": axis.label or None, "labelExpr": NUMBER_LABEL, "tickCount": 6, "labelSeparation": 6}
+        if axis.names:
+            places = list(range(len(axis.names)))
+            scale = {"domain": [-0.5, len(places) - 0.5], "zero": False, "nice": False, "reverse": name == "y"}
+            ticks = {"title": axis.label or None, "values": places, "labelExpr": f"{name}_names[datum.value]"}
+            ticks |= {"labelLimit": 150, "labelOverlap": name == "x"}
+        elif axis.scale == "any" and low > 0 and high > LOG_RATIO * low:
+            scale = {"type": "log", "padding": 10, "nice": False}
+            ticks = {"title": f"{axis.label} (log scale)", "tickCount": 3, "format": "~g"}
+        elif low == high:
+            scale["domain"] = [low - max(abs(low) / 10, 1), high + max(abs(low) / 10, 1)]
+        if axis.scale == "whole" and high - low < 6:
+            ticks["values"] = list(range(round(low), round(high) + 1))
+        return {"field": name, "type": "quantitative", "scale": scale, "axis": ticks}
+
+    def spec(self) -> Spec | None:
+        """None if there is nothing to draw."""
+        if not self._layers:
+            return None
+        labels = {label: colour for label, colour in self._colours.items() if label}
+        room = 30 + 6.5 * min(max(map(len, labels), default=0), MOST_LEGEND_LETTERS)
+        legend = {"title": None, "labelLimit": room, "symbolLimit": 40, "symbolType": "circle", "symbolOpacity": 1}
+        legend |= {"columns": {"expr": f"max(1, floor((room - 60) / {room}))"}}
+        colours = {"scale": {"domain": list(labels), "range": list(labels.values())}, "legend": legend}
+        for layer in self._layers:
+            if "datum" in layer["encoding"]["color"]:
+                layer["encoding"]["color"] |= colours
+        rows = len(self._axes["y"].names)
+        names = [{"name": f"{name}_names", "value": list(axis.names)} for name, axis in self._axes.items()]
+        return {
+            "title": self.title,
+            "width": WIDTH,
+            "height": max(rows * ROW_HEIGHT, 70) if rows else HEIGHT,
+            "params": [{"name": "room", "value": WIDTH}, *names],
+            "encoding": {name: self._channel(name) for name in self._axes},
+            "layer": self._guides + self._layers,
+        }
+
+
+def _with_tips(mark: str, **look: object) -> Spec:
+    return {"mark": {"type": mark} | look, "encoding": {"tooltip": {"field": "tip"}}}
