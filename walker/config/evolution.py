@@ -7,7 +7,7 @@ from pydantic import PrivateAttr
 
 from walker.config.execution import PLACEMENT, ExecutorSettings
 from walker.config.fields import Choice, Name, Number, Switch, option, whole
-from walker.config.genes import BODY_GENES, Gene, GeneTable, Table, body_genes, body_options, default_genes
+from walker.config.genes import LEG_GENES, Gene, GeneTable, Table, body_genes, body_options, default_genes
 from walker.config.roots import FILES
 from walker.config.training import NETWORK_SHAPE, RUN, TESTING, TUNED, TrainConfig
 from walker.errors import InputError
@@ -82,7 +82,7 @@ class EvolveConfig(ExecutorSettings, TrainConfig):
         if chosen["symmetric"] and chosen["body"] != "segments":
             raise InputError("symmetric needs --body segments")
         table = given.get("genes", default_genes(chosen))
-        settings = {name: entry for name, entry in table.items() if name not in ("legs", *BODY_GENES)}
+        settings = {name: entry for name, entry in table.items() if name not in ("legs", *LEG_GENES)}
         genes = {name: entry for name, entry in (body_genes(table, chosen) | settings).items() if name not in given}
         chosen["genes"] = genes
         config = cls(**chosen)

@@ -1,17 +1,19 @@
 """The search space: which options are genes, and between which bounds."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
-from walker.config.course import SCALE
+from walker.config.course import MULTIPLIER, SCALE
 from walker.config.fields import Choice, Kind, Number, Switch, suggestion
 from walker.config.toml import tidy_keys
 from walker.config.training import EPISODES, LEARNING, NETWORK, TrainConfig
+from walker.config.user_code import Spec
 from walker.errors import InputError
+from walker.physics.body import Physics
 
 SEGMENTS = tuple(f"legs_{number}" for number in range(1, 9))
-BODY_GENES = ("scale_legs", *SEGMENTS)
+LEG_GENES, PHYSICS_GENES = ("scale_legs", *SEGMENTS), Physics._fields
 SCALE_BOUNDS, SEGMENT_BOUNDS = (0.6, 1.6), (0.25, 1.75)
 SPACING = Choice("linear", "log", "integer", "choice")
 Table = dict[str, dict[str, Any]]
@@ -33,7 +35,7 @@ class Gene(NamedTuple):
 
     @property
     def is_body(self) -> bool:
-        return self.name in BODY_GENES
+        return self.name in (*LEG_GENES, *PHYSICS_GENES)
 
     @property
     def extremes(self) -> tuple[Any, ...]:
@@ -71,7 +73,8 @@ def _searchable() -> dict[str, Kind]:
         if field.title in (NETWORK, LEARNING, EPISODES)
     }
     single = {name: kind for name, kind in kinds.items() if isinstance(kind, Number | Choice | Switch)}
-    return {**dict.fromkeys(("legs", *BODY_GENES), SCALE), **single}
+    single |= {name: Choice(*kind.built_in) for name, kind in kinds.items() if isinstance(kind, Spec) and kind.built_in}
+    return {**dict.fromkeys(("legs", *LEG_GENES), SCALE), **dict.fromkeys(PHYSICS_GENES, MULTIPLIER), **single}
 
 
 def _read_gene(name: str, kind: Kind, entry: Any) -> dict[str, Any]:
@@ -108,7 +111,9 @@ class GeneTable(Kind):
         table, kinds = tidy_keys({str(name): entry for name, entry in value.items()}, ""), _searchable()
         for name in table.keys() - kinds.keys():
             if name in TrainConfig.model_fields:
-                raise InputError(f"{name} cannot be a gene: only the body, network, learning and episode options can")
+                raise InputError(
+                    f"{name} cannot be a gene: only body, physics, network, learning and episode options can"
+                )
             raise InputError(f"{name} is not an option of training{suggestion(name, kinds)}")
         return {name: _read_gene(name, kinds[name], entry) for name, entry in table.items()}
 
@@ -132,7 +137,7 @@ def default_genes(tuned: Mapping[str, Any]) -> Table:
 def body_genes(table: Table, chosen: Mapping[str, Any]) -> Table:
     """The genes that `body` asks for, within the table's bounds or else the widest legal default."""
     if chosen["body"] == "scale":
-        names, (low, high), factors = BODY_GENES[:1], SCALE_BOUNDS, chosen["legs"]
+        names, (low, high), factors = LEG_GENES[:1], SCALE_BOUNDS, chosen["legs"]
     else:
         names, (low, high), factors = (
             SEGMENTS[: 4 if chosen["symmetric"] else 8],
@@ -140,7 +145,7 @@ def body_genes(table: Table, chosen: Mapping[str, Any]) -> Table:
             [chosen["scale_legs"]],
         )
     shared = ("legs",) if chosen["body"] == "segments" else ()
-    for name in table.keys() & {"legs", *BODY_GENES} - {*names, *shared}:
+    for name in table.keys() & {"legs", *LEG_GENES} - {*names, *shared}:
         raise InputError(f"genes has {name}, but with body {chosen['body']} the body's genes are {', '.join(names)}")
     # Rounded inwards, so that a bound times a factor is still a legal scale.
     least, most = math.ceil(1e4 * SCALE.low / min(factors)) / 1e4, math.floor(1e4 * SCALE.high / max(factors)) / 1e4
@@ -153,3 +158,32 @@ def body_options(values: Mapping[str, Any]) -> dict[str, Any]:
     legs = [values[name] for name in SEGMENTS if name in values]
     options = {name: value for name, value in values.items() if name not in SEGMENTS}
     return options | ({"legs": legs * (len(SEGMENTS) // len(legs))} if legs else {})
+
+
+def _segment(name: str, genes: Collection[str]) -> tuple[str, str, bool]:
+    """Which leg, if the two differ; thigh or shin; and whether it is the length."""
+    index, symmetric = SEGMENTS.index(name), not set(genes) & set(SEGMENTS[4:])
+    return "" if symmetric else ("first ", "second ")[index // 4], ("thigh", "shin")[index // 2 % 2], index % 2 == 1
+
+
+def gene_label(name: str, genes: Collection[str] = SEGMENTS) -> str:
+    """As shown to people: "first thigh length" for legs_2. `genes` are all those of the search."""
+    if name in SEGMENTS:
+        leg, part, is_length = _segment(name, genes)
+        return f"{leg}{part} {'length' if is_length else 'width'}"
+    return "leg scale" if name == "scale_legs" else name.replace("_", " ") if name in PHYSICS_GENES else name
+
+
+def change_in_words(name: str, value: Any, stock: Any, genes: Collection[str] = SEGMENTS) -> str:
+    """Such as "thighs 30% longer"."""
+    if name not in (*LEG_GENES, *PHYSICS_GENES):
+        return f"{name} {value}, as usual" if value == stock else f"{name} {value} in place of {stock}"
+    subject, words = gene_label(name), ("lower", "higher")
+    if name in SEGMENTS:
+        leg, part, is_length = _segment(name, genes)
+        subject = leg + part if leg else f"{part}s"
+        words = ("shorter", "longer") if is_length else ("thinner", "thicker")
+    elif name == "scale_legs":
+        subject, words = "legs", ("smaller", "larger")
+    percent = round(100 * (value / stock - 1))
+    return f"{subject} {abs(percent)}% {words[percent > 0]}" if percent else f"{gene_label(name, genes)} unchanged"
