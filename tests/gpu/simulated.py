@@ -43,8 +43,8 @@ def main(path):
         cpu.step(actions, reports[0, step])
         if step in COMPARED:
             gpu.step(torch.from_numpy(actions), torch.from_numpy(reports[1, step]))
-    grounds = [each.snapshot()["blocks"].view(BLOCK)["ground"] for each in (cpu, gpu)]
-    tables = {name: [ground[name][0, :2] for ground in grounds] for name in ("height", "zone", "box")}
+    states = [each.snapshot()["walkers"] for each in (cpu, gpu)]
+    tables = {name: [state[f"ground.{name}"] for state in states] for name in ("height", "zone", "box")}
     np.savez(path, reports=reports[:, COMPARED], **tables)
 
 

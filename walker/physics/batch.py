@@ -3,27 +3,36 @@
 import itertools
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from walker.physics.body import STOCK_BODY
 from walker.physics.cpu import compiled_step
 from walker.physics.lanes import LANES
 from walker.physics.rng import rng_key
 from walker.physics.rules import TIMED_OUT, Rules
+from walker.physics.snapshot import lane_words, restore_snapshot, take_snapshot
 from walker.physics.state import ACTION_SIZE, BLOCK, REPORT_WIDTH, TERRAIN_WIDTH, allocate
+from walker.physics.terrain import GRASS_COURSE
 
 
 def over_lanes(rows: ArrayLike, count: int) -> np.ndarray:
     """One row, or one for each walker, as [block, lane, column]. Spare lanes repeat the first."""
-    rows = np.broadcast_to(rows, (count, np.shape(rows)[-1]))
-    return np.resize(rows, (-(-count // LANES), LANES, rows.shape[1]))
+    rows = np.asarray(rows)
+    lanes = np.empty((-(-count // LANES) * LANES, rows.shape[-1]), rows.dtype)
+    lanes[:count] = rows
+    lanes[count:] = lanes[0]
+    return lanes.reshape(-1, LANES, rows.shape[-1])
 
 
 def terrain_rows(terrain: ArrayLike) -> np.ndarray:
     """A Terrain's dials lack the last column, which marks a Level."""
     rows = np.asarray(terrain, float)
+    if rows.shape[-1] == TERRAIN_WIDTH:
+        return rows
     return np.concatenate([rows, np.zeros((*rows.shape[:-1], TERRAIN_WIDTH - rows.shape[-1]))], axis=-1)
 
 
@@ -39,33 +48,82 @@ def fresh_blocks(seeds: Sequence[int], bodies: ArrayLike, terrain: ArrayLike, ru
     return blocks
 
 
+def _words_of(blocks: np.ndarray) -> np.ndarray:
+    return blocks.view(np.int32, np.ndarray)
+
+
 class WalkerBatch:
     """A walker for each seed. The first step starts their episodes, whatever the actions."""
 
     def __init__(
         self, seeds: Sequence[int], bodies: ArrayLike, terrain: ArrayLike, rules: Rules, threads: int = 1
     ) -> None:
-        self.count = len(seeds)
-        self.blocks = fresh_blocks(seeds, bodies, terrain, rules)
-        self._address, self._step = self.blocks.ctypes.data, compiled_step()
-        shares = min(threads, len(self.blocks))
-        edges = [len(self.blocks) * share // shares for share in range(shares + 1)]
+        self._adopt(fresh_blocks(seeds, bodies, terrain, rules), len(seeds), threads)
+
+    def _adopt(self, blocks: Any, count: int, threads: int) -> None:
+        self.blocks, self.count, self._threads = blocks, count, threads
+        self._address, self._step = blocks.ctypes.data, compiled_step()
+        self._bodies, self._terrain = blocks["body"], blocks["terrain"]
+        self._words = _words_of(blocks)
+        shares = min(threads, len(blocks))
+        edges = [len(blocks) * share // shares for share in range(shares + 1)]
         self._shares = list(itertools.pairwise(edges))
-        self._helpers = ThreadPoolExecutor(max(1, shares - 1))  # it starts no thread until used
+        self._pool = ThreadPoolExecutor(max(1, shares - 1))  # it starts no thread until used
+
+    def __getstate__(self) -> tuple[dict[str, Any], int, int]:
+        return self.snapshot(), self.count, self._threads
+
+    def __setstate__(self, state: tuple[dict[str, Any], int, int]) -> None:
+        snapshot, count, threads = state
+        self._adopt(allocate(BLOCK, -(-count // LANES)), count, threads)
+        if not self.restore(snapshot):
+            raise ValueError("these walkers were pickled by another version of the simulator")
 
     def assign(self, bodies: ArrayLike, terrain: ArrayLike) -> None:
         """Each walker takes these up when its next episode starts."""
-        self.blocks.body = over_lanes(bodies, self.count)
-        self.blocks.terrain = over_lanes(terrain_rows(terrain), self.count)
+        self._bodies[...] = over_lanes(bodies, self.count)
+        self._terrain[...] = over_lanes(terrain_rows(terrain), self.count)
 
     def step(self, actions: np.ndarray, reports: np.ndarray) -> None:
         """Read [count, 4] and write [count, REPORT_WIDTH]: both float32 and contiguous."""
         where = (self._address, self._rows(actions, ACTION_SIZE), self._rows(reports, REPORT_WIDTH))
         own, *others = self._shares
-        pending = [self._helpers.submit(self._step, *where, self.count, *share) for share in others]
+        pending = [self._pool.submit(self._step, *where, self.count, *share) for share in others]
         self._step(*where, self.count, *own)
         for job in pending:
             job.result()
+
+    def restart(self, mask: ArrayLike, reports: np.ndarray, seeds: Sequence[int] | None = None) -> None:
+        """Start a new episode for each chosen walker, and write its first report. The others stay as they are.
+
+        `seeds` has one for each chosen walker, in order. Without them, each draws on from its own numbers.
+        """
+        if np.shape(mask) != (self.count,):
+            raise ValueError(f"expected a mask of shape {(self.count,)}")
+        chosen = np.flatnonzero(mask)
+        if seeds is not None and len(seeds) != len(chosen):
+            raise ValueError(f"expected a seed for each of the {len(chosen)} chosen walkers")
+        for start in range(0, len(chosen), LANES):
+            group = slice(start, start + LANES)
+            reports[chosen[group]] = self._restart_group(chosen[group], None if seeds is None else seeds[group])
+
+    def _restart_group(self, walkers: np.ndarray, seeds: Sequence[int] | None) -> np.ndarray:
+        """Take up to a block of walkers through their first step in a spare block."""
+        spare, count, words = self._spare, len(walkers), lane_words()
+        here, there = words[walkers % LANES] + (walkers // LANES * (BLOCK.itemsize // 4))[:, None], words[:count]
+        _words_of(spare)[there] = self._words[here]
+        spare["episode"]["status"][0, :count] = TIMED_OUT
+        if seeds is not None:
+            spare["rng"]["key"][0, :count], spare["rng"]["counter"] = [rng_key(seed) for seed in seeds], 0
+        actions, reports = np.zeros((count, ACTION_SIZE), np.float32), np.empty((count, REPORT_WIDTH), np.float32)
+        self._step(spare.ctypes.data, actions.ctypes.data, reports.ctypes.data, count, 0, 1)
+        self._words[here] = _words_of(spare)[there]
+        return reports
+
+    @cached_property
+    def _spare(self) -> np.ndarray:
+        spare: np.ndarray = fresh_blocks([0], STOCK_BODY, GRASS_COURSE, Rules(1000)).view(np.ndarray)
+        return spare
 
     def _rows(self, array: np.ndarray, width: int) -> int:
         if array.shape != (self.count, width) or array.dtype != np.float32 or not array.flags.c_contiguous:
@@ -73,15 +131,11 @@ class WalkerBatch:
         return array.ctypes.data
 
     def snapshot(self) -> dict[str, Any]:
-        return {"layout": str(BLOCK), "blocks": self.blocks.view(np.ndarray).view(np.uint8).copy()}
+        return take_snapshot(self.blocks, self.count)
 
     def restore(self, snapshot: dict[str, Any]) -> bool:
         """False, and nothing changes, if the snapshot is of another simulator or size."""
-        raw = self.blocks.view(np.ndarray).view(np.uint8)
-        fits = snapshot.get("layout") == str(BLOCK) and snapshot["blocks"].shape == raw.shape
-        if fits:
-            raw[:] = snapshot["blocks"]
-        return bool(fits)
+        return restore_snapshot(self.blocks, self.count, snapshot)
 
     def close(self) -> None:
-        self._helpers.shutdown()
+        self._pool.shutdown()

@@ -13,6 +13,7 @@ from llvmlite import binding as llvm
 from walker.support.compile_cache import Compiled, cache_path
 
 SETTINGS = ("NUMBA_BOUNDSCHECK", "NUMBA_CPU_NAME", "NUMBA_CPU_FEATURES", "NUMBA_ENABLE_AVX")
+NOT_COMPILED = ("batch.py", "cpu.py", "snapshot.py")
 STEP_ARGUMENTS = (ctypes.c_void_p,) * 3 + (ctypes.c_ssize_t,) * 3
 
 
@@ -24,7 +25,8 @@ def machine_code_path(name: str, sources: Iterable[Path]) -> Path:
 
 @cache
 def simulator_code() -> Compiled:
-    path = machine_code_path("simulator", Path(__file__).parent.glob("*.py"))
+    sources = [path for path in Path(__file__).parent.glob("*.py") if path.name not in NOT_COMPILED]
+    path = machine_code_path("simulator", sources)
     return Compiled(path, "walker.physics.compiler:compile_simulator")
 
 

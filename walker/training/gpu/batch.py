@@ -13,6 +13,7 @@ from walker.physics.batch import fresh_blocks, over_lanes, terrain_rows
 from walker.physics.cuda.launch import Kernel
 from walker.physics.cuda.ptx import kernel_code
 from walker.physics.rules import Rules
+from walker.physics.snapshot import restore_snapshot, take_snapshot
 from walker.physics.state import ACTION_SIZE, BLOCK, REPORT_WIDTH
 
 
@@ -53,11 +54,15 @@ class GpuBatch:
             raise ValueError(f"expected a contiguous float32 tensor of shape {shape} on {device}")
         return rows
 
+    def _on_host(self) -> np.ndarray:
+        return self._blocks.flatten().to("cpu", copy=True).numpy().view(BLOCK)
+
     def snapshot(self) -> dict[str, Any]:
-        return {"layout": str(BLOCK), "blocks": self._blocks.flatten().to("cpu", copy=True).numpy()}
+        return take_snapshot(self._on_host(), self.count)
 
     def restore(self, snapshot: dict[str, Any]) -> bool:
-        fits = snapshot.get("layout") == str(BLOCK) and snapshot["blocks"].shape == (self._blocks.numel(),)
+        blocks = self._on_host()
+        fits = restore_snapshot(blocks, self.count, snapshot)
         if fits:
-            self._blocks.view(-1).copy_(torch.as_tensor(snapshot["blocks"]))
-        return bool(fits)
+            self._blocks.view(-1).copy_(torch.from_numpy(blocks.view(np.uint8)))
+        return fits
