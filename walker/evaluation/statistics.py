@@ -1,37 +1,123 @@
-"""Confidence intervals, by Student's t."""
+"""Confidence intervals by Student's t, and verdicts on groups of trainings."""
 
 import math
-from collections.abc import Sequence
-from statistics import fmean, variance
-
-import numpy as np
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+from statistics import fmean, median, variance
+from typing import Any, NamedTuple
 
 CONFIDENCE = 0.95
+Training = Mapping[str, Any]  # `episode_scores` and `episode_endings`, as in a result
 
 
-def t_critical(freedom: float) -> float:
-    """Two-sided. With t = √freedom · tan(angle), the density is proportional to cos(angle)^(freedom − 1)."""
-    edges = np.linspace(0, math.pi / 2, 100_001)
-    mass = np.cumsum(np.cos((edges[:-1] + edges[1:]) / 2) ** (freedom - 1))
-    return math.sqrt(freedom) * math.tan(np.interp(CONFIDENCE * mass[-1], mass, edges[1:]))
+class Estimate(NamedTuple):
+    """A mean and half its interval, which is infinite where the data say nothing of the noise."""
+
+    mean: float
+    margin: float
+
+    @property
+    def beyond_noise(self) -> bool:
+        return abs(self.mean) > self.margin
+
+    def plain(self) -> dict[str, float | None]:
+        """For JSON, which has no infinity."""
+        if math.isinf(self.margin):
+            return {"mean": self.mean, "low": None, "high": None}
+        return {"mean": self.mean, "low": self.mean - self.margin, "high": self.mean + self.margin}
+
+
+def t_critical(freedom: float, comparisons: int = 1) -> float:
+    """Two-sided. By Bonferroni's correction, so many intervals all hold together at CONFIDENCE."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(freedom, 1 - (1 - CONFIDENCE) / (2 * comparisons)))
+
+
+def pairs_among(groups: int) -> int:
+    """The comparisons to correct for when the data pick the leader: any pair could have been the one."""
+    return max(math.comb(groups, 2), 1)
+
+
+def mean_interval(values: Sequence[float], comparisons: int = 1) -> Estimate:
+    if len(values) < 2:
+        return Estimate(fmean(values), math.inf)
+    return Estimate(fmean(values), t_critical(len(values) - 1, comparisons) * math.sqrt(variance(values) / len(values)))
 
 
 def margin(values: Sequence[float]) -> float:
-    """Half the interval of their mean. One value alone says nothing of the noise."""
-    if len(values) < 2:
-        return math.inf
-    return t_critical(len(values) - 1) * math.sqrt(variance(values) / len(values))
+    return mean_interval(values).margin if len(values) else math.inf
+
+
+def paired_difference(first: Sequence[float], second: Sequence[float], comparisons: int = 1) -> Estimate:
+    """First minus second, such as two walkers on the same terrains."""
+    return mean_interval([ours - theirs for ours, theirs in zip(first, second, strict=True)], comparisons)
+
+
+def welch_difference(first: Sequence[float], second: Sequence[float], comparisons: int = 1) -> Estimate:
+    """First minus second, for independent samples whose variances may differ."""
+    gap = fmean(first) - fmean(second)
+    if min(len(first), len(second)) < 2:
+        return Estimate(gap, math.inf)
+    errors = [variance(each) / len(each) for each in (first, second)]
+    if not sum(errors):
+        return Estimate(gap, 0.0)
+    freedom = sum(errors) ** 2 / (errors[0] ** 2 / (len(first) - 1) + errors[1] ** 2 / (len(second) - 1))
+    return Estimate(gap, t_critical(freedom, comparisons) * math.sqrt(sum(errors)))
 
 
 def differ(first: Sequence[float], second: Sequence[float]) -> bool:
-    """Welch's test of two independent samples."""
-    if min(len(first), len(second)) < 2:
-        return False
-    gap, errors = abs(fmean(first) - fmean(second)), [variance(each) / len(each) for each in (first, second)]
-    if not sum(errors):
-        return gap > 0
-    freedom = sum(errors) ** 2 / (errors[0] ** 2 / (len(first) - 1) + errors[1] ** 2 / (len(second) - 1))
-    return gap > t_critical(freedom) * math.sqrt(sum(errors))
+    return welch_difference(first, second).beyond_noise
+
+
+def _describe(name: str, trainings: Sequence[Training]) -> dict[str, Any]:
+    scores = [fmean(each["episode_scores"]) for each in trainings]
+    episodes = [score for each in trainings for score in each["episode_scores"]]
+    falls = sum(ending == "fell" for each in trainings for ending in each["episode_endings"])
+    row = {"name": name, "trainings": len(scores), "scores": scores, "episodes": len(episodes), "falls": falls}
+    if not scores:
+        return row | dict.fromkeys(("mean", "low", "high", "median", "episode_median", "fall_rate"))
+    medians = {"median": median(scores), "episode_median": median(episodes)}
+    return row | mean_interval(scores).plain() | medians | {"fall_rate": falls / len(episodes)}
+
+
+def _sentence(ahead: Mapping[str, Any], behind: Mapping[str, Any], gap: Estimate) -> str:
+    found = f"{ahead['name']} scores {gap.mean:.1f} more than {behind['name']}"
+    if math.isinf(gap.margin):
+        found += ", which is unconfirmed: an interval needs at least 2 trainings a side."
+    else:
+        found += (
+            f", which is {'beyond' if gap.beyond_noise else 'within'} noise (95% interval {gap.mean - gap.margin:.1f} "
+            f"to {gap.mean + gap.margin:.1f}, over {ahead['trainings']} and {behind['trainings']} trainings)."
+        )
+    if behind["fall_rate"] > ahead["fall_rate"] and (lead := behind["episode_median"] - ahead["episode_median"]) > 0:
+        found += (
+            f" Falls decide the order: {behind['name']} fell in {behind['falls']} of {behind['episodes']} episodes, "
+            f"against {ahead['falls']} of {ahead['episodes']}, but its median episode is {lead:.1f} better."
+        )
+    return found
+
+
+def compare_groups(groups: Mapping[str, Sequence[Training]]) -> dict[str, Any]:
+    """The unit is a training, not an episode. The verdict sets the highest mean against each of the others."""
+    rows = [_describe(name, [each for each in group if each["episode_scores"]]) for name, group in groups.items()]
+    scored = [row for row in rows if row["scores"]]
+    comparisons = pairs_among(len(scored))
+
+    def gap(first: Mapping[str, Any], second: Mapping[str, Any]) -> Estimate:
+        return welch_difference(first["scores"], second["scores"], comparisons)
+
+    differences = [
+        {"first": a["name"], "second": b["name"], **gap(a, b).plain(), "beyond_noise": gap(a, b).beyond_noise}
+        for a, b in combinations(scored, 2)
+    ]
+    ranked = sorted(scored, key=lambda row: -row["mean"])
+    sentences = [_sentence(ranked[0], row, gap(ranked[0], row)) for row in ranked[1:]]
+    if comparisons > 1:
+        sentences.append(f"The intervals are widened for {comparisons} comparisons.")
+    if unscored := [row["name"] for row in rows if not row["scores"]]:
+        sentences.append(f"No verdict on {', '.join(unscored)}: no training has a score.")
+    return {"groups": rows, "differences": differences, "verdict": " ".join(sentences)}
 
 
 def baseline_verdict(winner: Sequence[float], baseline: Sequence[float]) -> str:
@@ -40,10 +126,9 @@ def baseline_verdict(winner: Sequence[float], baseline: Sequence[float]) -> str:
         return "No verdict: the test on Box2D was skipped."
     if not baseline:
         return "No verdict: the baseline's training failed."
-    gaps = [ours - theirs for ours, theirs in zip(winner, baseline, strict=True)]
-    gap, noise = fmean(gaps), margin(gaps)
-    found = f"The winner scores {abs(gap):.1f} {'more' if gap >= 0 else 'less'} than the baseline"
-    if len(gaps) < 2:
+    gap = paired_difference(winner, baseline)
+    found = f"The winner scores {abs(gap.mean):.1f} {'more' if gap.mean >= 0 else 'less'} than the baseline"
+    if len(winner) < 2:
         return f"{found}, which is within noise: one episode cannot tell them apart."
-    side = "beyond" if abs(gap) > noise else "within"
-    return f"{found}, which is {side} noise (±{noise:.1f} at 95% over {len(gaps)} episodes, one training each)."
+    side = "beyond" if gap.beyond_noise else "within"
+    return f"{found}, which is {side} noise (±{gap.margin:.1f} at 95% over {len(winner)} episodes, one training each)."

@@ -1,10 +1,8 @@
 """A run's two folders. One process at a time may write to them, and none is ever overwritten."""
 
 import itertools
-import json
-import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -16,39 +14,30 @@ from filelock import FileLock, Timeout
 from walker.config.fields import suggestion
 from walker.config.toml import read_toml
 from walker.errors import InputError, RunError
-from walker.support.files import expanded, write_atomically
+from walker.runs import identity
+from walker.runs.formats import FORMAT_VERSION as FORMAT_VERSION
+from walker.runs.formats import check_version as check_version
+from walker.runs.formats import read_json as read_json
+from walker.runs.formats import write_json as write_json
+from walker.runs.identity import is_run as is_run
+from walker.support.files import append_bytes, expanded, write_atomically
 
-FORMAT_VERSION = 1
 LOCK_WAIT = 0.5  # seconds: a reader holds the lock for an instant, to see whether the run is going
-
-
-def check_version(version: int, source: object) -> None:
-    if version > FORMAT_VERSION:
-        raise InputError(f"{source} has format {version}, newer than this walker's {FORMAT_VERSION}: upgrade walker")
-
-
-def read_json(path: Path) -> dict[str, Any]:
-    try:
-        content = json.loads(path.read_text(encoding="utf-8-sig"))
-        check_version(content["format_version"], path)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
-        raise InputError(f"{path} is damaged") from None
-    return dict(content)
-
-
-def write_json(path: Path, content: dict[str, Any]) -> None:
-    write_atomically(path, json.dumps({"format_version": FORMAT_VERSION} | content, indent=1) + "\n")
+REOPENED, DRAFT = ".reopened", "draft."
 
 
 @dataclass(frozen=True)
 class RunFolder:
-    """`kind` is the command that made it: train, evolve, sweep or batch."""
+    """`kind` is the command that made it: train, evolve, sweep, batch or compare.
+
+    A finished run that goes on keeps its result and its models until `finish` has whole new ones. Meanwhile it
+    writes drafts, and with `drafting`, `best_model` names one.
+    """
 
     logs: Path
     models: Path
     kind: str
+    drafting: bool = False
 
     @property
     def name(self) -> str:
@@ -56,7 +45,11 @@ class RunFolder:
 
     @property
     def best_model(self) -> Path:
-        return self.models / "best.pt"
+        return self.draft("best.pt") if self.drafting else self.models / "best.pt"
+
+    def draft(self, name: str) -> Path:
+        """Where to write the model that is to have this name."""
+        return self.models / (DRAFT + name if (self.logs / "result.json").exists() else name)
 
     @property
     def checkpoint(self) -> Path:
@@ -70,7 +63,15 @@ class RunFolder:
         kept = {name: value for name, value in settings.items() if name != "name"}
         write_atomically(self.logs / "config.toml", tomli_w.dumps(kept))
 
+    @property
+    def is_finished(self) -> bool:
+        return (self.logs / "result.json").exists() and not (self.logs / REOPENED).exists()
+
     def result(self) -> dict[str, Any] | None:
+        """None unless the run is finished."""
+        return self.last_result() if self.is_finished else None
+
+    def last_result(self) -> dict[str, Any] | None:
         """With the paths as they are now: the stored ones held only where the run was started."""
         path = self.logs / "result.json"
         return read_json(path) | self._about() if path.exists() else None
@@ -80,16 +81,28 @@ class RunFolder:
 
     def finish(self, result: dict[str, Any]) -> dict[str, Any]:
         """Write result.json, which marks the run as finished, and return what it holds."""
-        write_json(self.logs / "result.json", self._about() | result)
+        for pending in self.logs.glob("*.pending"):
+            append_bytes(pending.with_suffix(""))
+        # From here on there are only renames, so a full disk cannot part a model from its result.
+        write_json(self.logs / f"{DRAFT}result.json", self._about() | result)
+        for draft in (*self.models.glob(f"{DRAFT}*.pt"), self.logs / f"{DRAFT}result.json"):
+            draft.replace(draft.with_name(draft.name.removeprefix(DRAFT)))
+        (self.logs / REOPENED).unlink(missing_ok=True)
         return read_json(self.logs / "result.json")
 
     def reopen(self, settings: dict[str, Any]) -> None:
-        (self.logs / "result.json").unlink(missing_ok=True)
+        """The first change that a resume makes. Whatever can be refused comes before it."""
+        if is_run(self.logs):
+            identity.pair(self.logs, self.models, self.kind)
+        if (self.logs / "result.json").exists():
+            (self.logs / REOPENED).touch()
+        for draft in self.models.glob(f"{DRAFT}*.pt"):
+            draft.unlink()
         self.save_settings(settings)
 
     def state(self) -> str:
         """finished, running or stopped."""
-        if (self.logs / "result.json").exists():
+        if self.is_finished:
             return "finished"
         try:
             with FileLock(self.logs / ".lock", timeout=0):
@@ -119,20 +132,42 @@ class RunFolder:
             lock.release()
 
 
-def _claim(logs: Path, models: Path) -> bool:
-    """Making the folder is the claim: of two runs that want one name, just one succeeds."""
-    for root in (models.parent, logs.parent):
+def _start_files(run: RunFolder) -> list[Path]:
+    files = run.logs / "config.toml", run.logs / identity.RUN_FILE, run.models / identity.MODELS_FILE
+    return [*files, *(file.with_name(f".{file.name}.partial") for file in files), run.logs / ".lock"]
+
+
+def is_vacant(run: RunFolder) -> bool:
+    """Its folders are not there, or hold only what a start that was cut short leaves behind."""
+    folders = [folder for folder in (run.logs, run.models) if folder.exists()]
+    if not all(folder.is_dir() for folder in folders) or is_run(run.logs):
+        return False
+    held = {path for folder in folders for path in folder.iterdir()}
+    ours = identity.named_logs(run.models) == run.logs.resolve()
+    return all(path in _start_files(run) and (ours or path.name.startswith(".")) for path in held)
+
+
+def _claim(run: RunFolder, settings: dict[str, Any]) -> bool:
+    """Of two runs that want one name, just one succeeds. One that fails leaves the name free."""
+    for root in (run.models.parent, run.logs.parent):
         root.mkdir(parents=True, exist_ok=True)
-    if models.exists():
+    if not is_vacant(run):
         return False
+    run.logs.mkdir(exist_ok=True)
     try:
-        logs.mkdir()
-    except FileExistsError:
+        with FileLock(run.logs / ".lock", timeout=0):
+            if not is_vacant(run):
+                return False
+            run.models.mkdir(exist_ok=True)
+            run_id = identity.mark_models(run.logs, run.models)
+            run.save_settings(settings)
+            identity.mark_logs(run.logs, run.models, run.kind, run_id)
+    except Timeout:
         return False
-    try:
-        models.mkdir(exist_ok=models.resolve() == logs.resolve())
     except OSError:
-        logs.rmdir()
+        for remove in (*(file.unlink for file in _start_files(run)), run.models.rmdir, run.logs.rmdir):
+            with suppress(OSError):
+                remove()
         raise
     return True
 
@@ -144,23 +179,13 @@ def create_run(kind: str, settings: dict[str, Any], stem: str) -> RunFolder:
     numbered = (dated if number == 1 else f"{dated}-{number}" for number in itertools.count(1))
     try:
         for name in [settings["name"]] if settings.get("name") else numbered:
-            if _claim(log_dir / name, model_dir / name):
-                run = RunFolder(log_dir / name, model_dir / name, kind)
-                run.save_settings(settings)
-                # A relative path still holds after both folders have moved.
-                models = os.path.relpath(run.models.resolve(), run.logs.resolve())
-                write_json(run.logs / "run.json", {"kind": kind, "models": models})
+            if _claim(run := RunFolder(log_dir / name, model_dir / name, kind), settings):
                 return run
     except OSError as error:
         raise InputError(f"cannot write to {error.filename}: {error.strerror}") from None
+    if not is_run(run.logs):
+        raise InputError(f"{run.models if run.models.exists() else run.logs} already exists: choose another --name")
     raise InputError(f"the run {name} already exists: choose another --name, or continue it with --resume")
-
-
-def is_run(logs: Path) -> bool:
-    try:
-        return (logs / "run.json").is_file()
-    except OSError as error:  # such as a folder of someone else's
-        raise InputError(f"cannot read {logs}: {error.strerror}") from None
 
 
 def open_run(name: str | Path, log_dir: str | Path = "logs", model_dir: str | Path | None = None) -> RunFolder:
@@ -168,15 +193,8 @@ def open_run(name: str | Path, log_dir: str | Path = "logs", model_dir: str | Pa
     root = expanded(log_dir)
     for logs in (root / name, expanded(name)):
         if is_run(logs):
-            about = read_json(logs / "run.json")
-            if not all(isinstance(about.get(key), str) for key in ("kind", "models")):
-                raise InputError(f"{logs / 'run.json'} is damaged")
-            models = Path(os.path.normpath(logs / about["models"]))
-            if not models.is_dir():
-                models = (logs.resolve() / about["models"]).resolve()
-            if model_dir is not None:
-                models = expanded(model_dir) / logs.resolve().name
-            return RunFolder(logs, models, about["kind"])
+            models = identity.find_models(logs, None if model_dir is None else expanded(model_dir))
+            return RunFolder(logs, models, identity.about(logs)["kind"])
     known = [run.name for run in list_runs(root)]
     raise InputError(f"no run {name} in {root}{suggestion(str(name), known)}")
 

@@ -2,13 +2,17 @@
 
 import os
 import shlex
+import zipfile
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, TypeVar
 
 from walker.config.fields import Settings
 from walker.errors import InputError, Interrupted
 from walker.runs.folder import RunFolder, open_run
+from walker.runs.identity import check_owner
+from walker.support.files import grown_bytes
 from walker.support.interrupts import deferred_interrupts
 
 Config = TypeVar("Config", bound=Settings)
@@ -17,7 +21,36 @@ Config = TypeVar("Config", bound=Settings)
 def resume_arguments(run: RunFolder) -> str:
     """What to type after the program's name."""
     where = run.name if os.path.normpath(run.logs) == os.path.join("logs", run.name) else str(run.logs)
-    return shlex.join([*([run.kind] if run.kind != "train" else []), "--resume", where])
+    resume = [f"--resume={where}"] if where.startswith("-") else ["--resume", where]
+    return shlex.join([*([run.kind] if run.kind != "train" else []), *resume])
+
+
+def as_argument(path: str | Path) -> str:
+    """For a printed command: quoted, and not to be taken for an option."""
+    return shlex.quote(os.path.join(".", path) if str(path).startswith("-") else str(path))
+
+
+def cannot_resume(run: RunFolder, cause: str) -> InputError:
+    """With what can still be saved."""
+    models = [run.best_model, *([run.checkpoint] if run.kind == "train" else [])]
+    sound = [path for path in models if path.is_file() and zipfile.is_zipfile(path)]
+    advice = f"start a new run from its model with --load {as_argument(sound[0])}" if sound else "start a new run"
+    return InputError(f"cannot resume {run.name}: {cause}. Nothing was changed. Put the file back, or {advice}")
+
+
+def check_sizes(run: RunFolder, sizes: Mapping[str, int]) -> None:
+    """Each growing file in the log folder must still hold what it did at the checkpoint, or there would be a gap."""
+    for name, size in sizes.items():
+        path = run.logs / name
+        try:
+            content = grown_bytes(path)
+        except OSError as error:
+            raise cannot_resume(run, f"{path} cannot be read ({error.strerror})") from None
+        if len(content) < size:
+            cause = f"is cut short, to {len(content):,} of {size:,} bytes" if path.exists() else "is missing"
+            raise cannot_resume(run, f"{path} {cause}")
+        if size and path.suffix == ".csv" and content[size - 1 : size] != b"\n":
+            raise cannot_resume(run, f"{path} has been edited since the checkpoint")
 
 
 @contextmanager
@@ -46,8 +79,7 @@ def reopen_run(
     run = open_run(name, given.get("log_dir", "logs"), given.get("model_dir"))
     if run.kind != kind:
         raise InputError(f"{run.name} was made by {run.kind}; resume it with: {resume_arguments(run)}")
-    if not run.models.is_dir():  # or it would seem never to have saved, and start again over its own logs
-        raise InputError(f"cannot resume {run.name}: {run.models} is missing; if it has moved, give --model_dir")
+    check_owner(run.logs, run.models)
     saved = settings.read_values(run.settings(), f"{run.logs / 'config.toml'}: ")
     given = {option: _as_saved(settings, option, saved, given) for option in given}
     changed = [option for option, value in given.items() if saved.get(option) != value and option != "name"]

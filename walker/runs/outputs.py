@@ -1,14 +1,42 @@
 """Files whose names a user chooses."""
 
+import os
 import tempfile
 from collections.abc import Iterable
+from fnmatch import fnmatch
 from pathlib import Path
 
 from walker.errors import InputError, RunError
+from walker.runs.identity import MODELS_FILE, RUN_FILE
 from walker.support.files import expanded, write_atomically
 
+# Within a run's folders. These are its own even before it has written them.
+OWN_NAMES = (
+    RUN_FILE, MODELS_FILE, "result.json", "options.json", "config.toml", "plan.toml", "report.html", "sweep.png",
+    "metrics.csv", "candidates.csv", "generations.csv", "summary.csv", "rank_*", "*.log", "*.pt", "*.jsonl",
+    "*.pending", "draft.*", ".*", "tensorboard/*", "wandb/*",
+)  # fmt: skip
+DATA_SUFFIXES = (".csv", ".json", ".toml")
 
-def checked_output(option: str, name: str, inputs: Iterable[str]) -> Path:
+
+def _is_own_file(folder: Path, path: Path) -> bool:
+    inside = path.relative_to(folder).as_posix().lower()
+    if ((folder / RUN_FILE).is_file() and (folder / "config.toml").is_file()) or (folder / MODELS_FILE).is_file():
+        if "/" in inside and not inside.startswith(("candidates/", "tensorboard/", "wandb/")):
+            return False
+        return any(fnmatch(inside, name) for name in OWN_NAMES) or (path.exists() and path.suffix in DATA_SUFFIXES)
+    # A model folder of format 1 carries no mark.
+    has_models = (folder / "best.pt").is_file() or (folder / "last.pt").is_file()
+    return has_models and inside.count("/") <= 1 and inside.endswith((".pt", ".jsonl"))
+
+
+def _run_folder_of(path: Path) -> Path | None:
+    """The run's folder of which this is an own file: either where the name stands, or where a link leads."""
+    places = (Path(os.path.realpath(path.parent), path.name), Path(os.path.realpath(path)))
+    return next((folder for place in places for folder in place.parents if _is_own_file(folder, place)), None)
+
+
+def checked_output(option: str, name: str, inputs: Iterable[str] = ()) -> Path:
     """Whatever can be seen to be wrong before the work begins."""
     path = expanded(name)
     try:
@@ -16,6 +44,8 @@ def checked_output(option: str, name: str, inputs: Iterable[str]) -> Path:
             raise InputError(f"{option} {name} exists, and is not a file")
         if path.exists() and any(map(path.samefile, inputs)):
             raise InputError(f"{option} {name} is the model itself: choose another name")
+        if folder := _run_folder_of(path):
+            raise InputError(f"{option} {name} is a file of the run {folder.name}: choose another name")
         tempfile.TemporaryFile(dir=path.parent).close()
     except OSError as error:
         raise InputError(f"{option}: cannot write to {path}: {error.strerror}") from None

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from walker.support.files import append_bytes, grown_bytes, grown_size, write_atomically
+
 FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -27,11 +29,27 @@ def format_rows(columns: Sequence[str], rows: Iterable[Mapping[str, Any]], heade
 
 
 def append_rows(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
-    with path.open("a", encoding="utf-8", newline="") as file:
-        file.write(format_rows(columns, rows, header=file.tell() == 0))
+    """A file that has a header keeps to it, for the run may have been started by a release with other columns."""
+    is_new = grown_size(path) == 0
+    if not is_new:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            columns = next(csv.reader(file), columns)
+    append_bytes(path, format_rows(columns, rows, header=is_new).encode())
+
+
+def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> Path:
+    """Returns where it went: beside the file, for as long as another program has that locked."""
+    text, spare = format_rows(columns, rows), path.with_suffix(".new.csv")
+    try:
+        write_atomically(path, text)
+    except PermissionError:
+        write_atomically(spare, text)
+        return spare
+    spare.unlink(missing_ok=True)
+    return path
 
 
 def read_rows(path: Path) -> list[dict[str, str]]:
     """The whole rows so far: none if there is no file yet."""
-    data = path.read_bytes() if path.exists() else b""
+    data = grown_bytes(path)
     return list(csv.DictReader(io.StringIO(data[: data.rfind(b"\n") + 1].decode("utf-8-sig"))))

@@ -24,8 +24,46 @@ def write_atomically(path: Path, content: bytes | str) -> None:
         partial.unlink(missing_ok=True)
 
 
+def relative_path(path: Path, start: Path) -> str:
+    """With forward slashes, which every system reads. From one Windows drive to another it is the whole path."""
+    try:
+        return Path(os.path.relpath(path.resolve(), start.resolve())).as_posix()
+    except ValueError:
+        return path.resolve().as_posix()
+
+
+def pending_file(path: Path) -> Path:
+    """What could not be appended yet waits here: on Windows, a file that is open in Excel cannot be written."""
+    return path.with_name(f"{path.name}.pending")
+
+
+def append_bytes(path: Path, content: bytes = b"") -> None:
+    """After whatever was waiting."""
+    pending = pending_file(path)
+    try:
+        with path.open("ab") as file:
+            file.write((pending.read_bytes() if pending.exists() else b"") + content)
+    except PermissionError:
+        with pending.open("ab") as file:
+            file.write(content)
+    else:
+        pending.unlink(missing_ok=True)
+
+
+def grown_bytes(path: Path) -> bytes:
+    """All that was appended: nothing if there is no file yet."""
+    return b"".join(part.read_bytes() for part in (path, pending_file(path)) if part.exists())
+
+
+def grown_size(path: Path) -> int:
+    return sum(part.stat().st_size for part in (path, pending_file(path)) if part.exists())
+
+
 def cut_back(path: Path, size: int | None = None) -> None:
     """Shorten a file of lines to at most `size` bytes, and to its last whole line."""
-    if path.exists():
-        with path.open("r+b") as file:
-            file.truncate(file.read(size).rfind(b"\n") + 1)
+    kept = grown_bytes(path)[:size].rfind(b"\n") + 1
+    for part in (path, pending_file(path)):
+        if part.exists():
+            if part.stat().st_size > kept:
+                os.truncate(part, kept)
+            kept -= part.stat().st_size

@@ -1,0 +1,143 @@
+"""Which model folder belongs to which log folder, after either has been copied, renamed or moved.
+
+Both carry the run's id and the path to the other. A copy has its original's id until it is first resumed, so the
+paths say which of the two owns a folder. A run of format 1 has no id, and only its log folder has a path.
+"""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from walker.config.toml import read_toml
+from walker.errors import InputError
+from walker.runs.formats import read_json, write_json
+from walker.support.files import expanded, relative_path
+
+RUN_FILE, MODELS_FILE = "run.json", "identity.json"
+MEMBERS = "runs"  # the folder of a sweep's, a batch's or a comparison's members
+OTHERS = ".missing"  # ends the path that stands for a model folder whose place another run has taken
+
+
+def is_run(logs: Path) -> bool:
+    try:
+        return (logs / RUN_FILE).is_file()
+    except OSError as error:  # such as a folder of someone else's
+        raise InputError(f"cannot read {logs}: {error.strerror}") from None
+
+
+def about(logs: Path) -> dict[str, Any]:
+    content = read_json(logs / RUN_FILE)
+    if not all(isinstance(content.get(key), str) for key in ("kind", "models")):
+        raise InputError(f"{logs / RUN_FILE} is damaged")
+    return content
+
+
+def _mark(models: Path) -> dict[str, Any]:
+    """Empty if there is none. A damaged one must not lock its run out."""
+    with suppress(InputError):
+        return read_json(models / MODELS_FILE)
+    return {}
+
+
+def named_logs(models: Path) -> Path | None:
+    """The log folder that these models were last written with."""
+    logs = _mark(models).get("logs")
+    return (models.resolve() / logs).resolve() if isinstance(logs, str) else None
+
+
+def carries(models: Path, run_id: str | None) -> bool:
+    mark = _mark(models)
+    return os.path.isdir(models) and run_id in (mark.get("id"), mark.get("replaces", mark.get("id")))
+
+
+def is_anothers(models: Path, run_id: str | None) -> bool:
+    return bool(_mark(models)) and not carries(models, run_id)
+
+
+def _group_of(logs: Path) -> Path | None:
+    parent = (logs.resolve() if logs.is_symlink() or len(logs.parts) < 3 else logs).parent
+    return parent.parent if parent.name == MEMBERS and is_run(parent.parent) else None
+
+
+def find_models(logs: Path, model_dir: Path | None = None) -> Path:
+    """The folder with the log folder's present name comes first: the two are copied and renamed together."""
+    saved, name = about(logs), logs.resolve().name
+    recorded = Path(os.path.normpath(logs / saved["models"]))
+    if logs.is_symlink() or not os.path.isdir(recorded.parent):
+        recorded = (logs.resolve() / saved["models"]).resolve()
+    root = model_dir or recorded.parent
+    if group := _group_of(logs):
+        with suppress(InputError):
+            if model_dir is None or not (model_dir / name).is_dir():
+                root = find_models(group, model_dir) / MEMBERS
+    places = root / name, root / recorded.name
+    for place in places:
+        if carries(place, saved.get("id")):
+            return place
+    return places[0].with_name(name + OTHERS) if is_anothers(places[0], saved.get("id")) else places[0]
+
+
+def _possible_owners(logs: Path, models: Path) -> Iterator[Path]:
+    if named := named_logs(models):
+        yield named
+    elif (logs / "config.toml").is_file():  # in format 1, the roots that it was started with are the only trace
+        saved = read_toml(logs / "config.toml")
+        log_dir, model_dir = (expanded(str(saved.get(root, ""))) for root in ("log_dir", "model_dir"))
+        yield models.resolve().parent / relative_path(log_dir, model_dir) / models.name
+        yield log_dir / models.name
+        yield Path("logs", models.name)
+    yield from sorted(logs.resolve().parent.iterdir())
+
+
+def uses(logs: Path, models: Path) -> bool:
+    with suppress(InputError, OSError):
+        return is_run(logs) and find_models(logs).samefile(models)
+    return False
+
+
+def check_owner(logs: Path, models: Path) -> None:
+    """Before a run goes on: its model folder is there, and no other run has a better claim to it."""
+    name, saved = logs.resolve().name, about(logs)
+    refusal, advice = f"cannot resume {name}:", "if its own has moved, give --model_dir"
+    if not models.is_dir():  # or it would seem never to have saved, and start again over its own logs
+        if models.name == name + OTHERS:
+            raise InputError(f"{refusal} {models.with_name(name)} belongs to another run; {advice}")
+        raise InputError(f"{refusal} {models} is missing; if it has moved, give --model_dir")
+    if (group := _group_of(logs)) and models.resolve().parent == (find_models(group) / MEMBERS).resolve():
+        check_owner(group, find_models(group))
+    if (named := named_logs(models)) == logs.resolve():
+        return
+    for other in _possible_owners(logs, models):
+        if other.resolve() == logs.resolve():
+            if not _mark(models) and saved.get("id") is None and models.name == name:
+                return
+        elif uses(other, models) and (other == named or models.name != name or other.name == name):
+            raise InputError(
+                f"{refusal} {models} belongs to {os.path.normpath(other)}. Copy it too, under the name {name}; {advice}"
+            )
+
+
+def mark_models(logs: Path, models: Path, **more: str | None) -> str:
+    mark = {"id": uuid.uuid4().hex, "logs": relative_path(logs, models)} | more
+    write_json(models / MODELS_FILE, mark)
+    return str(mark["id"])
+
+
+def mark_logs(logs: Path, models: Path, kind: str, run_id: str) -> None:
+    """A relative path still holds after both folders have moved."""
+    write_json(logs / RUN_FILE, {"kind": kind, "models": relative_path(models, logs), "id": run_id})
+
+
+def pair(logs: Path, models: Path, kind: str) -> None:
+    """Folders that do not name each other become a run of their own. A kill at any point leaves them matching."""
+    saved, started = about(logs), (logs / RUN_FILE).stat()
+    name_each_other = named_logs(models) == logs.resolve() and saved["models"] == relative_path(models, logs)
+    if name_each_other and _mark(models).get("id") == saved.get("id"):
+        return
+    run_id = mark_models(logs, models, replaces=saved.get("id"))
+    mark_logs(logs, models, kind, run_id)
+    os.utime(logs / RUN_FILE, ns=(started.st_atime_ns, started.st_mtime_ns))  # runs are listed by it
+    mark_models(logs, models, id=run_id)
