@@ -71,7 +71,7 @@ def test_all_wait_for_the_gpu_at_once_and_one_that_raises_fails_alone(tmp_path):
 
 
 def test_groups_are_even_and_hold_every_job_once():
-    for count, at_least, sizes in ((16, 1, [16]), (17, 1, [9, 8]), (3, 8, [1, 1, 1]), (5, 2, [3, 2])):
-        made = list(groups(range(count), at_least))
+    for count, cards, sizes in ((16, 1, [16]), (17, 1, [9, 8]), (3, 8, [1, 1, 1]), (5, 2, [3, 2]), (36, 2, [9] * 4)):
+        made = list(groups(range(count), cards))
         assert [len(group) for group in made] == sizes
         assert sorted(item for group in made for item in group) == list(range(count))

@@ -10,10 +10,12 @@ def train(*, resume: str | Path | None = None, **options: Any) -> Result:
     from walker.config.toml import with_config_file
     from walker.config.training import TrainConfig
     from walker.reporting.report import report_training
+    from walker.support.torch_state import standard_torch_state
     from walker.training.train import train
 
-    result = train(with_config_file(TrainConfig, options), Observer(), None if resume is None else str(resume))
-    report_training(result, Observer())
+    with standard_torch_state():
+        result = train(with_config_file(TrainConfig, options), Observer(), None if resume is None else str(resume))
+        report_training(result, Observer())
     return Result(result)
 
 
@@ -22,5 +24,8 @@ def evolve(*, resume: str | Path | None = None, **options: Any) -> Result:
     from walker.config.evolution import EvolveConfig
     from walker.config.toml import with_config_file
     from walker.evolution.evolve import evolve
+    from walker.support.torch_state import standard_torch_state
 
-    return Result(evolve(with_config_file(EvolveConfig, options), Observer(), None if resume is None else str(resume)))
+    with standard_torch_state():
+        result = evolve(with_config_file(EvolveConfig, options), Observer(), None if resume is None else str(resume))
+    return Result(result)

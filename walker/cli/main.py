@@ -11,8 +11,9 @@ from walker.cli.options import COMMANDS, PROGRAM
 from walker.cli.terminal import Terminal
 from walker.config.fields import suggestion
 from walker.errors import InputError, Interrupted, RunError
-from walker.execution.processes import GC_THRESHOLD, ONE_THREAD
+from walker.support.children import ONE_THREAD
 from walker.support.interrupts import immediate_interrupts
+from walker.support.spawn_main import GC_THRESHOLD
 
 DONE, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 

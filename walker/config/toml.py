@@ -1,5 +1,7 @@
 """Settings files."""
 
+import os
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,6 +10,10 @@ from typing import Any
 from walker.config.fields import Settings
 from walker.errors import InputError
 from walker.support.files import expanded
+
+MAX_MEGABYTES, MAX_DEPTH, MAX_INTEGER_BITS = 4, 16, 64
+# The parser takes quadratic time and memory over a dotted key, so one that is too deep is looked for first.
+DEEP_KEY = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:\\.|[^"\\\n])*+"|'[^'\n]*+')[ \t]*+){{{4 * MAX_DEPTH}}}""")
 
 
 def tidy_keys(table: Mapping[str, Any], source: str) -> dict[str, Any]:
@@ -21,15 +27,52 @@ def tidy_keys(table: Mapping[str, Any], source: str) -> dict[str, Any]:
     return tidy
 
 
-def read_toml(path: str | Path) -> dict[str, Any]:
+def _read_text(path: str | Path) -> str:
     try:
-        table = tomllib.loads(expanded(path).read_text(encoding="utf-8-sig"))
+        with expanded(path).open("rb") as file:
+            content = file.read(MAX_MEGABYTES * 10**6 + 1)
+        if len(content) <= MAX_MEGABYTES * 10**6:
+            return content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    raise InputError(f"{path} is larger than the {MAX_MEGABYTES} MB that a settings file may be")
+
+
+def _with_code_found(text: str, folder: Path) -> str:
+    """A `file.py:name` that lies beside the settings file is meant before one in the working folder."""
+    file, _, name = text.strip().rpartition(":")
+    if file.endswith(".py") and name.isidentifier() and os.path.isfile(folder / file):
+        return f"{os.path.abspath(folder / file)}:{name}"
+    return text
+
+
+def _checked(value: Any, folder: Path, depth: int = 0) -> Any:
+    """Past the limits, it raises what the parser does when it meets its own."""
+    if depth > MAX_DEPTH:
+        raise RecursionError
+    if isinstance(value, dict):
+        return {key: _checked(item, folder, depth + 1) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_checked(item, folder, depth + 1) for item in value]
+    if isinstance(value, int) and value.bit_length() > MAX_INTEGER_BITS:
+        raise ValueError
+    return _with_code_found(value, folder) if isinstance(value, str) else value
+
+
+def read_toml(path: str | Path) -> dict[str, Any]:
+    text = _read_text(path)
+    try:
+        if DEEP_KEY.search(text):
+            raise RecursionError
+        table = _checked(tomllib.loads(text), expanded(path).parent)
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from None
+        raise InputError(f"{path} is not valid TOML: {error!s:.200}") from None
+    except RecursionError:
+        raise InputError(f"{path} nests its arrays or tables more than {MAX_DEPTH} deep") from None
+    except ValueError:
+        raise InputError(f"{path} holds an integer of more than {MAX_INTEGER_BITS} bits") from None
     return tidy_keys(table, f"{path}: ")
 
 

@@ -1,12 +1,13 @@
-"""Runs jobs on a Dask cluster. Each thread of a Dask worker minds one child process, as a local worker does."""
+"""Runs jobs on a Dask cluster. Each thread of a Dask worker supervises one child process, as a local worker does."""
 
 import hashlib
 import logging
-import multiprocessing
+import os
 import pickle
+import socket
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, Future
 from contextlib import suppress
 from functools import cache
@@ -14,12 +15,14 @@ from pathlib import Path
 from typing import Any
 
 from walker.errors import InputError, RunError
-from walker.execution.executors import JobExecutor
+from walker.execution.executors import JobExecutor, Machine
 from walker.execution.supervisor import JobResult, JobSupervisor
+from walker.execution.worker_process import WorkerProcess
 from walker.support.extras import require
 
 CONNECT_SECONDS, FIRST_WORKER_SECONDS, REPLY_SECONDS, SECONDS_BETWEEN_CHECKS = 10.0, 20.0, 3.0, 2.0
 OTHER_VERSION = "has another version of walker than this machine, or none: install the same one everywhere"
+NO_REPLY = (OSError, RuntimeError, AttributeError)  # the last two, from a client that has lost its scheduler
 _on_worker = threading.local()
 
 
@@ -30,16 +33,18 @@ def fingerprint() -> str:
     return hashlib.sha256("".join(sources).encode()).hexdigest()
 
 
-def _run_on_worker(expected: str, patience: float, call: bytes) -> JobResult:
+def _run_on_worker(expected: str, stall_seconds: float, call: bytes) -> JobResult:
     worker = require("distributed", "cluster").get_worker()
     if fingerprint() != expected:  # it joined after the run began
         raise RunError(f"the Dask worker {worker.address} {OTHER_VERSION}")
-    if not hasattr(_on_worker, "supervisor"):
-        # A daemon may have no children, lest they be orphaned. Ours end with their parent.
-        multiprocessing.current_process().daemon = False
-        _on_worker.supervisor = JobSupervisor()
-    supervisor: JobSupervisor = _on_worker.supervisor
-    return supervisor.run(Path(worker.local_directory), patience, _unpack_and_call, (call,))
+    if not hasattr(_on_worker, "process"):
+        _on_worker.process = WorkerProcess()
+    supervisor = JobSupervisor(Path(worker.local_directory), stall_seconds)
+    return supervisor.run(_on_worker.process, _unpack_and_call, (call,))
+
+
+def _cards_seen() -> tuple[str, str | None]:
+    return socket.gethostname(), os.environ.get("CUDA_VISIBLE_DEVICES")
 
 
 def _unpack_and_call(context: Any, call: bytes) -> Any:
@@ -51,30 +56,29 @@ def _unpack_and_call(context: Any, call: bytes) -> Any:
 class DaskExecutor(JobExecutor):
     shares_disk = False
 
-    def __init__(self, address: str, patience: float) -> None:
+    def __init__(self, address: str, stall_seconds: float) -> None:
         self._distributed = require("distributed", "cluster")
-        self._address, self._patience = address, patience
+        self._address, self._stall_seconds = address, stall_seconds
         logging.getLogger("distributed").setLevel(logging.CRITICAL)  # each fault is reported here, in one line
         try:
             self._client = self._distributed.Client(
-                address, timeout=min(CONNECT_SECONDS, patience), set_as_default=False
+                address, timeout=min(CONNECT_SECONDS, stall_seconds), set_as_default=False
             )
         except Exception as error:  # by the transport, any of a dozen kinds
             cause = str(error).partition("\n")[0] or type(error).__name__
             raise InputError(f"scheduler: cannot reach a Dask scheduler at {address}: {cause}") from None
-        self._dask = self._client.get_executor(pure=False)
         try:
-            self._await_workers(min(FIRST_WORKER_SECONDS, patience))
+            self._await_workers(min(FIRST_WORKER_SECONDS, stall_seconds))
             self._check_versions()
         except BaseException:
             self.shutdown()
             raise
-        self._checked_at = self._staffed_at = time.monotonic()
+        self._checked_at = self._had_workers_at = time.monotonic()
 
     def _threads(self) -> int:
         try:
             return int(sum(self._client.nthreads(callback_timeout=REPLY_SECONDS).values()))
-        except (OSError, RuntimeError, AttributeError):  # no reply, or the client has lost its scheduler
+        except NO_REPLY:
             return 0
 
     def _await_workers(self, seconds: float) -> None:
@@ -98,11 +102,23 @@ class DaskExecutor(JobExecutor):
     def _lost(self) -> RunError:
         return RunError(f"lost the Dask scheduler at {self._address}. What was finished is saved: use --resume.")
 
+    def machines(self) -> Sequence[Machine]:
+        try:
+            seen = self._client.run(_cards_seen, on_error="ignore", callback_timeout=CONNECT_SECONDS)
+        except NO_REPLY:
+            seen = {}
+        return [tuple(address for address in seen if seen[address] == cards) for cards in set(seen.values())] or [()]
+
     def submit(self, function: Callable[..., Any], /, *arguments: Any) -> Future[JobResult]:  # type: ignore[override]
+        return self.submit_on((), function, *arguments)
+
+    def submit_on(self, machine: Machine, function: Callable[..., Any], /, *arguments: Any) -> Future[JobResult]:
         if self._client.status != "running":
             raise self._lost()
         call = pickle.dumps((function, arguments))
-        future: Future[JobResult] = self._dask.submit(_run_on_worker, fingerprint(), self._patience, call)
+        preference = {"workers": list(machine), "allow_other_workers": True} if machine else {}
+        dask = self._client.get_executor(pure=False, **preference)
+        future: Future[JobResult] = dask.submit(_run_on_worker, fingerprint(), self._stall_seconds, call)
         return future
 
     def job_result(self, future: Future[JobResult]) -> JobResult:
@@ -120,10 +136,10 @@ class DaskExecutor(JobExecutor):
         if now - self._checked_at > SECONDS_BETWEEN_CHECKS:
             self._checked_at = now
             if threads := self._threads():
-                self.size, self._staffed_at = threads, now
-            elif now - self._staffed_at > self._patience:
+                self.size, self._had_workers_at = threads, now
+            elif now - self._had_workers_at > self._stall_seconds:
                 raise RunError(
-                    f"{self._address} has had no workers for {self._patience:g} s. "
+                    f"{self._address} has had no workers for {self._stall_seconds:g} s. "
                     "What was finished is saved: use --resume."
                 )
 

@@ -2,24 +2,43 @@
 
 import gc
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, Generic, TypeVar
 
 import torch
 
 from walker.execution.gpu_lock import gpu_lock_released
+from walker.support.overrides import ForkSafeLock, Override
 
 Result = TypeVar("Result")
 cuda: Any = torch.cuda
-_thread = threading.local()
+_thread, _capturing = threading.local(), ForkSafeLock()
+# To destroy an old graph during a capture would spoil the new one.
+_NO_GARBAGE_COLLECTION = Override(gc.isenabled, lambda enabled: gc.enable() if enabled else gc.disable(), False)
 
 
 def _own_stream(device: torch.device) -> Any:
-    """One for each thread: torch deals them out of a pool of 32, and two captures must never share one."""
+    """One for each thread: torch takes them from a pool of 32, and two captures must never share one."""
     streams = vars(_thread).setdefault("streams", {})
     if device not in streams:
         streams[device] = cuda.Stream(device)
     return streams[device]
+
+
+@contextmanager
+def _own_workspace(device: torch.device) -> Iterator[None]:
+    """Makes a capture allocate cuBLAS's workspace in the graph's own memory, and keeps later work out of it.
+
+    torch keeps one workspace for each stream, and frees it when any graph of that stream is destroyed, though
+    another may still write to it. Memory that was allocated during a capture lasts as long as that graph.
+    """
+    forget = torch._C._cuda_clearCublasWorkspaces if device.type == "cuda" else lambda: None
+    forget()
+    try:
+        yield
+    finally:
+        forget()
 
 
 class CudaGraph(Generic[Result]):
@@ -37,7 +56,8 @@ class CudaGraph(Generic[Result]):
     def __call__(self, work: Callable[[], Result]) -> Result:
         """Returns once the GPU has done it."""
         self._stream.wait_stream(cuda.current_stream(self._device))
-        with cuda.device(self._device), cuda.stream(self._stream):
+        # A backward pass stays on this thread, with the cuBLAS handle that it has warmed and its capture mode.
+        with cuda.device(self._device), cuda.stream(self._stream), torch.autograd.set_multithreading_enabled(False):
             if self._warm:
                 self._graph = self._graph or self._record(work)
                 self._graph.replay()
@@ -49,16 +69,14 @@ class CudaGraph(Generic[Result]):
 
     def _record(self, work: Callable[[], Result]) -> Any:
         """`torch.cuda.graph` would first wait for the whole card, and so for every other training on it."""
-        # The memory of finished graphs is not reused, and cannot be given back during a capture.
-        if cuda.memory_reserved(self._device) > cuda.mem_get_info(self._device)[0] // 4:
-            cuda.empty_cache()
-        graph, collecting = cuda.CUDAGraph(), gc.isenabled()
-        graph.capture_begin(capture_error_mode="thread_local")
-        gc.disable()  # to destroy an old graph now would spoil this one
-        try:
-            self._result = work()
-        finally:
-            if collecting:
-                gc.enable()
-            graph.capture_end()
+        with _capturing, _NO_GARBAGE_COLLECTION, _own_workspace(self._device):
+            # The memory of finished graphs is not reused, and cannot be given back during a capture.
+            if cuda.memory_reserved(self._device) > cuda.mem_get_info(self._device)[0] // 4:
+                cuda.empty_cache()
+            graph = cuda.CUDAGraph()
+            graph.capture_begin(capture_error_mode="thread_local")
+            try:
+                self._result = work()
+            finally:
+                graph.capture_end()
         return graph

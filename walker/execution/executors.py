@@ -3,17 +3,21 @@
 import queue
 import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor, Future
 from contextlib import contextmanager
+from itertools import cycle
 from pathlib import Path
 from typing import Any, TypeVar
 
-from walker.execution.pool import POLL_SECONDS
+from walker.execution.gpu_groups import groups, run_group
+from walker.execution.pool import ProcessPool
 from walker.execution.supervisor import JobResult, JobSupervisor
+from walker.execution.worker_process import POLL_SECONDS
 from walker.support.interrupts import stop_if_interrupted
 
 Key = TypeVar("Key")
+Machine = tuple[str, ...]  # the addresses of the Dask workers that see the same cards
 
 
 class JobExecutor(Executor, ABC):
@@ -26,6 +30,14 @@ class JobExecutor(Executor, ABC):
     @abstractmethod
     def submit(self, function: Callable[..., Any], /, *arguments: Any) -> Future[JobResult]:  # type: ignore[override]
         """Call `function(context, *arguments)` in another process."""
+
+    def machines(self) -> Sequence[Machine]:
+        """Each has its own card behind a GPU's number."""
+        return [()]
+
+    def submit_on(self, machine: Machine, function: Callable[..., Any], /, *arguments: Any) -> Future[JobResult]:
+        """As `submit`, on that machine if it is still there."""
+        return self.submit(function, *arguments)
 
     def check(self) -> None:
         """Raise RunError if jobs can no longer be expected to finish."""
@@ -41,12 +53,12 @@ class JobExecutor(Executor, ABC):
     def finished(
         self, futures: Mapping[Key, Future[JobResult]], tick: Callable[[], None]
     ) -> Iterator[tuple[Key, JobResult]]:
-        """Each answer as it comes. `tick` is called all the while."""
+        """Each result as it comes. `tick` is called all the while."""
         done: queue.SimpleQueue[tuple[Key, Future[JobResult]]] = queue.SimpleQueue()
         waiting = len(futures)
         for key, future in futures.items():
             future.add_done_callback(lambda future, key=key: done.put((key, future)))  # type: ignore[misc]
-        del futures  # an answer may hold a model, which should go once it has been dealt with
+        del futures  # a result may hold a model, which should go once it has been dealt with
         while waiting:
             if done.empty():
                 stop_if_interrupted()
@@ -56,9 +68,30 @@ class JobExecutor(Executor, ABC):
                 key, future = done.get(timeout=POLL_SECONDS)
             except queue.Empty:
                 continue
-            answer, waiting = self.job_result(future), waiting - 1
-            self.busy_seconds += answer.seconds
-            yield key, answer
+            result, waiting = self.job_result(future), waiting - 1
+            self.busy_seconds += result.seconds
+            yield key, result
+
+    def run_on_gpus(
+        self,
+        function: Callable[..., Any],
+        jobs: Mapping[Key, Any],
+        gpu_of: Callable[[Any], int],
+        tick: Callable[[], None],
+    ) -> Iterator[tuple[Key, JobResult]]:
+        """`function(context, job)` for each. A card's jobs share a process, for only then does their work overlap."""
+        by_gpu: dict[int, list[Key]] = {}
+        for key, job in jobs.items():
+            by_gpu.setdefault(gpu_of(job), []).append(key)
+        machines = self.machines()
+        futures = {
+            tuple(group): self.submit_on(machine, run_group, function, [jobs[key] for key in group])
+            for keys in by_gpu.values()
+            for machine, group in zip(cycle(machines), groups(keys, len(machines)))
+        }
+        for group, whole in self.finished(futures, tick):
+            for key, own in zip(group, whole.value or [JobResult(None, whole.seconds)] * len(group), strict=True):
+                yield key, own._replace(troubles=whole.troubles + own.troubles)
 
 
 class LocalExecutor(JobExecutor):
@@ -66,13 +99,9 @@ class LocalExecutor(JobExecutor):
 
     shares_disk = True
 
-    def __init__(self, size: int, patience: float) -> None:
-        self.size, self._patience, self._scratch = size, patience, Path()
-        self._threads, self._supervisors = ThreadPoolExecutor(size), [JobSupervisor() for _ in range(size)]
-        # The latest to finish goes next, so that a process is started only when all the others are busy.
-        self._idle: queue.LifoQueue[JobSupervisor] = queue.LifoQueue()
-        for supervisor in self._supervisors:
-            self._idle.put(supervisor)
+    def __init__(self, size: int, stall_seconds: float) -> None:
+        self.size, self._stall_seconds, self._scratch = size, stall_seconds, Path()
+        self._pool = ProcessPool(size)
 
     @contextmanager
     def working_in(self, folder: Path) -> Iterator[None]:
@@ -87,19 +116,8 @@ class LocalExecutor(JobExecutor):
             shutil.rmtree(self._scratch, ignore_errors=True)
 
     def submit(self, function: Callable[..., Any], /, *arguments: Any) -> Future[JobResult]:  # type: ignore[override]
-        return self._threads.submit(self._run, function, arguments)
-
-    def _run(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> JobResult:
-        supervisor = self._idle.get()
-        try:
-            return supervisor.run(self._scratch, self._patience, function, arguments)
-        finally:
-            self._idle.put(supervisor)
+        supervisor = JobSupervisor(self._scratch, self._stall_seconds)
+        return self._pool.with_worker(lambda worker: supervisor.run(worker, function, arguments))
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
-        self._threads.shutdown(wait=False, cancel_futures=True)
-        for supervisor in self._supervisors:
-            supervisor.stop()
-        self._threads.shutdown()
-        with ThreadPoolExecutor(self.size) as closers:
-            list(closers.map(JobSupervisor.close, self._supervisors))
+        self._pool.shutdown()

@@ -15,14 +15,14 @@ Item = TypeVar("Item")
 MAX_GROUP_SIZE = 16  # with 4,096 walkers each, about as many threads as a large card holds at once
 
 
-def groups(items: Sequence[Item], at_least: int) -> Iterator[Sequence[Item]]:
-    """As few and as even as can be."""
-    count = min(len(items), max(at_least, -(-len(items) // MAX_GROUP_SIZE)))
+def groups(items: Sequence[Item], cards: int) -> Iterator[Sequence[Item]]:
+    """As few and as even as can be, and as many for each card."""
+    count = min(len(items), cards * -(-len(items) // (cards * MAX_GROUP_SIZE)))
     return (items[first::count] for first in range(count))
 
 
 class _MemberContext(JobContext):
-    """A folder of its own on a shared context, which its signs of life go to."""
+    """A folder of its own on a shared context, which its heartbeats go to."""
 
     def __init__(self, folder: Path, context: JobContext) -> None:
         super().__init__(folder)

@@ -1,26 +1,18 @@
-"""An executor of reusable processes, in which one lost or stuck job costs only that job.
+"""An executor of reusable processes, in which one lost job costs only that job.
 
 The standard library's pool breaks whole when a worker dies, and cannot stop a running job.
 """
 
-import gc
 import queue
 import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import Executor, Future, wait
-from multiprocessing.connection import Connection
 from typing import Any
 
-from walker.errors import RunError
-from walker.execution.processes import SPAWN, cause_of_death, end_child, start_child
+from walker.execution.worker_process import POLL_SECONDS, WorkerProcess
 from walker.support.interrupts import stop_if_interrupted
 
-POLL_SECONDS = 0.1
-
-
-class WorkerLost(RunError):
-    """The process that ran a job died, or was stopped for taking too long."""
+Task = Callable[[WorkerProcess], Any]
 
 
 def result_of(future: Future[Any]) -> Any:
@@ -30,78 +22,52 @@ def result_of(future: Future[Any]) -> Any:
     return future.result()
 
 
-def _serve(pipe: Connection) -> None:
-    while True:
-        try:
-            function, arguments = pipe.recv()
-        except EOFError:
-            return
-        try:
-            answer = True, function(*arguments)
-        except Exception as error:
-            answer = False, error
-        pipe.send(answer)
-        gc.collect(1)  # under GC_THRESHOLD, the networks of a thousand jobs would pile up first
-
-
-class _Worker:
-    def __init__(self) -> None:
-        self.pipe, far_end = SPAWN.Pipe()
-        self.process = start_child(_serve, far_end)
-        far_end.close()
-
-    def run(self, call: Any, limit: float, closing: threading.Event) -> tuple[bool, Any]:
-        started = time.monotonic()
-        try:
-            self.pipe.send(call)
-            while not self.pipe.poll(POLL_SECONDS):
-                if closing.is_set() or time.monotonic() - started > limit:
-                    raise WorkerLost(f"its process was stopped after {time.monotonic() - started:.0f} s")
-            return self.pipe.recv()  # type: ignore[no-any-return]
-        except (EOFError, OSError):
-            raise WorkerLost(f"its process {cause_of_death(self.process)}") from None
-
-    def close(self) -> None:
-        self.pipe.close()
-        end_child(self.process)
-
-
 class ProcessPool(Executor):
     """Processes start with their first job. Shutting down stops the jobs that are running."""
 
-    def __init__(self, workers: int, job_seconds: float = float("inf")) -> None:
-        self._jobs: queue.SimpleQueue[tuple[Future[Any], Any] | None] = queue.SimpleQueue()
-        self._closing, self._limit = threading.Event(), job_seconds
-        self._threads = [threading.Thread(target=self._supervise_worker, daemon=True) for _ in range(workers)]
+    def __init__(self, workers: int) -> None:
+        self._tasks: queue.SimpleQueue[tuple[Future[Any], Task] | None] = queue.SimpleQueue()
+        self._workers, self._closing = [WorkerProcess() for _ in range(workers)], False
+        # The latest to finish goes next, so that a process is started only when all the others are busy.
+        self._idle = list(self._workers)
+        self._threads = [threading.Thread(target=self._take_tasks, daemon=True) for _ in range(workers)]
         for thread in self._threads:
             thread.start()
 
     def submit(self, function: Callable[..., Any], /, *arguments: Any) -> Future[Any]:  # type: ignore[override]
+        return self.with_worker(lambda worker: worker.call(function, arguments, lambda: None))
+
+    def with_worker(self, task: Task) -> Future[Any]:
+        """The task runs in a thread of this process, and has a worker to itself meanwhile."""
+        if self._closing:
+            raise RuntimeError("the pool has shut down")
         future: Future[Any] = Future()
-        self._jobs.put((future, (function, arguments)))
+        self._tasks.put((future, task))
         return future
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
-        self._closing.set()
-        for _ in self._threads:
-            self._jobs.put(None)
+        self._closing = True
+        for worker in self._workers:
+            worker.cancel()
+            self._tasks.put(None)
         for thread in self._threads:
             thread.join()
-
-    def _supervise_worker(self) -> None:
-        worker = None
-        for future, call in iter(self._jobs.get, None):
-            if self._closing.is_set():
-                future.cancel()
-            if not future.set_running_or_notify_cancel():
-                continue
-            try:
-                worker = worker or _Worker()
-                succeeded, answer = worker.run(call, self._limit, self._closing)
-            except Exception as error:
-                if worker is not None:
-                    worker.close()
-                worker, succeeded, answer = None, False, error
-            (future.set_result if succeeded else future.set_exception)(answer)
-        if worker is not None:
+        for worker in self._workers:
             worker.close()
+
+    def _take_tasks(self) -> None:
+        for future, task in iter(self._tasks.get, None):
+            if self._closing:
+                future.cancel()
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(self._run(task))
+                except Exception as error:
+                    future.set_exception(error)
+
+    def _run(self, task: Task) -> Any:
+        worker = self._idle.pop()
+        try:
+            return task(worker)
+        finally:
+            self._idle.append(worker)

@@ -1,7 +1,6 @@
 """`.pt` files: a kind, a format version, and plain values. Opening one runs no code."""
 
 import io
-import warnings
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
@@ -13,6 +12,8 @@ import torch
 from walker.errors import InputError
 from walker.runs.folder import FORMAT_VERSION, check_version
 from walker.support.files import write_atomically
+
+PICKLE_HEADER = b"\x80\x02"  # protocol 2, which torch writes
 
 
 def _convert(value: Any, change: Callable[[Any], Any]) -> Any:
@@ -47,13 +48,19 @@ def save(path: Path, kind: str, content: dict[str, Any]) -> None:
     write_atomically(path, pack(kind, content))
 
 
+def _is_whole_and_plain(data: bytes) -> bool:
+    """torch does not look at the checksums, and it warns of TorchScript and of other pickle protocols."""
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    members = {name.partition("/")[2]: name for name in archive.namelist()}
+    with archive.open(members["data.pkl"]) as pickled:
+        return pickled.read(2) == PICKLE_HEADER and "constants.pkl" not in members and archive.testzip() is None
+
+
 def unpack(data: bytes, kind: str, source: object) -> dict[str, Any]:
     try:
-        # torch does not look at the archive's checksums.
-        if zipfile.ZipFile(io.BytesIO(data)).testzip() is not None:
+        if not _is_whole_and_plain(data):
             raise zipfile.BadZipFile
-        with warnings.catch_warnings(action="ignore"):
-            content = torch.load(io.BytesIO(data), map_location="cpu", weights_only=True)
+        content = torch.load(io.BytesIO(data), map_location="cpu", weights_only=True, mmap=False)
     except Exception:  # a broken archive fails in any of a dozen ways
         raise InputError(f"{source} is truncated, damaged or not a {kind}") from None
     if (

@@ -3,22 +3,21 @@
 import hashlib
 import importlib
 import os
-import subprocess
-import sys
+import time
 from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import NamedTuple
+from tempfile import TemporaryFile
+from typing import IO, NamedTuple
 
 import platformdirs
-from filelock import FileLock
 
 from walker.errors import RunError
+from walker.support.children import Child, cause_of_death, end_child, start_child
 from walker.support.files import write_atomically
 from walker.support.interrupts import stop_if_interrupted
 
-POLL_SECONDS = 0.1
-CHILD = "import sys; sys.path[:0] = [sys.argv[1]]; from walker.support.compile_cache import build; build(*sys.argv[2:])"
+POLL_SECONDS = 0.05
 
 
 class Compiled(NamedTuple):
@@ -42,45 +41,42 @@ def cache_path(pattern: str, sources: Iterable[Path], *facts: object) -> Path:
 
 def build(path: str, builder: str, *arguments: str) -> None:
     """Of several processes that find the cache cold, one compiles and the rest wait for it."""
+    from filelock import FileLock
+
     module, _, function = builder.partition(":")
     with FileLock(Path(path).with_suffix(".lock")):
         if not Path(path).exists():
             write_atomically(Path(path), getattr(importlib.import_module(module), function)(*arguments))
 
 
-def _start(item: Compiled) -> "subprocess.Popen[bytes]":
+def _start(item: Compiled, stack: ExitStack) -> tuple[Child, IO[bytes]]:
+    """The child, and the file that takes its errors."""
     try:
         item.path.parent.mkdir(parents=True, exist_ok=True)
         item.path.with_suffix(".lock").touch()
+        errors = stack.enter_context(TemporaryFile(dir=item.path.parent))  # noqa: SIM115
     except OSError as error:
         raise RunError(
             f"cannot keep compiled code in {item.path.parent}: {error.strerror}. "
             "Set NUMBA_CACHE_DIR to a folder that you can write to."
         ) from None
-    command = [sys.executable, "-c", CHILD, str(Path(__file__).parents[2]), str(item.path), item.builder]
-    return subprocess.Popen([*command, *item.arguments], stdin=subprocess.DEVNULL, stderr=subprocess.PIPE)
-
-
-def _errors_of(child: "subprocess.Popen[bytes]") -> str:
-    while True:
-        try:
-            errors = child.communicate(timeout=POLL_SECONDS)[1].decode(errors="replace").strip()
-        except subprocess.TimeoutExpired:
-            stop_if_interrupted()
-        else:
-            stop_if_interrupted()  # a terminal's Ctrl-C reaches the child too
-            return errors or f"status {child.returncode}"
+    child = start_child(build, str(item.path), item.builder, *item.arguments, stderr=errors)
+    stack.callback(end_child, child)
+    return child, errors
 
 
 def ensure_compiled(*items: Compiled) -> None:
     """Those that are missing compile side by side."""
     with ExitStack() as stack:
-        children = {item: stack.enter_context(_start(item)) for item in items if not item.path.exists()}
-        for child in children.values():
-            stack.callback(child.kill)
-        for item, child in children.items():
-            errors = _errors_of(child)
+        started = {item: _start(item, stack) for item in dict.fromkeys(items) if not item.path.exists()}
+        for item, (child, errors) in started.items():
+            while child.poll() is None:
+                stop_if_interrupted()
+                time.sleep(POLL_SECONDS)
             if not item.path.exists():
-                failure = RunError(f"cannot compile {item.path}: {errors.splitlines()[-1]}")
-                failure.add_note(errors)
+                stop_if_interrupted()  # a SIGTERM for the whole group ends the child too
+                errors.seek(0)
+                said = errors.read().decode(errors="replace").strip() or f"its process {cause_of_death(child)}"
+                failure = RunError(f"cannot compile {item.path}: {said.splitlines()[-1]}")
+                failure.add_note(said)
                 raise failure

@@ -4,10 +4,10 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM)
-_requested_at: list[float] = []
+_thread = threading.local()  # a request is for the run in the thread that took the signal, and for no other
 
 
 @contextmanager
@@ -16,14 +16,14 @@ def _handled_by(handler: Callable[..., None]) -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    ours = [number for number in SIGNALS if signal.getsignal(number) is not signal.SIG_IGN]
+    # None is a handler that was not set from Python, and so could not be put back.
+    ours = [number for number in SIGNALS if signal.getsignal(number) not in (signal.SIG_IGN, None)]
     before = {number: signal.signal(number, handler) for number in ours}
     try:
         yield
     finally:
         for number, earlier in before.items():
             signal.signal(number, earlier)
-        _requested_at.clear()
 
 
 @contextmanager
@@ -45,11 +45,20 @@ def immediate_interrupts() -> Iterator[None]:
         raise
 
 
-def deferred_interrupts() -> AbstractContextManager[None]:
-    return _handled_by(lambda *_: _requested_at.append(time.monotonic()))
+@contextmanager
+def deferred_interrupts() -> Iterator[None]:
+    """A request lasts until the outermost of these ends."""
+    outer = getattr(_thread, "requested_at", None)
+    requested_at = _thread.requested_at = list[float]() if outer is None else outer
+    try:
+        with _handled_by(lambda *_: requested_at.append(time.monotonic())):
+            yield
+    finally:
+        _thread.requested_at = outer
 
 
 def stop_if_interrupted(patience: float = 0.0) -> None:
     """Raise KeyboardInterrupt if a request has been waiting for this many seconds."""
-    if _requested_at and time.monotonic() - _requested_at[0] >= patience:
+    requested_at = getattr(_thread, "requested_at", None)
+    if requested_at and time.monotonic() - requested_at[0] >= patience:
         raise KeyboardInterrupt

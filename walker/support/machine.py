@@ -1,16 +1,29 @@
-"""Facts about this computer."""
+"""Facts about this computer, as far as this process may use it."""
 
 import os
+from contextlib import suppress
+from pathlib import Path
 
-import psutil
+MEMORY_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")  # cgroups 2 and 1
+SET_BY_JOBLIB = "KMP_INIT_AT_FORK"
 
 
 def usable_cores() -> int:
-    """Those that this process may run on, which a job scheduler may set below the machine's."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """A job scheduler's affinity or a container's quota may allow fewer than the machine has."""
+    was_set = SET_BY_JOBLIB in os.environ
+    import joblib
+
+    if not was_set:
+        os.environ.pop(SET_BY_JOBLIB, None)
+    return int(joblib.cpu_count())
 
 
 def memory_bytes() -> int:
-    return int(psutil.virtual_memory().total)
+    """The machine's, or a container's limit."""
+    import psutil
+
+    limits = [int(psutil.virtual_memory().total)]
+    for path in MEMORY_LIMITS:
+        with suppress(OSError, ValueError):  # no such file, or "max"
+            limits.append(int(Path(path).read_bytes()))
+    return min(limits)

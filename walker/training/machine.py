@@ -12,7 +12,10 @@ from walker.physics.cuda.ptx import kernel_code
 from walker.support.compile_cache import ensure_compiled
 from walker.support.extras import check_installed
 from walker.support.observer import Observer
+from walker.support.torch_state import standard_torch_state
 from walker.training.simulators import check_devices
+
+one_thread = standard_torch_state
 
 
 def check_machine(config: TrainConfig) -> None:
@@ -29,17 +32,6 @@ def compile_kernels(config: TrainConfig, observer: Observer) -> None:
     if not all(code.path.exists() for code in needed):
         observer.note("Compiling the simulator for this machine. It happens once, and takes about a minute.")
         ensure_compiled(*needed)
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """More would only fight over such small tensors, and make results depend on the machine."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
 
 
 @contextmanager

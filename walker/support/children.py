@@ -1,0 +1,106 @@
+"""Starts child processes that leave Ctrl-C to their parent, use one thread, and never outlive it.
+
+Each is a new interpreter, for a fork would inherit the locks of torch's threads. `multiprocessing` does not start
+them: it refuses to in a pool's worker, runs the caller's script again, and fixes the caller's start method.
+"""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from multiprocessing import context, process
+from multiprocessing.reduction import ForkingPickler
+from typing import IO, Any, NamedTuple
+
+from walker.support import spawn_main
+
+Child = subprocess.Popen[bytes]
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+
+
+class _Descriptor(NamedTuple):
+    number: int
+
+    def detach(self) -> int:
+        return self.number
+
+
+class _Inheritance:
+    """Pipes and shared arrays hand their files to this as they are pickled. Its names are multiprocessing's."""
+
+    DupFd = _Descriptor
+
+    def __init__(self, stack: ExitStack) -> None:
+        self._stack, self.descriptors = stack, list[int]()
+
+    def duplicate_for_child(self, descriptor: int) -> int:
+        import fcntl
+
+        # Past the standard streams, whose numbers are free for pipes in a process that has closed them.
+        self.descriptors.append(copy := fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, 3))
+        self._stack.callback(os.close, copy)
+        return copy
+
+    def pickled(self, value: object) -> bytes:
+        context.set_spawning_popen(self)  # type: ignore[arg-type]
+        try:
+            return bytes(ForkingPickler.dumps(value))
+        finally:
+            context.set_spawning_popen(None)
+
+
+@contextmanager
+def _ctrl_c_held() -> Iterator[None]:
+    """The child inherits this thread's mask, which covers it until it can ignore the signal itself."""
+    if sys.platform == "win32":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _search_path() -> list[str]:
+    """A relative entry, as a notebook has, may have been used before the working folder changed."""
+    first_folder = process.ORIGINAL_DIR or ""  # type: ignore[attr-defined]
+    entries = [entry for entry in sys.path if isinstance(entry, str)]
+    return list(dict.fromkeys(os.path.join(folder, entry) for entry in entries for folder in ("", first_folder)))
+
+
+def start_child(function: Callable[..., object], *arguments: Any, stderr: IO[bytes] | None = None) -> Child:
+    """Call it in a new process. Pipes and shared arrays among the arguments stay the same ones."""
+    flags = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
+    with ExitStack() as stack:
+        inheritance = _Inheritance(stack)
+        message = pickle.dumps((os.getpid(), _search_path(), inheritance.pickled((function, arguments))))
+        with _ctrl_c_held():
+            child = subprocess.Popen(
+                [sys.executable, *flags, "-P", "-u", spawn_main.__file__],
+                stdin=subprocess.PIPE,
+                stderr=stderr,
+                pass_fds=inheritance.descriptors,
+                env=os.environ | ONE_THREAD,
+            )
+    assert child.stdin is not None
+    with suppress(BrokenPipeError), child.stdin:  # its death is noticed as a later one would be
+        child.stdin.write(message)
+    return child
+
+
+def end_child(child: Child, grace: float = 0.0) -> None:
+    with suppress(subprocess.TimeoutExpired):
+        child.wait(grace)
+    child.kill()
+    child.wait()
+
+
+def cause_of_death(child: Child) -> str:
+    with suppress(subprocess.TimeoutExpired):
+        child.wait(1)
+    code = child.returncode or 0
+    return f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with status {code}"
