@@ -27,17 +27,17 @@ def tidy_keys(table: Mapping[str, Any], source: str) -> dict[str, Any]:
     return tidy
 
 
-def _read_text(path: str | Path) -> str:
+def _read_text(path: str | Path, megabytes: int) -> str:
     try:
         with expanded(path).open("rb") as file:
-            content = file.read(MAX_MEGABYTES * 10**6 + 1)
-        if len(content) <= MAX_MEGABYTES * 10**6:
+            content = file.read(megabytes * 10**6 + 1)
+        if len(content) <= megabytes * 10**6:
             return content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    raise InputError(f"{path} is larger than the {MAX_MEGABYTES} MB that a settings file may be")
+    raise InputError(f"{path} is larger than the {megabytes} MB that a settings file may be")
 
 
 def _with_code_found(text: str, folder: Path) -> str:
@@ -61,8 +61,8 @@ def _checked(value: Any, folder: Path, depth: int = 0) -> Any:
     return _with_code_found(value, folder) if isinstance(value, str) else value
 
 
-def read_toml(path: str | Path) -> dict[str, Any]:
-    text = _read_text(path)
+def read_toml(path: str | Path, megabytes: int = MAX_MEGABYTES) -> dict[str, Any]:
+    text = _read_text(path, megabytes)
     try:
         if DEEP_KEY.search(text):
             raise RecursionError

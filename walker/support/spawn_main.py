@@ -38,7 +38,7 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.set_threshold(GC_THRESHOLD)
     try:
-        parent, sys.path[:], call = pickle.load(sys.stdin.buffer)
+        parent, sys.path[:0], call = pickle.load(sys.stdin.buffer)
     except (EOFError, pickle.UnpicklingError):  # the parent is gone already
         os._exit(1)
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()

@@ -1,12 +1,13 @@
 """Whether this machine can do a training, and getting it ready to."""
 
+import importlib.util
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
 
 from walker.config.training import TrainConfig
-from walker.errors import RunError
+from walker.errors import InputError, RunError
 from walker.physics.cpu import simulator_code
 from walker.physics.cuda.ptx import kernel_code
 from walker.support.compile_cache import ensure_compiled
@@ -19,6 +20,14 @@ one_thread = standard_torch_state
 
 
 def check_machine(config: TrainConfig) -> None:
+    if importlib.util.find_spec("Box2D") is None:
+        raise InputError(
+            "Box2D is not installed; where it has no wheel, run pip install swig, then pip install box2d-py"
+        )
+    if config.on_gpu and torch.cuda._is_in_bad_fork():
+        raise InputError(
+            "gpu_ids: CUDA cannot be used in a process that was forked after using it; start it with spawn"
+        )
     check_devices(config)
     if config.logger != "console":
         check_installed(config.logger, config.logger)
