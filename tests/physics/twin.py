@@ -42,7 +42,7 @@ class Twin:
 
     def __init__(self, env):
         self.env = env
-        self._batch = WalkerBatch([0], Body(env.leg_scales), env.dials, Rules(10**6))
+        self._batch = WalkerBatch([0], Body(env.leg_scales, env.physics), env.dials, Rules(10**6))
         self._block, self._report = self._batch.blocks[0], np.zeros((1, state.REPORT_WIDTH), np.float32)
         self._batch.step(NO_ACTION[None], self._report)
         for name in state.GROUND.names:

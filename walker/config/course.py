@@ -1,9 +1,11 @@
 """The settings that say who walks where. Training, `eval` and `play` share them."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, Self
 
 from walker.config.fields import Choice, Number, Settings, Several, option
-from walker.envs.courses import COURSES, MAX_DIAL, choose_terrain
+from walker.envs.checks import checked_level
+from walker.envs.courses import COURSES, LEVEL_ENV, MAX_DIAL, choose_ground
 from walker.physics.body import (
     LARGEST_MULTIPLIER,
     LARGEST_SCALE,
@@ -14,6 +16,7 @@ from walker.physics.body import (
     Physics,
     leg_scales,
 )
+from walker.physics.levels import LEVEL_HIGH, LEVEL_NAMES, TerrainSpec
 from walker.physics.terrain import Terrain
 
 SCALE = Number(SMALLEST_SCALE, LARGEST_SCALE)
@@ -22,6 +25,14 @@ PHYSICS = "physics (each multiplies Gymnasium's constant)"
 DIAL = Number(0, MAX_DIAL)
 BODY, GROUND = "body", "terrain (each dial multiplies what Hardcore has)"
 MAX_SEED = 2**32 - 1
+
+
+class LevelNumbers(Several):
+    def __init__(self) -> None:
+        super().__init__(Number(0, max(LEVEL_HIGH)), len(LEVEL_NAMES), len(LEVEL_NAMES))
+
+    def read(self, value: Any) -> tuple[float, ...]:
+        return checked_level(super().read(value))
 
 
 class CourseSettings(Settings):
@@ -46,6 +57,15 @@ class CourseSettings(Settings):
     stump_rate: float | None = option(None, DIAL, GROUND, "how often stumps come")
     pit_rate: float | None = option(None, DIAL, GROUND, "how often pits come")
     stair_rate: float | None = option(None, DIAL, GROUND, "how often stairs come")
+    level: tuple[float, ...] | None = option(
+        None, LevelNumbers(), GROUND,
+        f"{' '.join(LEVEL_NAMES)}: roughness; the ranges of pits, stumps and stairs; and one more than the most "
+        f"treads. It implies --env {LEVEL_ENV}, on which each episode otherwise draws a level",
+    )  # fmt: skip
+
+    @classmethod
+    def build(cls, values: Mapping[str, Any]) -> Self:
+        return super().build(with_implied_env(values))
 
     @property
     def leg_scales(self) -> tuple[float, ...]:
@@ -61,24 +81,38 @@ class CourseSettings(Settings):
         return Body(self.leg_scales, self.physics)
 
     @property
-    def terrain(self) -> Terrain:
+    def terrain(self) -> TerrainSpec:
+        return self._choose_ground()
+
+    def _choose_ground(self) -> TerrainSpec:
+        course = COURSES[self.env]
         dials = {name: getattr(self, name) for name in Terrain._fields if getattr(self, name) is not None}
-        return choose_terrain(COURSES[self.env].hardcore, self.difficulty, dials)
+        return choose_ground(course.hardcore, self.difficulty, dials, course.level_space, self.level)
 
     def check(self) -> None:
         leg_scales(self.scale_legs, self.legs)
+        self._choose_ground()
 
     def env_keywords(self) -> dict[str, Any]:
-        """For `gymnasium.make`."""
-        terrain = self.terrain._asdict()
-        return {"id": COURSES[self.env].env_id, "legs": self.leg_scales, "terrain": terrain}
+        """For `gymnasium.make` and `gymnasium.make_vec`."""
+        terrain = self.terrain
+        ground: dict[str, Any] = (
+            {"terrain": terrain._asdict()} if isinstance(terrain, Terrain) else {"level": self.level}
+        )
+        return {"id": COURSES[self.env].env_id, "legs": self.leg_scales, **self.physics._asdict(), **ground}
+
+
+def with_implied_env(values: Mapping[str, Any]) -> dict[str, Any]:
+    implied = values.get("level") is not None and values.get("env") is None
+    return {**values, "env": LEVEL_ENV} if implied else dict(values)
 
 
 def course_of(saved: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
-    """A model's own body and course, less what `given` replaces. A new course drops the old dials."""
+    """A model's own body and course, less what `given` replaces. A new course drops the old dials and level."""
     kept = {name: value for name, value in saved.items() if name in CourseSettings.model_fields}
+    given = with_implied_env(given)
     if given.keys() & {"env", "difficulty"}:
-        kept = {name: value for name, value in kept.items() if name not in ("difficulty", *Terrain._fields)}
+        kept = {name: value for name, value in kept.items() if name not in ("difficulty", "level", *Terrain._fields)}
     if "legs" in given:
         kept.pop("scale_legs", None)
     return kept | given

@@ -1,13 +1,16 @@
 """Carries ground between a Box2D world and the fast simulator's tables."""
 
 from itertools import pairwise
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from Box2D import b2EdgeShape, b2PolygonShape
-from gymnasium.envs.box2d.bipedal_walker import FRICTION, TERRAIN_STEP
+from gymnasium.envs.box2d.bipedal_walker import TERRAIN_STEP
 
 from walker.physics import terrain
+from walker.physics.batch import terrain_rows
+from walker.physics.layout import lay_ground
+from walker.physics.levels import TerrainSpec
 from walker.physics.rng import rng_key
 from walker.physics.state import CELLS, GROUND, POINTS, RNG, allocate
 
@@ -15,35 +18,44 @@ GRASS_COLOURS, SOIL_COLOUR = ((76, 255, 76), (76, 204, 76)), (102, 153, 76)
 BOX_COLOURS = ((255, 255, 255), (153, 153, 153))
 
 
-def draw_ground(dials: terrain.Terrain, seed: int) -> Any:
+def draw_ground(spec: TerrainSpec, seed: int) -> Any:
     """A GROUND record whose lane 0 holds the course that the fast simulator lays for this seed."""
     ground, rng = allocate(GROUND, 1)[0], allocate(RNG, 1)[0]
     rng.key[0] = rng_key(seed)
-    terrain.lay_ground(ground, rng, np.array(dials, np.float32), 0)
+    lay_ground(_fields(ground), _fields(rng), terrain_rows(spec).astype(np.float32), 0)
     return ground
 
 
-def build_ground(env: Any, ground: Any) -> None:
+def _fields(record: Any) -> SimpleNamespace:
+    """The same memory. A NumPy record takes microseconds to find a field by its name."""
+    return SimpleNamespace(**{name: record[name] for name in record.dtype.names})
+
+
+def build_ground(env: Any, ground: Any, is_level: bool) -> None:
     """Put lane 0's boxes and edges into the environment's world, where its renderer finds them."""
 
-    def add(shape: Any, colours: tuple[Any, Any]) -> None:
-        body = env.world.CreateStaticBody()
-        body.CreateFixture(shape=shape, friction=FRICTION)
+    def add(definition: Any, corners: list[Any], colours: tuple[Any, Any]) -> None:
+        definition.shape.vertices = corners
+        body = env.world.CreateStaticBody(fixtures=definition)
         body.color1, body.color2 = colours
         env.terrain.append(body)
 
     env.terrain, env.terrain_poly = [], []
-    for cell in np.flatnonzero(ground.box[0] == np.arange(CELLS)).tolist():
-        left, right, bottom, top = (
-            float(ground[f"box_{side}"][0, cell]) for side in ("left", "right", "bottom", "top")
-        )
-        corners = [(left, bottom), (right, bottom), (right, top), (left, top)]
-        add(b2PolygonShape(vertices=corners), BOX_COLOURS)
     env.terrain_x = [point * TERRAIN_STEP for point in range(POINTS)]
     env.terrain_y = ground.height[0, :POINTS].tolist()
+    firsts = ground.box[0] == np.arange(CELLS)
+    sides = [ground[f"box_{side}"][0, firsts].tolist() for side in ("left", "right", "bottom", "top")]
+    for left, right, bottom, top in zip(*sides, strict=True):
+        # The tables have a point at each whole cell, so they widen a pit's far wall to reach one. In a
+        # level the wall is one cell wide, and the point moves to meet it. The surface is the same.
+        if is_level and 1.001 < (right - left) / TERRAIN_STEP < 3:
+            point, right = round(right / TERRAIN_STEP), left + TERRAIN_STEP
+            if point < POINTS:
+                env.terrain_x[point] = right
+        add(env.fd_polygon, [(left, bottom), (right, bottom), (right, top), (left, top)], BOX_COLOURS)
     points = list(zip(env.terrain_x, env.terrain_y, strict=True))
     for cell, (start, end) in enumerate(pairwise(points)):
-        add(b2EdgeShape(vertices=[start, end]), (GRASS_COLOURS[cell % 2],) * 2)
+        add(env.fd_edge, [start, end], (GRASS_COLOURS[cell % 2],) * 2)
         env.terrain_poly.append(([start, end, (end[0], 0), (start[0], 0)], SOIL_COLOUR))
 
 

@@ -1,36 +1,44 @@
-"""The judge: Gymnasium's own walker and its own `step`, with legs and ground that can vary."""
+"""The judge: Gymnasium's own walker and its own `step`, with a body and ground that can vary."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import gymnasium
 import numpy as np
-from Box2D import b2FixtureDef, b2PolygonShape, b2RayCastCallback, b2RevoluteJointDef, b2World
+from Box2D import b2RayCastCallback, b2World
 from gymnasium.envs.box2d import bipedal_walker as stock
+from gymnasium.error import ResetNeeded
 from gymnasium.utils import EzPickle
 
+from walker.envs.box2d_body import build_walker
 from walker.envs.box2d_ground import build_ground, draw_ground, read_ground
-from walker.envs.checks import checked_actions, checked_seed
-from walker.envs.courses import choose_legs, choose_terrain
-from walker.physics import body as anatomy
+from walker.envs.checks import check_physics_keywords, checked_actions, checked_seed
+from walker.envs.constants import warn_of_edited_constants, with_constants
+from walker.envs.courses import choose_ground, choose_legs, choose_physics
+from walker.physics.body import Body
+from walker.physics.constants import GRAVITY
+from walker.physics.rules import EFFORT_COST, ENDINGS, FELL, FINISHED
 from walker.physics.state import ACTION_SIZE, CELLS, GROUND, RAYS, allocate
-from walker.physics.terrain import GRASS_COURSE, HARDCORE_COURSE
+from walker.physics.terrain import GRASS_COURSE, HARDCORE_COURSE, START_X, Terrain
 
-WALKER_CATEGORY, GROUND_CATEGORY = 0x20, 0x01
-HULL_COLOURS = ((127, 51, 229), (76, 76, 127))
-LEG_COLOURS = (((178, 101, 152), (127, 76, 101)), ((128, 51, 102), (77, 26, 51)))
+SETUP = ("leg_scales", "physics", "dials")
+COPIED = (*SETUP, "_np_random", "_np_random_seed", "action_space", "observation_space", "spec", "render_mode")
 
 
 class NearestGround(b2RayCastCallback):  # type: ignore[misc]
     def ReportFixture(self, fixture: Any, point: Any, normal: Any, fraction: float) -> float:
-        if not fixture.filterData.categoryBits & GROUND_CATEGORY:
+        if fixture.density:  # only the walker has any, and it is quicker to read than the category
             return -1  # Box2D passes through this one
         self.p2, self.fraction = point, fraction
         return fraction  # and goes on looking only for nearer ones
 
 
 class Box2DWalker(stock.BipedalWalker):
-    """`leg_scales` and `dials` may be changed; they take effect at the next reset."""
+    """`leg_scales`, `physics` and `dials` may be changed; they take effect at the next reset.
+
+    `info` has the episode's `distance` and `energy` so far, and its `ending`: "fell", "finished" or "".
+    Time limits are a wrapper's, so an episode that is over with no ending has timed out.
+    """
 
     def __init__(
         self,
@@ -40,32 +48,43 @@ class Box2DWalker(stock.BipedalWalker):
         legs: Sequence[float] | None = None,
         difficulty: float | None = None,
         terrain: Mapping[str, float] | None = None,
+        *,
+        level: Sequence[float] | None = None,
+        level_space: bool = False,
+        **physics: float,
     ) -> None:
+        check_physics_keywords(physics, Box2DWalker)
+        warn_of_edited_constants()
         super().__init__(render_mode, hardcore)
-        EzPickle.__init__(self, render_mode, hardcore, scale_legs, legs, difficulty, terrain)
-        self.leg_scales = choose_legs(scale_legs, legs)
-        self.dials = choose_terrain(hardcore, difficulty, terrain)
+        self.leg_scales, self.physics = choose_legs(scale_legs, legs), choose_physics(physics)
+        self.dials = choose_ground(hardcore, difficulty, terrain, level_space, level)
         self.lidar = [NearestGround() for _ in range(RAYS)]
+        self.actions: list[np.ndarray] = []  # of this episode
+        self.energy = 0.0
         self._ground: Any = None
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         gymnasium.Env.reset(self, seed=None if seed is None else checked_seed(seed))
-        # A used world orders its contacts by its history, so one seed would give many episodes.
-        self._destroy()  # type: ignore[no-untyped-call]
-        # Made here, as unpickling copies what __init__ made over to another object.
-        self._contact_detector = stock.ContactDetector(self)
-        self.world = b2World(contactListener=self._contact_detector)
-        self.game_over, self.prev_shaping, self.scroll, self.lidar_render = False, None, 0.0, 0
+        warn_of_edited_constants()
+        self._start = {name: getattr(self, name) for name in SETUP}, self.np_random.bit_generator.state
+        self._new_world()
         self._lay_ground()
         self._generate_clouds()  # type: ignore[no-untyped-call]
-        self._build_walker()
+        build_walker(self, Body(self.leg_scales, self.physics))
         self.drawlist = [*self.terrain, *self.legs, self.hull]
-        return super().step(np.zeros(ACTION_SIZE, int))[0], {}
+        self.actions, self.energy = [], 0.0
+        return self._stock_step(self, np.zeros(ACTION_SIZE, int))[0], self._info(False)
 
     def step(self, action: np.ndarray) -> Any:
-        return super().step(checked_actions(action, (ACTION_SIZE,)))
+        if self.hull is None:
+            raise ResetNeeded("call reset before step; so too on a copy of an env whose world was changed by hand")
+        action = checked_actions(action, (ACTION_SIZE,))
+        self.actions.append(action.copy())
+        self.energy += self._effort_cost * sum(min(abs(each), 1.0) for each in action.tolist())
+        observation, reward, terminated, truncated, _ = self._stock_step(self, action)
+        return observation, reward, terminated, truncated, self._info(terminated)
 
     def ground(self) -> Any:
         """This episode's ground as the fast simulator would hold it: lane 0 of a GROUND record."""
@@ -80,48 +99,57 @@ class Box2DWalker(stock.BipedalWalker):
         cell = int(self.hull.position.x / stock.TERRAIN_STEP)
         return int(self.ground()["zone"][0, min(max(cell, 0), CELLS - 1)])
 
+    def _info(self, terminated: bool) -> dict[str, Any]:
+        assert self.hull is not None
+        x = self.hull.position.x
+        ending = ENDINGS[FELL if self.game_over or x < 0 else FINISHED] if terminated else ""
+        return {"distance": x - float(START_X), "energy": self.energy, "ending": ending}
+
+    def _new_world(self) -> None:
+        """A used world orders its contacts by its history, so one seed would give many episodes."""
+        self._destroy()  # type: ignore[no-untyped-call]
+        physics = self.physics
+        self._contact_detector = stock.ContactDetector(self)
+        self.world = b2World((0, float(GRAVITY) * physics.gravity), contactListener=self._contact_detector)
+        self.game_over, self.prev_shaping, self.scroll, self.lidar_render = False, None, 0.0, 0
+        self.fd_edge.friction = self.fd_polygon.friction = stock.FRICTION * physics.friction
+        self._effort_cost = float(EFFORT_COST) * physics.torque
+        self._stock_step = with_constants(
+            stock.BipedalWalker.step,
+            MOTORS_TORQUE=stock.MOTORS_TORQUE * physics.torque,
+            SPEED_HIP=stock.SPEED_HIP * physics.motor_speed,
+            SPEED_KNEE=stock.SPEED_KNEE * physics.motor_speed,
+        )
+
     def _lay_ground(self) -> None:
         if self.dials in (GRASS_COURSE, HARDCORE_COURSE):
             self._ground = None
             self._generate_terrain(self.dials == HARDCORE_COURSE)  # type: ignore[no-untyped-call]
         else:
             self._ground = draw_ground(self.dials, int(self.np_random.integers(2**63)))
-            build_ground(self, self._ground)
+            build_ground(self, self._ground, is_level=not isinstance(self.dials, Terrain))
 
-    def _build_walker(self) -> None:
-        x = stock.TERRAIN_STEP * stock.TERRAIN_STARTPAD / 2
-        y = stock.TERRAIN_HEIGHT + anatomy.standing_height(self.leg_scales)
-        hull = self.hull = self.world.CreateDynamicBody(position=(x, y), fixtures=stock.HULL_FD)
-        hull.color1, hull.color2 = HULL_COLOURS
-        shove = self.np_random.uniform(-stock.INITIAL_RANDOM, stock.INITIAL_RANDOM)
-        hull.ApplyForceToCenter((shove, 0), True)
+    def _motion(self) -> list[tuple[float, ...]]:
+        bodies: list[Any] = [self.hull, *self.legs]
+        return [(*body.position, body.angle, *body.linearVelocity, body.angularVelocity) for body in bodies]
 
-        self.legs, self.joints = [], []
-        sizes = anatomy.segment_sizes(self.leg_scales)
-        for leg, tilt in enumerate((-anatomy.SPAWN_TILT, anatomy.SPAWN_TILT)):
-            parent, anchor, top = hull, -anatomy.HIP_DROP, y + anatomy.HIP_DROP
-            for index in (2 * leg, 2 * leg + 1):
-                width, length = sizes[index]
-                segment = self._add_segment((x, top - length / 2), tilt, width, length)
-                segment.color1, segment.color2 = LEG_COLOURS[leg]
-                self._add_joint(parent, segment, anchor, length / 2, anatomy.JOINT_LIMITS[index])
-                parent, anchor, top = segment, -length / 2, top - length
+    def __getstate__(self) -> dict[str, Any]:
+        """Box2D's world cannot be copied, but its episode can be played again."""
+        state = EzPickle.__getstate__(self) | {"copied": {name: getattr(self, name) for name in COPIED}}
+        if self.hull is not None:
+            state["episode"] = (*self._start, self.actions, self._motion())
+        return state
 
-    def _add_segment(self, centre: tuple[float, float], angle: float, width: float, length: float) -> Any:
-        fixture = b2FixtureDef(
-            shape=b2PolygonShape(box=(width / 2, length / 2)),
-            density=1.0,
-            categoryBits=WALKER_CATEGORY,
-            maskBits=GROUND_CATEGORY,
-        )
-        segment = self.world.CreateDynamicBody(position=centre, angle=angle, fixtures=fixture)
-        segment.ground_contact = False
-        self.legs.append(segment)
-        return segment
-
-    def _add_joint(self, parent: Any, child: Any, parent_y: float, child_y: float, limits: tuple[float, float]) -> None:
-        definition = b2RevoluteJointDef(
-            bodyA=parent, localAnchorA=(0, parent_y), bodyB=child, localAnchorB=(0, child_y),
-            enableMotor=True, enableLimit=True, lowerAngle=limits[0], upperAngle=limits[1],
-        )  # fmt: skip
-        self.joints.append(self.world.CreateJoint(definition))
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Box2DWalker.__init__(self, *state["_ezpickle_args"], **state["_ezpickle_kwargs"])
+        if "episode" in state:
+            setup, generator_state, actions, motion = state["episode"]
+            vars(self).update(setup, render_mode=None)
+            self.np_random = np.random.Generator(type(state["copied"]["_np_random"].bit_generator)(0))
+            self.np_random.bit_generator.state = generator_state
+            Box2DWalker.reset(self)
+            for action in actions:
+                Box2DWalker.step(self, action)
+            if self._motion() != motion:
+                self._destroy()  # type: ignore[no-untyped-call]
+        vars(self).update(state.get("copied", {}))

@@ -1,13 +1,17 @@
 """Checks on what callers hand to an environment. Each returns the value in the form that is used."""
 
-from collections.abc import Mapping
+import inspect
+from collections.abc import Callable, Mapping
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from walker.errors import InputError
+from walker.physics.body import Physics
+from walker.physics.levels import LEVEL_HIGH, LEVEL_LOW, LEVEL_NAMES
 from walker.physics.terrain import Terrain
+from walker.support.spelling import suggestion
 
 
 def checked_numbers(name: str, value: Any, *shapes: tuple[int, ...]) -> np.ndarray:
@@ -54,3 +58,23 @@ def checked_dials(dials: Any) -> dict[str, Any]:
         if name not in Terrain._fields:
             raise InputError(f"terrain has no {name}; it has {', '.join(Terrain._fields)}")
     return dict(dials)
+
+
+def checked_level(level: Any) -> tuple[float, ...]:
+    numbers = checked_numbers("level", level, (len(LEVEL_NAMES),)).astype(float).tolist()
+    for name, number, low, high in zip(LEVEL_NAMES, numbers, LEVEL_LOW, LEVEL_HIGH, strict=True):
+        if not low <= number <= high:
+            raise InputError(
+                f"a level is {' '.join(LEVEL_NAMES)}, and its {name} must be from {low:g} to {high:g}, not {number:g}"
+            )
+    return tuple(numbers)
+
+
+def check_physics_keywords(keywords: Mapping[str, Any], constructor: Callable[..., Any]) -> None:
+    """`keywords` are those that the constructor does not name, which must all be physics."""
+    for name in keywords:
+        if name in Terrain._fields:
+            raise InputError(f"{name} is a terrain dial: write terrain={{{name!r}: ...}}")
+        if name not in Physics._fields:
+            *named, _ = inspect.signature(constructor).parameters
+            raise InputError(f"{name} is not a keyword of this env{suggestion(name, [*named, *Physics._fields])}")

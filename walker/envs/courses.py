@@ -1,14 +1,15 @@
-"""The two courses, and the terrain and bodies that an environment's keywords ask for."""
+"""The courses, and the terrain and bodies that an environment's keywords ask for."""
 
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import gymnasium
 
-from walker.envs.checks import checked_dials, checked_numbers
+from walker.envs.checks import checked_dials, checked_level, checked_numbers
 from walker.errors import InputError
-from walker.physics.body import STOCK_LEGS, is_blind, leg_scales
+from walker.physics.body import LARGEST_MULTIPLIER, SMALLEST_MULTIPLIER, STOCK_LEGS, Physics, is_blind, leg_scales
+from walker.physics.levels import ANY_LEVEL, Level, TerrainSpec
 from walker.physics.terrain import Terrain
 
 MAX_DIAL = 3.0
@@ -19,11 +20,14 @@ class Course(NamedTuple):
     env_id: str
     hardcore: bool
     max_steps: int
+    level_space: bool = False
 
 
+LEVEL_ENV = "BipedalWalkerLevel-v0"
 COURSES = {
     "BipedalWalker-v3": Course("walker/BipedalWalker-v0", False, 1600),
     "BipedalWalkerHardcore-v3": Course("walker/BipedalWalkerHardcore-v0", True, 2000),
+    LEVEL_ENV: Course(f"walker/{LEVEL_ENV}", True, 2000, level_space=True),
 }
 SOLVED_SCORE, SOLVED_EPISODES = 300.0, 100
 
@@ -36,7 +40,7 @@ def register_envs() -> None:
             vector_entry_point="walker.envs.vector:WalkerVectorEnv",
             max_episode_steps=course.max_steps,
             reward_threshold=SOLVED_SCORE,
-            kwargs={"hardcore": course.hardcore},
+            kwargs={"hardcore": course.hardcore} | ({"level_space": True} if course.level_space else {}),
         )
 
 
@@ -59,6 +63,31 @@ def choose_terrain(
         if difficulty == 0 and dials.keys() & set(kind):
             terrain = terrain._replace(**dict.fromkeys(kind, 1.0))
     return terrain._replace(**{name: float(value) for name, value in dials.items()})
+
+
+def choose_ground(
+    hardcore: bool,
+    difficulty: float | None,
+    dials: Mapping[str, float] | None,
+    level_space: bool,
+    level: Sequence[float] | None,
+) -> TerrainSpec:
+    """Dials on Gymnasium's two courses; on the third a level, or all of them."""
+    if not level_space:
+        if level is not None:
+            raise InputError(f"level needs the env {LEVEL_ENV}")
+        return choose_terrain(hardcore, difficulty, dials)
+    for name in ["difficulty"] * (difficulty is not None) + list(checked_dials(dials)):
+        raise InputError(f"{name} does not apply to {LEVEL_ENV}, whose ground is set by level; name another env")
+    return ANY_LEVEL if level is None else Level(*checked_level(level))
+
+
+def choose_physics(multipliers: Mapping[str, Any]) -> Physics:
+    """They become Python's floats, as Gymnasium's constants are: NumPy's would change the reward's precision."""
+    for name, value in multipliers.items():
+        if not SMALLEST_MULTIPLIER <= checked_numbers(name, value, ()) <= LARGEST_MULTIPLIER:
+            raise InputError(f"{name} must be from {SMALLEST_MULTIPLIER:g} to {LARGEST_MULTIPLIER:g}, not {value}")
+    return Physics(**{name: float(value) for name, value in multipliers.items()})
 
 
 def choose_legs(scale_legs: float, legs: Sequence[float] | None) -> tuple[float, ...]:

@@ -10,12 +10,21 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike
 
-from walker.envs.checks import checked_actions, checked_count, checked_dials, checked_numbers, checked_seed
-from walker.envs.courses import COURSES, choose_legs, choose_terrain
+from walker.envs.checks import (
+    check_physics_keywords,
+    checked_actions,
+    checked_count,
+    checked_dials,
+    checked_numbers,
+    checked_seed,
+)
+from walker.envs.constants import warn_of_edited_constants
+from walker.envs.courses import COURSES, choose_ground, choose_legs, choose_physics
 from walker.errors import InputError
 from walker.physics import state
 from walker.physics.batch import WalkerBatch
 from walker.physics.body import STOCK_LEGS, Body
+from walker.physics.levels import LEVEL_NAMES
 from walker.physics.rules import FELL, FINISHED, RUNNING, Rules
 from walker.support.machine import usable_cores
 
@@ -25,7 +34,7 @@ MAX_STEPS = 2**24  # a float32 counts no further
 
 
 class WalkerVectorEnv(VectorEnv):
-    """`scale_legs`, `legs`, `difficulty` and each `terrain` dial: one value, or one for each env."""
+    """`scale_legs`, `legs`, `difficulty`, `level`, each `terrain` dial and the physics: one value, or one for each env."""
 
     metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP, "render_modes": []}  # noqa: RUF012
 
@@ -40,7 +49,13 @@ class WalkerVectorEnv(VectorEnv):
         max_episode_steps: int | None = None,
         threads: int | None = None,
         render_mode: str | None = None,
+        *,
+        level: ArrayLike | None = None,
+        level_space: bool = False,
+        **physics: ArrayLike,
     ) -> None:
+        check_physics_keywords(physics, WalkerVectorEnv)
+        warn_of_edited_constants()
         if render_mode is not None:
             raise InputError("the fast simulator does not render; gym.make gives a Box2D env that does")
         self.num_envs = num_envs = checked_count("num_envs", num_envs, MAX_ENVS)
@@ -51,17 +66,23 @@ class WalkerVectorEnv(VectorEnv):
         if threads is None:
             threads = max(1, min(usable_cores(), num_envs // WALKERS_WORTH_A_THREAD))
         self._threads = checked_count("threads", threads, MAX_THREADS)
-        bodies = zip(
-            self._each("scale_legs", scale_legs),
-            self._each("legs", STOCK_LEGS if legs is None else legs, len(STOCK_LEGS)),
-            strict=True,
-        )
-        self._legs = [Body(choose_legs(scale, scales)) for scale, scales in bodies]
-        dials = {name: self._each(name, value) for name, value in checked_dials(terrain).items()}
-        levels = self._each("difficulty", course.hardcore if difficulty is None else difficulty)
-        self._terrain = [
-            choose_terrain(course.hardcore, level, {name: values[lane] for name, values in dials.items()})
-            for lane, level in enumerate(levels)
+        self.bodies = [
+            Body(choose_legs(scale, scales), choose_physics(multipliers))
+            for scale, scales, multipliers in zip(
+                self._each("scale_legs", scale_legs),
+                self._each("legs", STOCK_LEGS if legs is None else legs, len(STOCK_LEGS)),
+                self._each_of(physics),
+                strict=True,
+            )
+        ]
+        self.terrains = [
+            choose_ground(course.hardcore, own_difficulty, dials, level_space, own_level)
+            for own_difficulty, dials, own_level in zip(
+                [None] * num_envs if difficulty is None else self._each("difficulty", difficulty),
+                self._each_of(checked_dials(terrain)),
+                [None] * num_envs if level is None else self._each("level", level, len(LEVEL_NAMES)),
+                strict=True,
+            )
         ]
         self._batch: WalkerBatch | None = None
         self._reports = np.zeros((num_envs, state.REPORT_WIDTH), np.float32)
@@ -74,6 +95,10 @@ class WalkerVectorEnv(VectorEnv):
     def _each(self, name: str, value: ArrayLike, *shape: int) -> list[Any]:
         full = (self.num_envs, *shape)
         return list(np.broadcast_to(checked_numbers(name, value, shape, full), full).tolist())
+
+    def _each_of(self, values: Mapping[str, ArrayLike]) -> list[dict[str, Any]]:
+        columns = {name: self._each(name, value) for name, value in values.items()}
+        return [{name: column[lane] for name, column in columns.items()} for lane in range(self.num_envs)]
 
     def _seeds(self, seed: Any) -> list[int]:
         if seed is not None and np.ndim(seed) == 0:
@@ -92,9 +117,10 @@ class WalkerVectorEnv(VectorEnv):
         """One seed gives env n the seed plus n."""
         if options and "reset_mask" in options:
             raise InputError("reset_mask is not supported: each env restarts by itself")
+        warn_of_edited_constants()
         seeds = self._seeds(seed)
         self.close_extras()
-        self._batch = WalkerBatch(seeds, self._legs, self._terrain, self._rules, self._threads)
+        self._batch = WalkerBatch(seeds, self.bodies, self.terrains, self._rules, self._threads)
         return self.step(np.zeros((self.num_envs, state.ACTION_SIZE)))[0], {}
 
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:

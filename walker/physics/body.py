@@ -53,6 +53,7 @@ class Body:
 
     @classmethod
     def from_row(cls, row: Sequence[float]) -> "Body":
+        """A row of only the 8 scales has stock physics."""
         values = [float(value) for value in row]
         return cls(tuple(values[: len(STOCK_LEGS)]), Physics(*values[len(STOCK_LEGS) :]))
 

@@ -1,13 +1,25 @@
 """The terrain space of curriculum research (Parker-Holder and others, 2022). Lengths are in cells."""
 
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from walker.physics.lanes import HALF, Record, f32, kernel, where
+from walker.physics.rng import uniform, uniform_int
+from walker.physics.terrain import CELL, GRASS, PIT, STAIRS, STUMP, Terrain
+
 LEVEL_LOW = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0)
 LEVEL_HIGH = (10.0, 10.0, 10.0, 5.0, 5.0, 5.0, 5.0, 9.0)
+LEVEL_NAMES = ("R", "P1", "P2", "S1", "S2", "H1", "H2", "N")
+
+# The columns of a terrain row. Each kind of obstacle has two, and the last says how to read the rest.
+PIT_ENDS, STUMP_ENDS, STAIR_ENDS, STAIR_LIMIT, ROW_KIND = 1, 3, 5, 7, 8
+DIALS_ROW, LEVEL_ROW, ANY_LEVEL_ROW = range(3)
+NARROWEST_PIT, LOWEST_STEP = f32(0.8), f32(0.2)  # a kind whose upper end is under this is off
+_LOW, _RANGE = tuple(map(f32, LEVEL_LOW)), tuple(map(f32, np.subtract(LEVEL_HIGH, LEVEL_LOW)))
 
 
 @dataclass(frozen=True)
@@ -26,8 +38,73 @@ class Level:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(level_rows(astuple(self)), dtype)
 
+    @property
+    def has_obstacles(self) -> bool:
+        row = np.asarray(self, np.float32)
+        stumps, stairs, pits = kinds_on(row)
+        return bool(stumps or pits or (stairs and most_treads(row)))
+
+
+@dataclass(frozen=True)
+class AnyLevel:
+    """The whole space: each episode draws its own level, uniformly, and writes it into the row."""
+
+    has_obstacles = True
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array([*LEVEL_LOW, ANY_LEVEL_ROW], dtype)
+
+
+ANY_LEVEL = AnyLevel()
+TerrainSpec: TypeAlias = Terrain | Level | AnyLevel
+
 
 def level_rows(levels: ArrayLike) -> np.ndarray:
     """[…, 8] as the terrain rows that batches take, whose ninth column marks them as levels."""
     numbers = np.asarray(levels, float)
-    return np.concatenate([numbers, np.ones((*numbers.shape[:-1], 1))], axis=-1)
+    return np.concatenate([numbers, np.full((*numbers.shape[:-1], 1), LEVEL_ROW)], axis=-1)
+
+
+def terrain_of_row(row: Sequence[float]) -> TerrainSpec:
+    """A row of only 8 numbers holds dials."""
+    kind = row[ROW_KIND] if len(row) > ROW_KIND else DIALS_ROW
+    if kind == ANY_LEVEL_ROW:
+        return ANY_LEVEL
+    return (Level if kind == LEVEL_ROW else Terrain)(*map(float, row[:ROW_KIND]))
+
+
+@kernel
+def draw_level(rng: Record, row: Any, lane: int) -> None:
+    for column in range(ROW_KIND):
+        row[column] = _LOW[column] + _RANGE[column] * uniform(rng, lane)
+
+
+@kernel
+def kinds_on(row: Any) -> tuple[int, int, int]:
+    """1 or 0 for stumps, stairs and pits."""
+    return (
+        1 if max(row[STUMP_ENDS], row[STUMP_ENDS + 1]) >= LOWEST_STEP else 0,
+        1 if max(row[STAIR_ENDS], row[STAIR_ENDS + 1]) >= LOWEST_STEP else 0,
+        1 if max(row[PIT_ENDS], row[PIT_ENDS + 1]) >= NARROWEST_PIT else 0,
+    )
+
+
+@kernel
+def most_treads(row: Any) -> int:
+    return int(row[STAIR_LIMIT] + HALF) - 1
+
+
+@kernel
+def draw_level_obstacle(rng: Record, row: Any, lane: int) -> tuple[int, Any, int]:
+    """As `terrain.draw_obstacle`. A stump's count is the level points of its stretch."""
+    stumps, stairs, pits = kinds_on(row)
+    if stumps + stairs + pits == 0:
+        return GRASS, CELL, 0
+    choice = uniform_int(rng, lane, 1, stumps + stairs + pits)
+    kind = STUMP if choice <= stumps else STAIRS if choice <= stumps + stairs else PIT
+    ends = STUMP_ENDS if kind == STUMP else STAIR_ENDS if kind == STAIRS else PIT_ENDS
+    size = row[ends] + (row[ends + 1] - row[ends]) * uniform(rng, lane)
+    if kind == STAIRS:
+        rise = where(uniform(rng, lane) < HALF, -size, size) * CELL
+        return STAIRS, rise, uniform_int(rng, lane, 0, most_treads(row))
+    return kind, where(kind == STUMP, size * CELL, size), uniform_int(rng, lane, 5, 9)

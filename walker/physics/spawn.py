@@ -4,9 +4,10 @@ from walker.physics import body as anatomy
 from walker.physics.constants import FRICTION, TIME_STEP
 from walker.physics.hull import CENTRE_X, CENTRE_Y
 from walker.physics.lanes import HALF, HUGE, ONE, TWO, ZERO, Real, Record, f32, kernel, sqrt, where
+from walker.physics.layout import lay_ground
 from walker.physics.rng import uniform
 from walker.physics.state import HULL
-from walker.physics.terrain import BASE_HEIGHT, START_X, lay_ground
+from walker.physics.terrain import BASE_HEIGHT, START_X
 
 LEG_WIDTH, LEG_LENGTH = f32(anatomy.LEG_WIDTH), f32(anatomy.LEG_LENGTH)
 SHIN_TAPER, HIP_DROP, TILT = f32(anatomy.SHIN_TAPER), f32(anatomy.HIP_DROP), f32(anatomy.SPAWN_TILT)

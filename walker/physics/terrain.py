@@ -1,8 +1,8 @@
-"""Lays out a course: Gymnasium's distribution, with a dial on each kind of obstacle."""
+"""The tables that hold a course, and Gymnasium's obstacles with a dial on each kind."""
 
 from typing import Any, NamedTuple
 
-from walker.physics.lanes import ONE, TWO, ZERO, Record, f32, kernel, where
+from walker.physics.lanes import ONE, ZERO, Record, f32, kernel, where
 from walker.physics.rng import uniform, uniform_int
 from walker.physics.state import CELLS, POINTS
 
@@ -13,7 +13,6 @@ START_X, FINISH_X = f32(START_PAD / 2 * CELL), f32((POINTS - 10) * CELL)
 PIT_DEPTH = f32(4 * CELL)
 STAIR_CELLS = 4
 THINNEST_BOX = f32(0.02)  # m: Box2D welds the corners of a much thinner one
-SLOPE_MEMORY, SLOPE_PULL, SLOPE_NOISE = f32(0.8), f32(0.01), f32(1 / 30)
 
 ZONES = ("grass", "stump", "stairs", "pit")
 GRASS, STUMP, STAIRS, PIT = range(4)
@@ -82,44 +81,6 @@ def set_height(ground: Record, lane: int, point: int, height: Any) -> None:
 
 
 @kernel
-def add_stump(ground: Record, rng: Record, dials: Any, lane: int, start: int, y: Any) -> int:
-    """Like the two below, it returns the number of ground heights that it has set."""
-    width = uniform_int(rng, lane, 1, 2)
-    height = max(f32(width) * CELL * dials[STUMP_HEIGHT], THINNEST_BOX)
-    add_box(ground, lane, f32(start), start + width, y, y + height)
-    for offset in range(width):
-        set_height(ground, lane, start + offset, y)
-    return width
-
-
-@kernel
-def add_pit(ground: Record, rng: Record, dials: Any, lane: int, start: int, y: Any) -> int:
-    gap = f32(uniform_int(rng, lane, 2, 3)) * dials[PIT_WIDTH]
-    span = int(gap) + (1 if gap > int(gap) else 0) + 2
-    floor = y - PIT_DEPTH
-    add_box(ground, lane, f32(start), start + 1, floor, y)
-    add_box(ground, lane, f32(start + 1) + gap, start + span, floor, y)
-    for offset in range(span + 1):
-        set_height(ground, lane, start + offset, where(0 < offset < span, floor, y))
-    return span + 1
-
-
-@kernel
-def add_stairs(ground: Record, rng: Record, dials: Any, lane: int, start: int, y: Any) -> int:
-    direction = 2 * uniform_int(rng, lane, 0, 1) - 1
-    count = max(1, int(f32(uniform_int(rng, lane, 3, 4)) * dials[STAIR_COUNT] + 0.5))
-    rise = f32(direction) * CELL * dials[STAIR_HEIGHT]
-    for stair in range(count):
-        left, top = start + stair * STAIR_CELLS, y + f32(stair) * rise
-        add_box(ground, lane, f32(left), left + STAIR_CELLS, top - max(CELL, abs(rise)), top)
-    # The ground runs through the stairs as a ramp, one cell late going up and one early going down.
-    set_height(ground, lane, start, y)
-    for offset in range(1, count * STAIR_CELLS):
-        set_height(ground, lane, start + offset, y + rise * f32((offset - direction) / STAIR_CELLS))
-    return count * STAIR_CELLS
-
-
-@kernel
 def choose_obstacle(rng: Record, dials: Any, lane: int) -> int:
     stumps = where(dials[STUMP_HEIGHT] > ZERO, dials[STUMP_RATE], ZERO)
     stairs = where(dials[STAIR_HEIGHT] * dials[STAIR_COUNT] > ZERO, dials[STAIR_RATE], ZERO)
@@ -133,35 +94,19 @@ def choose_obstacle(rng: Record, dials: Any, lane: int) -> int:
 
 
 @kernel
-def add_obstacle(ground: Record, rng: Record, dials: Any, lane: int, start: int, y: Any) -> int:
+def draw_obstacle(rng: Record, dials: Any, lane: int) -> tuple[int, Any, int]:
+    """A kind, a size and a count.
+
+    They are a stump's height in metres and its width, a pit's opening in cells, or a stair's rise in
+    metres, which is negative going down, and the number of treads.
+    """
     kind = choose_obstacle(rng, dials, lane)
-    if kind == GRASS:
-        return 0
     if kind == STUMP:
-        length = add_stump(ground, rng, dials, lane, start, y)
-    elif kind == PIT:
-        length = add_pit(ground, rng, dials, lane, start, y)
-    else:
-        length = add_stairs(ground, rng, dials, lane, start, y)
-    mark_zone(ground, lane, start, start + length, kind)
-    return length
-
-
-@kernel
-def lay_ground(ground: Record, rng: Record, dials: Any, lane: int) -> None:
-    """Stretches of grass, a damped random walk, alternate with sites for an obstacle."""
-    clear_ground(ground, lane)
-    for point in range(START_PAD):
-        ground.height[lane, point] = BASE_HEIGHT
-    point, slope, y = START_PAD, ZERO, BASE_HEIGHT
-    while point < POINTS:
-        point += add_obstacle(ground, rng, dials, lane, point, y)
-        y = ground.height[lane, min(point, CELLS) - 1]
-        for offset in range(uniform_int(rng, lane, 5, 9)):
-            if offset > 0:
-                pull = where(y < BASE_HEIGHT, SLOPE_PULL, where(y > BASE_HEIGHT, -SLOPE_PULL, ZERO))
-                noise = (TWO * uniform(rng, lane) - ONE) * SLOPE_NOISE * dials[ROUGHNESS]
-                slope = SLOPE_MEMORY * slope + pull * min(dials[ROUGHNESS], ONE) + noise
-                y += slope
-            set_height(ground, lane, point, y)
-            point += 1
+        width = uniform_int(rng, lane, 1, 2)
+        return STUMP, f32(width) * CELL * dials[STUMP_HEIGHT], width
+    if kind == PIT:
+        return PIT, f32(uniform_int(rng, lane, 2, 3)) * dials[PIT_WIDTH], 0
+    if kind == STAIRS:
+        rise = f32(2 * uniform_int(rng, lane, 0, 1) - 1) * CELL * dials[STAIR_HEIGHT]
+        return STAIRS, rise, max(1, int(f32(uniform_int(rng, lane, 3, 4)) * dials[STAIR_COUNT] + 0.5))
+    return GRASS, ZERO, 0
