@@ -33,6 +33,7 @@ def walk(make, action=ACTION, seed=0, **keywords):
         ({"legs": [0.1] * 8, "scale_legs": 2}, {"scale_legs": 0.2}),
         ({"difficulty": np.int8(1)}, {"hardcore": np.True_}),
         ({"terrain": {"roughness": np.float16(2)}}, {"terrain": {"roughness": 2.0}}),
+        ({"torque": np.float32(0.5), "gravity": 1}, {"torque": 0.5}),
         ({"seed": np.int64(3)}, {"seed": 3}),
         ({"action": (1, 0, -1, 1)}, {}),
         ({"action": ACTION.astype(np.float64)}, {}),
@@ -56,6 +57,8 @@ def test_odd_arguments_work_like_plain_ones(make, odd, plain):
         ("legs", [[1] * 7, 1.0, [1] * 7 + [0], [1] * 7 + [np.nan], "11111111", [[1] * 8, [1] * 7]]),
         ("difficulty", [-0.1, 3.1, np.nan, "hard"]),
         ("terrain", [{"stumps": 1}, 0.5, "rough"]),
+        ("torque", [0, 5.1, np.nan, "1", None, [1, 2]]),
+        ("level", [(0,) * 7 + (1,)]),
         ("seed", [-1, 1.5, "1", [1, 2]]),
         (
             "action",
@@ -74,6 +77,26 @@ def test_bad_arguments_are_refused_by_name(make, name, values):
 def test_a_bad_dial_is_named(make, value):
     with pytest.raises(InputError, match="pit_width"):
         make(ENV_ID, terrain={"pit_width": value})
+
+
+@both_envs
+@pytest.mark.parametrize(
+    ("keywords", "complaint"),
+    [
+        ({"scale_leg": 1}, "did you mean scale_legs?"),
+        ({"gravty": 1}, "did you mean gravity?"),
+        ({"pit_width": 1}, "terrain={'pit_width'"),
+        ({"level": (11, 0, 0, 0, 0, 0, 0, 1)}, "R must be from 0 to 10"),
+        ({"level": (np.nan,) * 8}, "R must be from 0 to 10"),
+        ({"level": 3}, "level takes shape"),
+        ({"terrain": {"roughness": 2}}, "roughness does not apply"),
+        ({"difficulty": 1}, "difficulty does not apply"),
+    ],
+)
+def test_unknown_and_misplaced_keywords_are_explained(make, keywords, complaint):
+    with pytest.raises(InputError) as refusal:
+        make("walker/BipedalWalkerLevel-v0", **keywords)
+    assert complaint in str(refusal.value)
 
 
 @pytest.mark.parametrize("name", ["num_envs", "threads", "max_episode_steps"])

@@ -7,7 +7,8 @@ from tests.physics.rig import BODIES, flailing, idle, play
 from walker.envs.box2d_batch import Box2DBatch
 from walker.physics import state
 from walker.physics.batch import WalkerBatch
-from walker.physics.body import STOCK_BODY, Body
+from walker.physics.body import STOCK_BODY, Body, Physics
+from walker.physics.levels import ANY_LEVEL, Level
 from walker.physics.rules import FELL, RESTARTED, RUNNING, STAGNATED, TIMED_OUT, Rules
 from walker.physics.terrain import GRASS_COURSE, HARDCORE_COURSE, Terrain
 from walker.runs import archive
@@ -21,7 +22,7 @@ both_batches = pytest.mark.parametrize("kind", [WalkerBatch, Box2DBatch])
 def test_both_batches_give_the_same_reports(rules, ending, length):
     actions = np.full((2 * length + 2, 2, 4), 0.25)
     ours, theirs = (
-        play(kind([1, 2], [STOCK_BODY, Body(BODIES["large"])], GRASS_COURSE, rules), actions)
+        play(kind([1, 2], [STOCK_BODY, Body(BODIES["large"], Physics(torque=0.7))], GRASS_COURSE, rules), actions)
         for kind in (WalkerBatch, Box2DBatch)
     )
     assert list(theirs[:, 0, state.STATUS]) == [RESTARTED, *[RUNNING] * (length - 1), ending] * 2
@@ -41,12 +42,16 @@ def test_a_fall_costs_100_and_the_books_add_up(kind):
 
 
 @both_batches
-@pytest.mark.parametrize("played", [0, 31, 45], ids=["unstarted", "just ended", "under way"])
-def test_a_saved_snapshot_continues_exactly(kind, played):
+@pytest.mark.parametrize(
+    ("played", "first", "later"),
+    [(0, HARDCORE_COURSE, Terrain.at(0.5)), (31, HARDCORE_COURSE, ANY_LEVEL), (45, ANY_LEVEL, Level(*[2] * 8))],
+    ids=["unstarted", "just ended", "under way"],
+)
+def test_a_saved_snapshot_continues_exactly(kind, played, first, later):
     actions, rules = flailing(played + 40, 2), Rules(30)
-    batch, other = (kind(seeds, STOCK_BODY, HARDCORE_COURSE, rules) for seeds in ([1, 2], [3, 4]))
+    batch, other = (kind(seeds, Body(physics=Physics(gravity=0.8)), first, rules) for seeds in ([1, 2], [3, 4]))
     play(batch, actions[:played])
-    batch.assign([Body(BODIES["uneven"]), Body(BODIES["large"])], Terrain.at(0.5))
+    batch.assign([Body(BODIES["uneven"]), Body(BODIES["large"], Physics(torque=2))], later)
     saved = archive.pack("snapshot", {"batch": batch.snapshot()})
     assert other.restore(archive.with_arrays(archive.unpack(saved, "snapshot", "it")["batch"]))
     np.testing.assert_array_equal(play(other, actions[played:]), play(batch, actions[played:]))
@@ -61,3 +66,12 @@ def test_a_snapshot_of_another_simulator_or_size_changes_nothing(kind):
     assert not batch.restore(new(other_kind, 2).snapshot())
     assert not batch.restore(new(kind, 33).snapshot())
     np.testing.assert_array_equal(idle(batch, 3), idle(new(kind, 2), 3))
+
+
+def test_a_box2d_snapshot_from_before_physics_continues_exactly():
+    actions = flailing(50, 1)
+    batch, other = (Box2DBatch([seed], Body(BODIES["uneven"]), Terrain.at(0.5), Rules(30)) for seed in (1, 2))
+    play(batch, actions[:10])
+    legs, dials = list(BODIES["uneven"]), list(Terrain.at(0.5))
+    assert other.restore(batch.snapshot() | {"assigned": [[legs], [dials]], "setups": [[legs, dials]]})
+    np.testing.assert_array_equal(play(other, actions[10:]), play(batch, actions[10:]))

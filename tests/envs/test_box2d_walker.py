@@ -14,7 +14,8 @@ from tests.physics.rig import BODIES, flailing
 from walker.envs.box2d_walker import Box2DWalker
 from walker.envs.courses import COURSES
 
-GRASS, HARDCORE = (course.env_id for course in COURSES.values())
+GRASS, HARDCORE, LEVEL = (course.env_id for course in COURSES.values())
+STOCK_COURSES = ("BipedalWalker-v3", "BipedalWalkerHardcore-v3")
 
 
 def episode(env, seed, steps=200):
@@ -29,7 +30,7 @@ def episode(env, seed, steps=200):
     return record
 
 
-@pytest.mark.parametrize("name", COURSES)
+@pytest.mark.parametrize("name", STOCK_COURSES)
 def test_at_scale_1_it_equals_a_fresh_stock_env_bit_for_bit(name):
     ours = gym.make(COURSES[name].env_id, scale_legs=1)
     for seed in range(3):
@@ -38,7 +39,7 @@ def test_at_scale_1_it_equals_a_fresh_stock_env_bit_for_bit(name):
     assert (ours.spec.max_episode_steps, ours.spec.reward_threshold) == (stock.max_episode_steps, 300)
 
 
-@pytest.mark.parametrize("name", COURSES)
+@pytest.mark.parametrize("name", STOCK_COURSES)
 def test_at_scale_1_it_draws_what_the_stock_env_draws(name):
     ours, stock = (gym.make(env_id, render_mode="rgb_array") for env_id in (COURSES[name].env_id, name))
     ours.reset(seed=0), stock.reset(seed=0)
@@ -46,7 +47,8 @@ def test_at_scale_1_it_draws_what_the_stock_env_draws(name):
 
 
 @pytest.mark.parametrize(
-    ("env_id", "keywords"), [(GRASS, {}), (HARDCORE, {"legs": BODIES["uneven"]}), (GRASS, {"difficulty": 0.5})]
+    ("env_id", "keywords"),
+    [(GRASS, {}), (HARDCORE, {"legs": BODIES["uneven"]}), (GRASS, {"difficulty": 0.5}), (LEVEL, {"gravity": 0.5})],
 )
 def test_it_passes_gymnasiums_env_checker(env_id, keywords):
     check_env(gym.make(env_id, **keywords).unwrapped)

@@ -80,13 +80,19 @@ def carry(env, right, up, velocity=(0, 0)):
     env.prev_shaping += 130 / 30 * right
 
 
+def drop_at(env, cell, nearby=None):
+    """Carry the walker from the start to just above the highest ground in `nearby`, a slice of cells."""
+    ground, nearby = env.ground(), nearby or slice(int(cell) - 3, int(cell) + 5)
+    top = np.where(ground.box[0] >= 0, ground.box_top[0], ground.height[0])[nearby].max()
+    carry(env, float(cell * CELL - START_X), float(top - BASE_HEIGHT + 0.2), (1, 0))
+
+
 def drop_on(env, zone, offset):
     """Carry the walker to `offset` cells past the start of the first such obstacle, if there is one."""
     ground = env.ground()
     cells = np.flatnonzero((ground.zone[0, :170] == zone) & (ground.box[0, :170] >= 0))
     if len(cells):
-        top = np.where(ground.box[0] >= 0, ground.box_top[0], ground.height[0])[cells[0] - 3 : cells[0] + 6].max()
-        carry(env, float((cells[0] + offset) * CELL - START_X), float(top - BASE_HEIGHT + 0.2), (1, 0))
+        drop_at(env, cells[0] + offset, slice(cells[0] - 3, cells[0] + 6))
     return len(cells) > 0
 
 

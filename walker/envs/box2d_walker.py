@@ -141,7 +141,7 @@ class Box2DWalker(stock.BipedalWalker):
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        Box2DWalker.__init__(self, *state["_ezpickle_args"], **state["_ezpickle_kwargs"])
+        type(self).__init__(self, *state["_ezpickle_args"], **state["_ezpickle_kwargs"])
         if "episode" in state:
             setup, generator_state, actions, motion = state["episode"]
             vars(self).update(setup, render_mode=None)

@@ -34,7 +34,7 @@ MAX_STEPS = 2**24  # a float32 counts no further
 
 
 class WalkerVectorEnv(VectorEnv):
-    """`scale_legs`, `legs`, `difficulty`, `level`, each `terrain` dial and the physics: one value, or one for each env."""
+    """Each keyword for the body or the ground, and each `terrain` dial, takes one value or one for each env."""
 
     metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP, "render_modes": []}  # noqa: RUF012
 
