@@ -14,11 +14,14 @@ from tests.conftest import ROOT, flags
 from tests.training.kit import QUICK
 
 INTERRUPTED_IMPORT = """
-import runpy, sys
+import runpy, signal, sys
 class Finder:
     def find_spec(self, name, *_):
         if name == "gymnasium":
-            raise KeyboardInterrupt
+            try:
+                signal.raise_signal(signal.SIGINT)
+            except KeyboardInterrupt:
+                raise ImportError('as an extension module does')
 sys.meta_path.insert(0, Finder())
 runpy.run_path("main.py", run_name="__main__")
 """

@@ -51,7 +51,9 @@ def main(arguments: Sequence[str]) -> int:
 
 def run() -> NoReturn:
     os.environ.update(ONE_THREAD | {"PYGAME_HIDE_SUPPORT_PROMPT": "1"})
+    gc.freeze()  # what is imported stays to the end
     gc.set_threshold(GC_THRESHOLD)
+    gc.enable()
     status = main(sys.argv[1:])
     gc.freeze()  # or exiting would search all of torch for garbage
     sys.exit(status)

@@ -7,9 +7,9 @@ import pickle
 import socket
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -53,27 +53,47 @@ def _unpack_and_call(context: Any, call: bytes) -> Any:
     return function(context, *arguments)
 
 
+@contextmanager
+def _dask_muted() -> Iterator[None]:
+    """Each fault is reported here, in one line. A filter leaves the caller's levels and handlers as they are."""
+
+    def reject(record: logging.LogRecord) -> bool:
+        return False
+
+    names = [name for name in list(logging.root.manager.loggerDict) if name.partition(".")[0] == "distributed"]
+    with ExitStack() as stack:
+        for logger in map(logging.getLogger, names):
+            logger.addFilter(reject)
+            stack.callback(logger.removeFilter, reject)
+        yield
+
+
 class DaskExecutor(JobExecutor):
     shares_disk = False
 
     def __init__(self, address: str, stall_seconds: float) -> None:
         self._distributed = require("distributed", "cluster")
         self._address, self._stall_seconds = address, stall_seconds
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # each fault is reported here, in one line
-        try:
-            self._client = self._distributed.Client(
-                address, timeout=min(CONNECT_SECONDS, stall_seconds), set_as_default=False
-            )
-        except Exception as error:  # by the transport, any of a dozen kinds
-            cause = str(error).partition("\n")[0] or type(error).__name__
-            raise InputError(f"scheduler: cannot reach a Dask scheduler at {address}: {cause}") from None
-        try:
+        with ExitStack() as stack:
+            stack.enter_context(_dask_muted())
+            self._client = self._connect()
+            stack.callback(self._disconnect)
             self._await_workers(min(FIRST_WORKER_SECONDS, stall_seconds))
             self._check_versions()
-        except BaseException:
-            self.shutdown()
-            raise
+            self._closing = stack.pop_all()
         self._checked_at = self._had_workers_at = time.monotonic()
+
+    def _connect(self) -> Any:
+        timeout = min(CONNECT_SECONDS, self._stall_seconds)
+        try:
+            return self._distributed.Client(self._address, timeout=timeout, set_as_default=False)
+        except Exception as error:  # by the transport, any of a dozen kinds
+            cause = str(error).partition("\n")[0] or type(error).__name__
+            raise InputError(f"scheduler: cannot reach a Dask scheduler at {self._address}: {cause}") from None
+
+    def _disconnect(self) -> None:
+        with suppress(OSError):
+            self._client.close(timeout=REPLY_SECONDS)
 
     def _threads(self) -> int:
         try:
@@ -117,8 +137,13 @@ class DaskExecutor(JobExecutor):
             raise self._lost()
         call = pickle.dumps((function, arguments))
         preference = {"workers": list(machine), "allow_other_workers": True} if machine else {}
-        dask = self._client.get_executor(pure=False, **preference)
-        future: Future[JobResult] = dask.submit(_run_on_worker, fingerprint(), self._stall_seconds, call)
+        try:
+            dask = self._client.get_executor(pure=False, **preference)
+            future: Future[JobResult] = dask.submit(_run_on_worker, fingerprint(), self._stall_seconds, call)
+        except Exception:  # of no particular kind
+            if self._client.status != "running":
+                raise self._lost() from None
+            raise
         return future
 
     def job_result(self, future: Future[JobResult]) -> JobResult:
@@ -126,7 +151,7 @@ class DaskExecutor(JobExecutor):
             return future.result()
         except self._distributed.KilledWorker:
             return JobResult(None, troubles=("each Dask worker that took it died",))
-        except CancelledError:
+        except (CancelledError, self._distributed.comm.CommClosedError):
             raise self._lost() from None
 
     def check(self) -> None:
@@ -145,5 +170,4 @@ class DaskExecutor(JobExecutor):
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
         """The scheduler drops the jobs of a client that has left."""
-        with suppress(OSError):
-            self._client.close(timeout=REPLY_SECONDS)
+        self._closing.close()

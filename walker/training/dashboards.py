@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 import gymnasium
@@ -13,8 +15,23 @@ from walker.physics.state import EPISODE_RETURN, EPISODE_STEPS
 from walker.runs.folder import RunFolder
 from walker.runs.models import Model
 from walker.support.extras import require
+from walker.support.overrides import Override
 
 STEPS_BEFORE_PICTURE = 100
+WANDB_DEFAULTS = {"WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false", "WANDB_SILENT": "true"}
+
+
+def _set_variable(name: str, value: str | None) -> None:
+    if value is None:
+        del os.environ[name]
+    else:
+        os.environ[name] = value
+
+
+_WANDB_OVERRIDES = {
+    name: Override(partial(os.environ.get, name), partial(_set_variable, name), value)
+    for name, value in WANDB_DEFAULTS.items()
+}
 
 
 class Dashboard:
@@ -88,10 +105,22 @@ class WeightsAndBiases(_Drawn):
 
     def __init__(self, config: TrainConfig, run: RunFolder, steps: int) -> None:
         super().__init__(config)
-        for name, value in {"WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false", "WANDB_SILENT": "true"}.items():
-            os.environ.setdefault(name, value)
-        self._wandb = require("wandb", "wandb")
-        self._run = self._wandb.init(project="walker", name=run.name, dir=run.logs, config=config.plain())
+        with ExitStack() as stack:
+            for name, override in _WANDB_OVERRIDES.items():
+                if os.environ.get(name) in (None, WANDB_DEFAULTS[name]):
+                    stack.enter_context(override)
+            self._wandb = require("wandb", "wandb")
+            # A run that the caller has open stays its own, and so does its console.
+            self._run = self._wandb.init(
+                project="walker",
+                name=run.name,
+                dir=run.logs,
+                config=config.plain(),
+                reinit="create_new",
+                settings=self._wandb.Settings(console="off"),
+            )
+            stack.callback(self._run.finish)
+            self._closing = stack.pop_all()
 
     def scalars(self, row: Mapping[str, float]) -> None:
         self._run.log(dict(row), step=int(row["steps"]))
@@ -101,7 +130,7 @@ class WeightsAndBiases(_Drawn):
         self._run.log(drawn | {"walker": self._wandb.Image(frame)})
 
     def close(self) -> None:
-        self._run.finish()
+        self._closing.close()
 
 
 def open_dashboard(config: TrainConfig, run: RunFolder, steps: int) -> Dashboard:
