@@ -6,7 +6,7 @@ import pytest
 
 from tests.conftest import flags
 from tests.training.kit import QUICK, remains
-from walker.config.toml import with_config_file
+from walker.config.toml import read_toml, with_config_file
 from walker.config.training import TrainConfig
 
 CLEAN = 'model = "CONV"\nscale_legs = 2.0\ntotal_steps = 1000000\nstop_when_solved = true\n'
@@ -30,6 +30,16 @@ REFUSED = {
     b"legs = [1, 1]": "legs must be 8 values",
     "lr = 0.1".encode("utf-16"): "save it as UTF-8",
 }
+PAST_THE_LIMITS = {
+    "arrays": ("legs = " + "[" * 600 + "]" * 600, "more than 16 deep"),
+    "a few arrays": ("legs = " + "[" * 17 + "]" * 17, "more than 16 deep"),
+    "tables": ("genes = " + "{a = " * 600 + "1" + "}" * 600, "more than 16 deep"),
+    "dotted key": ("a" + ".a" * 500_000 + " = 1", "more than 16 deep"),
+    "dotted header": ("[a" + """ . "b\\"".'c'""" * 200_000 + "]", "more than 16 deep"),
+    "digits": ("seed = " + "9" * 5000, "more than 64 bits"),
+    "hexadecimal": ("seed = 0x" + "f" * 5000, "more than 64 bits"),
+    "size": ("#" * 4_000_001, "larger than the 4 MB"),
+}
 
 
 @pytest.mark.parametrize("way", SAVED)
@@ -47,6 +57,27 @@ def test_or_the_message_names_the_file_and_the_cause(cli, content):
     assert (done.status, done.err.count("\n")) == (2, 1)
     assert "bad.toml" in done.err
     assert REFUSED[content] in done.err
+
+
+@pytest.mark.parametrize("way", PAST_THE_LIMITS)
+def test_a_file_past_the_limits_is_refused(cli, way):
+    content, cause = PAST_THE_LIMITS[way]
+    Path("big.toml").write_text(content)
+    done = cli("--config", "big.toml")
+    assert (done.status, done.err.count("\n")) == (2, 1)
+    assert done.err.startswith("error: big.toml")
+    assert cause in done.err
+
+
+def test_code_is_found_beside_the_file_before_the_working_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("study").mkdir()
+    for file in ("both.py", "study/both.py", "here.py"):
+        Path(file).touch()
+    Path("study/a.toml").write_text('reward = "both.py:f"\nfitness = "here.py:f"\n[[run]]\ngrid.reward = ["both.py:g"]')
+    beside = tmp_path / "study/both.py"
+    expected = {"reward": f"{beside}:f", "fitness": "here.py:f", "run": [{"grid": {"reward": [f"{beside}:g"]}}]}
+    assert read_toml("study/a.toml") == expected
 
 
 def test_a_runs_config_repeats_it_and_the_command_line_wins(cli):

@@ -3,13 +3,20 @@
 import errno
 import os
 import signal
+import sys
 import time
+from types import SimpleNamespace
 
+from walker.errors import RunError
 from walker.support.observer import Progress
 
 
 def process_id(context):
     return os.getpid()
+
+
+def card_and_process(context, job):
+    return os.environ["CUDA_VISIBLE_DEVICES"], os.getpid()
 
 
 def raises(context):
@@ -32,4 +39,37 @@ def works_slowly(context, seconds):
     for _ in range(round(10 * seconds)):
         context.progress(Progress("working", 0, None))
         time.sleep(0.1)
+    return "done"
+
+
+def blames_the_user(context):
+    raise RunError("mine.py, line 3: reward gave NaN\nat step 7")
+
+
+def raises_on_two_lines(context):
+    try:
+        raises(context)
+    except ZeroDivisionError as error:
+        raise ValueError("first\nsecond") from error
+
+
+def uses_a_gpu(context, marker, faults):
+    """As CUDA does, its stand-in goes on failing in a process that has had a fault."""
+
+    def synchronize(device):
+        if cuda.has_faulted:
+            raise RuntimeError("CUDA error: an illegal memory access was encountered")
+
+    fresh = SimpleNamespace(
+        is_initialized=lambda: True,
+        device_count=lambda: 2,
+        memory_reserved=bool,
+        synchronize=synchronize,
+        has_faulted=False,
+    )
+    cuda = sys.modules.setdefault("torch.cuda", fresh)
+    with marker.open("a") as attempts:
+        attempts.write("x")
+    cuda.has_faulted |= marker.stat().st_size <= faults
+    cuda.synchronize(1)
     return "done"

@@ -1,11 +1,14 @@
 """A real Dask scheduler and real workers, all on 127.0.0.1."""
 
+import importlib
 import json
+import logging
 import os
 import shutil
 import socket
 import subprocess
 import sys
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -16,7 +19,8 @@ import walker
 from tests.conftest import ROOT, TINY, flags, wait_until
 from tests.evolution.conftest import SMALL, essence, finished_candidates
 from tests.evolution.known import rows_of
-from walker.execution.cluster import fingerprint
+from tests.execution import faults
+from walker.execution.cluster import DaskExecutor, fingerprint
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
@@ -29,16 +33,17 @@ class Cluster:
         wait_until(lambda: about.exists() and about.read_text().rstrip().endswith("}"))
         self.address = json.loads(about.read_text())["address"]
 
-    def _start(self, source, *arguments):
+    def _start(self, source, *arguments, **variables):
         with (self._folder / f"{len(self._processes)}.log").open("w") as log:
             command = [sys.executable, "-m", "dask", *arguments, *LOOPBACK]
             environment = os.environ | {"PYTHONPATH": str(source), "DASK_TEMPORARY_DIRECTORY": str(self._folder)}
+            environment |= variables
             self._processes.append(subprocess.Popen(command, cwd=self._folder, env=environment, stderr=log))
         return self._processes[-1]
 
-    def add_worker(self, *arguments, source=ROOT):
+    def add_worker(self, *arguments, source=ROOT, **variables):
         log = self._folder / f"{len(self._processes)}.log"
-        worker = self._start(source, "worker", self.address, "--nthreads", "1", *arguments)
+        worker = self._start(source, "worker", self.address, "--nthreads", "1", *arguments, **variables)
         wait_until(lambda: "Registered to" in log.read_text())
         return worker
 
@@ -58,6 +63,7 @@ def cluster(tmp_path_factory):
     cluster.close()
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_the_local_result(evolved, trained, cluster, cli, tmp_path):
     doomed, logs = cluster.add_worker("--no-nanny"), tmp_path / "logs/run"
     cluster.add_worker()
@@ -86,6 +92,30 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_result(evolved, trained, 
             running.result(timeout=120)
 
 
+@pytest.mark.slow
+def test_groups_follow_the_cards_errors_arrive_whole_and_a_lost_scheduler_logs_nothing(cluster, caplog):
+    cluster.add_worker("--no-nanny", "--nthreads", "3", CUDA_VISIBLE_DEVICES="0")
+    cluster.add_worker("--no-nanny", CUDA_VISIBLE_DEVICES="1")
+    cluster.add_worker("--no-nanny", CUDA_VISIBLE_DEVICES="1")
+    logger = importlib.import_module("distributed.client").logger
+    logger.addHandler(caplog.handler)
+    with DaskExecutor(cluster.address, 60) as executor:
+        results = executor.run_on_gpus(faults.card_and_process, dict.fromkeys(range(10), 0), int, lambda: None)
+        places = Counter(result.value for _, result in results)
+        assert (executor.size, sorted((card, jobs) for (card, _), jobs in places.items())) == (5, [("0", 5), ("1", 5)])
+        assert executor.submit(faults.blames_the_user).result().cause == "mine.py, line 3: reward gave NaN\nat step 7"
+
+        slow = {"slow": executor.submit(faults.works_slowly, 600)}
+        cluster.scheduler.kill()
+        with pytest.raises(walker.RunError, match="lost the Dask scheduler"):
+            list(executor.finished(slow, lambda: None))
+    logger.removeHandler(caplog.handler)
+    assert not caplog.records
+    assert logger.isEnabledFor(logging.ERROR)
+    assert not logger.filters
+
+
+@pytest.mark.slow
 def test_no_workers_and_another_version_are_refused(cluster, cli, tmp_path):
     done = cli("evolve", "--scheduler", cluster.address, "--stall_seconds", 2)
     assert done.status == 2

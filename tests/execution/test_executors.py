@@ -32,6 +32,19 @@ def test_a_killed_job_is_tried_again_but_not_for_ever(executor, tmp_path):
     assert (answers[99].value, len(answers[99].troubles)) == (None, 3)
 
 
+def test_an_errors_whole_message_is_the_cause(executor):
+    assert executor.submit(faults.blames_the_user).result().cause == "mine.py, line 3: reward gave NaN\nat step 7"
+    assert executor.submit(faults.raises_on_two_lines).result().cause == "ValueError: first\nsecond"
+
+
+def test_a_process_is_not_used_again_after_a_cuda_fault(executor, tmp_path):
+    once, always, never = (executor.submit(faults.uses_a_gpu, tmp_path / str(n), n).result() for n in (1, 99, 0))
+    assert (once.value, once.troubles) == ("done", ("its process had a CUDA fault, and was replaced",))
+    assert (always.value, len(always.troubles), "illegal memory access" in always.cause) == (None, 3, True)
+    assert (never.value, never.troubles) == ("done", ())
+
+
+@pytest.mark.slow
 def test_a_hung_job_is_stopped_and_a_slow_one_is_not(executor, tmp_path):
     hung = executor.submit(faults.signals_itself, tmp_path / "hung", signal.SIGSTOP, 1)
     slow = executor.submit(faults.works_slowly, PATIENCE + 1)

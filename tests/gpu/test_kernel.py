@@ -1,6 +1,7 @@
 """The kernel in Numba's CUDA simulator, and its launch against a stand-in for the driver."""
 
 import os
+import re
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -11,7 +12,8 @@ import pytest
 from tests.conftest import ROOT
 from walker.errors import RunError
 from walker.physics.cpu import compiled_step
-from walker.physics.cuda import launch
+from walker.physics.cuda import launch, ptx
+from walker.physics.lanes import LANES
 from walker.physics.rules import RESTARTED, RUNNING, STAGNATED
 from walker.physics.state import STATUS
 
@@ -28,6 +30,7 @@ def simulated(tmp_path_factory):
     return dict(np.load(path))
 
 
+@pytest.mark.slow
 def test_the_kernel_steps_as_the_cpu_does_through_a_stagnation_and_a_reset(simulated):
     cpu, gpu = simulated["reports"]
     assert gpu[..., STATUS].T.tolist() == [[RESTARTED, RUNNING, RUNNING, STAGNATED, RESTARTED]] * 2
@@ -35,10 +38,32 @@ def test_the_kernel_steps_as_the_cpu_does_through_a_stagnation_and_a_reset(simul
     np.testing.assert_allclose(gpu, cpu, atol=2e-3)
 
 
+@pytest.mark.slow
 def test_the_kernel_lays_the_same_ground_on_both_courses(simulated):
     for name in ("height", "zone", "box"):
         np.testing.assert_allclose(*simulated[name], atol=1e-4)
     assert simulated["zone"][1].any(axis=1).tolist() == [True, False]
+
+
+@pytest.mark.slow
+def test_the_kernel_compiles_and_assembles_with_the_arguments_that_a_launch_passes(tmp_path, monkeypatch):
+    from cuda.bindings import nvjitlink
+
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    ptx.check_toolkit()
+    code = ptx.kernel_code((8, 0)).read()
+    ((parameters, limits),) = re.findall(rb"\.entry\s+[\w$]+\((.*?)\)(.*?)\{", code, re.DOTALL)
+    assert (
+        len(re.findall(rb"\.param \.[ub]64", parameters)) == parameters.count(b".param") == len(launch.ARGUMENT_TYPES)
+    )
+    assert re.search(rb"\.maxntid %d\b" % LANES, limits)
+    assert b".extern .func" not in code  # a launch links nothing
+
+    linker = nvjitlink.create(2, ["-arch=sm_80", "-O0"])
+    nvjitlink.add_data(linker, nvjitlink.InputType.PTX, code, len(code), "kernel")
+    nvjitlink.complete(linker)
+    assert nvjitlink.get_linked_cubin_size(linker) > 0
+    nvjitlink.destroy(linker)
 
 
 class Driver:

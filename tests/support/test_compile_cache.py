@@ -1,17 +1,31 @@
+import os
+import signal
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 
+from tests.conftest import ROOT, wait_until
 from walker.errors import RunError
 from walker.support.compile_cache import Compiled
 
 BUILDER = """
+import os
 import time
 
 def slow(diary):
     with open(diary, "a") as file:
         file.write("x")
     time.sleep(1)  # for the other to go wrong
+    return b"code"
+
+def until_told(folder):
+    with open(f"{folder}/pid", "w") as file:
+        print(os.getpid(), file=file)
+    while not os.path.exists(f"{folder}/go"):
+        time.sleep(0.02)
     return b"code"
 
 def broken():
@@ -42,3 +56,37 @@ def test_a_cache_that_cannot_be_written_names_the_way_out(tmp_path):
     (tmp_path / "cache").touch()
     with pytest.raises(RunError, match="NUMBA_CACHE_DIR"):
         Compiled(tmp_path / "cache/code.bin", "builder:slow").read()
+
+
+def compiler_in(folder):
+    wait_until(lambda: (folder / "pid").exists() and (folder / "pid").read_text().endswith("\n"))
+    return psutil.Process(int((folder / "pid").read_text()))
+
+
+def test_the_compiler_leaves_ctrl_c_to_its_parent(tmp_path):
+    with ThreadPoolExecutor(1) as thread:
+        reading = thread.submit(Compiled(tmp_path / "code.bin", "builder:until_told", (str(tmp_path),)).read)
+        os.kill(compiler_in(tmp_path).pid, signal.SIGINT)
+        (tmp_path / "go").touch()
+        assert reading.result() == b"code"
+
+
+def test_the_compiler_ends_with_a_killed_parent(tmp_path):
+    script = (
+        "import sys, pathlib; from walker.support.compile_cache import Compiled;"
+        "Compiled(pathlib.Path(sys.argv[1], 'code.bin'), 'builder:until_told', (sys.argv[1],)).read()"
+    )
+    with subprocess.Popen([sys.executable, "-c", script, tmp_path], cwd=ROOT) as parent:
+        compiler = compiler_in(tmp_path)
+        parent.kill()
+
+    def has_ended():
+        try:
+            return compiler.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    try:
+        wait_until(has_ended, 30)
+    finally:
+        (tmp_path / "go").touch()

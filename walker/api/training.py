@@ -1,3 +1,6 @@
+# torch and joblib need these two, which a thread can no longer import once the main thread has ended.
+import concurrent.futures.process
+import concurrent.futures.thread  # noqa: F401
 from pathlib import Path
 from typing import Any
 
@@ -7,25 +10,28 @@ from walker.support.observer import Observer
 
 def train(*, resume: str | Path | None = None, **options: Any) -> Result:
     """Train, test and save one walker. The keywords are the command line's options."""
-    from walker.config.toml import with_config_file
-    from walker.config.training import TrainConfig
-    from walker.reporting.report import report_training
     from walker.support.torch_state import standard_torch_state
-    from walker.training.train import train
 
-    with standard_torch_state():
-        result = train(with_config_file(TrainConfig, options), Observer(), None if resume is None else str(resume))
+    with standard_torch_state():  # the imports too, for a module may make tensors
+        from walker.config.toml import with_config_file
+        from walker.config.training import TrainConfig
+        from walker.reporting.report import report_training
+        from walker.training.train import train
+
+        given = with_config_file(TrainConfig, options)
+        result = train(given, Observer(), None if resume is None else str(resume))
         report_training(result, Observer())
-    return Result(result)
+        return Result(result)
 
 
 def evolve(*, resume: str | Path | None = None, **options: Any) -> Result:
     """Search over legs and settings. The keywords are the options of the `evolve` command."""
-    from walker.config.evolution import EvolveConfig
-    from walker.config.toml import with_config_file
-    from walker.evolution.evolve import evolve
     from walker.support.torch_state import standard_torch_state
 
     with standard_torch_state():
-        result = evolve(with_config_file(EvolveConfig, options), Observer(), None if resume is None else str(resume))
-    return Result(result)
+        from walker.config.evolution import EvolveConfig
+        from walker.config.toml import with_config_file
+        from walker.evolution.evolve import evolve
+
+        given = with_config_file(EvolveConfig, options)
+        return Result(evolve(given, Observer(), None if resume is None else str(resume)))

@@ -1,6 +1,5 @@
 """Whether this machine can do a training, and getting it ready to."""
 
-import importlib.util
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -11,7 +10,7 @@ from walker.errors import InputError, RunError
 from walker.physics.cpu import simulator_code
 from walker.physics.cuda.ptx import kernel_code
 from walker.support.compile_cache import ensure_compiled
-from walker.support.extras import check_installed
+from walker.support.extras import check_installed, load_box2d
 from walker.support.observer import Observer
 from walker.support.torch_state import standard_torch_state
 from walker.training.simulators import check_devices
@@ -20,10 +19,7 @@ one_thread = standard_torch_state
 
 
 def check_machine(config: TrainConfig) -> None:
-    if importlib.util.find_spec("Box2D") is None:
-        raise InputError(
-            "Box2D is not installed; where it has no wheel, run pip install swig, then pip install box2d-py"
-        )
+    load_box2d()
     if config.on_gpu and torch.cuda._is_in_bad_fork():
         raise InputError(
             "gpu_ids: CUDA cannot be used in a process that was forked after using it; start it with spawn"
