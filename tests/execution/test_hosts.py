@@ -64,7 +64,8 @@ def state():
     return {
         "environment": dict(os.environ), "main": sys.modules["__main__"], "path": list(sys.path),
         "filters": list(warnings.filters), "loguru": repr(loguru.logger), "logging": logging.root.level,
-        "random": random.getstate(), "numpy": np.random.get_state()[1].tolist(), "torch": torch.get_rng_state().tolist(),
+        "random": random.getstate(), "numpy": np.random.get_state()[1].tolist(),
+        "torch": torch.get_rng_state().tolist(),
         "gc": (gc.isenabled(), gc.get_threshold()), "start method": multiprocessing.get_start_method(True),
         "signals": [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)],
     }
