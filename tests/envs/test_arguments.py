@@ -112,8 +112,6 @@ def test_the_vector_env_says_what_it_cannot_do():
     envs = gym.make_vec(ENV_ID)
     with pytest.raises(gym.error.ResetNeeded):
         envs.step([ACTION])
-    with pytest.raises(InputError, match="reset_mask"):
-        envs.reset(options={"reset_mask": np.ones(1, bool)})
 
 
 @both_envs

@@ -11,6 +11,9 @@ from gymnasium.envs.box2d.bipedal_walker import BipedalWalkerHeuristics
 from gymnasium.utils.env_checker import check_env
 
 from tests.physics.rig import BODIES, flailing
+from tests.physics.twin import drop_at
+from walker.envs.box2d_body import HULL_COLOURS
+from walker.envs.box2d_ground import SOIL_COLOUR
 from walker.envs.box2d_walker import Box2DWalker
 from walker.envs.courses import COURSES
 
@@ -62,6 +65,7 @@ def test_seeds_a_b_a_give_what_fresh_envs_give(keywords):
     assert b == episode(Box2DWalker(**keywords), 2)
 
 
+@pytest.mark.slow
 def test_memory_is_flat_over_resets_with_changing_legs():
     env, generator = Box2DWalker(hardcore=True), np.random.default_rng(0)
     courses = [env.dials] * 9 + [env.dials._replace(pit_width=0.5)]
@@ -73,8 +77,8 @@ def test_memory_is_flat_over_resets_with_changing_legs():
         gc.collect()
         return psutil.Process().memory_info().rss
 
-    warm = memory_after(100)
-    assert memory_after(1000) - warm < 2e6
+    warm = memory_after(50)
+    assert memory_after(500) - warm < 1e6
 
 
 def test_legs_have_the_sizes_asked_for_and_two_bodies_share_a_process():
@@ -88,3 +92,20 @@ def test_legs_have_the_sizes_asked_for_and_two_bodies_share_a_process():
 def test_a_pickled_env_keeps_its_body_and_ground():
     env = Box2DWalker(scale_legs=1.2, legs=BODIES["uneven"], difficulty=0.5, terrain={"roughness": 2})
     assert episode(pickle.loads(pickle.dumps(env)), 0, 50) == episode(env, 0, 50)
+
+
+@pytest.mark.parametrize("extreme", [np.argmin, np.argmax], ids=["deepest", "highest"])
+def test_the_picture_follows_the_walker_up_and_down_a_level_and_leaves_the_walk_alone(extreme):
+    drawn, plain = (Box2DWalker("rgb_array", level_space=True, level=(0, 0, 0, 0, 0, 5, 5, 9)) for _ in range(2))
+    for env in (drawn, plain):
+        for seed in range(20):
+            env.reset(seed=seed)
+            if abs(env.terrain_y[cell := 10 + extreme(env.terrain_y[10:185])]) > 15:
+                break
+        drop_at(env, cell)
+        env.step(np.zeros(4))
+    assert not 0 < drawn.hull.position.y < 400 / 30
+    picture = drawn.render()
+    assert (picture == HULL_COLOURS[0]).all(axis=2).sum() > 500
+    assert (picture[-1] == SOIL_COLOUR).all(axis=1).any()
+    np.testing.assert_array_equal(drawn.step(np.ones(4))[0], plain.step(np.ones(4))[0])

@@ -2,9 +2,7 @@
 
 from typing import Any
 
-from Box2D import b2FixtureDef, b2PolygonShape, b2RevoluteJointDef
-from gymnasium.envs.box2d import bipedal_walker as stock
-
+from walker.envs.box2d import b2FixtureDef, b2PolygonShape, b2RevoluteJointDef, stock
 from walker.physics.body import HIP_DROP, JOINT_LIMITS, SPAWN_TILT, Body, segment_sizes, standing_height
 
 WALKER_CATEGORY, GROUND_CATEGORY = 0x20, 0x01

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from gymnasium.envs.box2d.bipedal_walker import TERRAIN_STEP
 
+from walker.envs.box2d import stock
 from walker.physics import terrain
 from walker.physics.batch import terrain_rows
 from walker.physics.layout import lay_ground
@@ -14,6 +14,7 @@ from walker.physics.levels import TerrainSpec
 from walker.physics.rng import rng_key
 from walker.physics.state import CELLS, GROUND, POINTS, RNG, allocate
 
+TERRAIN_STEP = stock.TERRAIN_STEP
 GRASS_COLOURS, SOIL_COLOUR = ((76, 255, 76), (76, 204, 76)), (102, 153, 76)
 BOX_COLOURS = ((255, 255, 255), (153, 153, 153))
 

@@ -5,13 +5,13 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from Box2D import b2RayCastCallback, b2World
-from gymnasium.envs.box2d import bipedal_walker as stock
 from gymnasium.error import ResetNeeded
 from gymnasium.utils import EzPickle
 
+from walker.envs.box2d import b2RayCastCallback, b2World, stock
 from walker.envs.box2d_body import build_walker
 from walker.envs.box2d_ground import build_ground, draw_ground, read_ground
+from walker.envs.box2d_view import render_following
 from walker.envs.checks import check_physics_keywords, checked_actions, checked_seed
 from walker.envs.constants import warn_of_edited_constants, with_constants
 from walker.envs.courses import choose_ground, choose_legs, choose_physics
@@ -85,6 +85,11 @@ class Box2DWalker(stock.BipedalWalker):
         self.energy += self._effort_cost * sum(min(abs(each), 1.0) for each in action.tolist())
         observation, reward, terminated, truncated, _ = self._stock_step(self, action)
         return observation, reward, terminated, truncated, self._info(terminated)
+
+    def render(self) -> Any:
+        if self.hull is None or isinstance(self._start[0]["dials"], Terrain):
+            return super().render()  # type: ignore[no-untyped-call]
+        return render_following(self)
 
     def ground(self) -> Any:
         """This episode's ground as the fast simulator would hold it: lane 0 of a GROUND record."""

@@ -6,6 +6,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from gymnasium.vector import AutoresetMode
 
 from walker.errors import InputError
 from walker.physics.body import Physics
@@ -48,6 +49,22 @@ def checked_seed(seed: Any) -> int:
     return int(seed)
 
 
+def checked_mask(mask: Any, count: int) -> np.ndarray:
+    """Numbers are refused, as they could be meant as indices."""
+    checked_numbers("reset_mask", mask, (count,))
+    if np.asarray(mask).dtype != bool:
+        raise InputError(f"reset_mask takes True or False for each env, not {np.asarray(mask).dtype} numbers")
+    return np.asarray(mask)
+
+
+def checked_autoreset_mode(mode: Any) -> AutoresetMode:
+    try:
+        return AutoresetMode(mode)
+    except ValueError:
+        modes = ", ".join(each.value for each in AutoresetMode)
+        raise InputError(f"autoreset_mode must be an AutoresetMode or one of {modes}, not {mode!r:.60}") from None
+
+
 def checked_dials(dials: Any) -> dict[str, Any]:
     """Only the names are checked."""
     if dials is None:
@@ -56,7 +73,8 @@ def checked_dials(dials: Any) -> dict[str, Any]:
         raise InputError(f"terrain takes a dict of dials, such as {{'stump_height': 0.5}}, not {dials!r:.60}")
     for name in dials:
         if name not in Terrain._fields:
-            raise InputError(f"terrain has no {name}; it has {', '.join(Terrain._fields)}")
+            hint = suggestion(str(name), Terrain._fields)
+            raise InputError(f"terrain has no {name}; it has {', '.join(Terrain._fields)}{hint}")
     return dict(dials)
 
 

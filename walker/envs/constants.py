@@ -6,8 +6,8 @@ from types import FunctionType
 from typing import Any
 
 import numpy as np
-from gymnasium.envs.box2d import bipedal_walker as stock
 
+from walker.envs.box2d import stock
 from walker.physics import body, terrain
 from walker.physics.constants import STEPS_PER_SECOND
 from walker.physics.state import POINTS

@@ -1,20 +1,23 @@
 """The fast simulator as a Gymnasium vector environment, under Gymnasium's rules exactly."""
 
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
-from gymnasium.envs.box2d.bipedal_walker import BipedalWalker
 from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike
 
+from walker.envs.box2d import stock
 from walker.envs.checks import (
     check_physics_keywords,
     checked_actions,
+    checked_autoreset_mode,
     checked_count,
     checked_dials,
+    checked_mask,
     checked_numbers,
     checked_seed,
 )
@@ -25,16 +28,21 @@ from walker.physics import state
 from walker.physics.batch import WalkerBatch
 from walker.physics.body import STOCK_LEGS, Body
 from walker.physics.levels import LEVEL_NAMES
-from walker.physics.rules import FELL, FINISHED, RUNNING, Rules
+from walker.physics.rules import ENDINGS, FELL, FINISHED, RUNNING, Rules
+from walker.physics.terrain import START_X
 from walker.support.machine import usable_cores
 
 WALKERS_WORTH_A_THREAD = 128
 MAX_ENVS, MAX_THREADS = 2**18, 1024
 MAX_STEPS = 2**24  # a float32 counts no further
+ENDING_OF_STATUS = np.array([ENDINGS.get(status, "") for status in range(max(ENDINGS) + 1)], object)
 
 
 class WalkerVectorEnv(VectorEnv):
-    """Each keyword for the body or the ground, and each `terrain` dial, takes one value or one for each env."""
+    """Each keyword for the body or the ground, and each `terrain` dial, takes one value or one for each env.
+
+    `info` has each episode's `distance` and `energy` so far, and its `ending`, which is "" until it is over.
+    """
 
     metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP, "render_modes": []}  # noqa: RUF012
 
@@ -52,6 +60,7 @@ class WalkerVectorEnv(VectorEnv):
         *,
         level: ArrayLike | None = None,
         level_space: bool = False,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         **physics: ArrayLike,
     ) -> None:
         check_physics_keywords(physics, WalkerVectorEnv)
@@ -59,6 +68,8 @@ class WalkerVectorEnv(VectorEnv):
         if render_mode is not None:
             raise InputError("the fast simulator does not render; gym.make gives a Box2D env that does")
         self.num_envs = num_envs = checked_count("num_envs", num_envs, MAX_ENVS)
+        self.autoreset_mode = checked_autoreset_mode(autoreset_mode)
+        self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         course = next(course for course in COURSES.values() if course.hardcore == bool(hardcore))
         if max_episode_steps is None:
             max_episode_steps = course.max_steps
@@ -87,7 +98,7 @@ class WalkerVectorEnv(VectorEnv):
         self._batch: WalkerBatch | None = None
         self._reports = np.zeros((num_envs, state.REPORT_WIDTH), np.float32)
 
-        single = BipedalWalker()
+        single = stock.BipedalWalker()
         self.single_observation_space, self.single_action_space = single.observation_space, single.action_space
         self.observation_space = batch_space(single.observation_space, num_envs)
         self.action_space = batch_space(single.action_space, num_envs)
@@ -114,28 +125,62 @@ class WalkerVectorEnv(VectorEnv):
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
-        """One seed gives env n the seed plus n."""
+        """One seed gives env n the seed plus n. `options["reset_mask"]` resets only the envs that it marks."""
         if options and "reset_mask" in options:
-            raise InputError("reset_mask is not supported: each env restarts by itself")
-        warn_of_edited_constants()
-        seeds = self._seeds(seed)
-        self.close_extras()
-        self._batch = WalkerBatch(seeds, self.bodies, self.terrains, self._rules, self._threads)
-        return self.step(np.zeros((self.num_envs, state.ACTION_SIZE)))[0], {}
+            mask = checked_mask(options["reset_mask"], self.num_envs)
+            if self._batch is None:
+                raise ResetNeeded("reset every env before resetting some with reset_mask")
+            self._batch.restart(mask, self._reports, None if seed is None else list(compress(self._seeds(seed), mask)))
+        else:
+            warn_of_edited_constants()
+            mask, seeds = np.ones(self.num_envs, bool), self._seeds(seed)
+            self.close_extras()
+            self._batch = WalkerBatch(seeds, self.bodies, self.terrains, self._rules, self._threads)
+            self._batch.step(np.zeros((self.num_envs, state.ACTION_SIZE), np.float32), self._reports)
+        return self._observations(), self._info(mask)
 
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         if self._batch is None:
             raise ResetNeeded("call reset before step")
+        reports, status = self._reports, self._reports[:, state.STATUS]
+        if self.autoreset_mode == AutoresetMode.DISABLED and (status > RUNNING).any():
+            raise ResetNeeded("autoreset is disabled: first reset the envs that have ended, with reset_mask")
         actions = checked_actions(actions, (self.num_envs, state.ACTION_SIZE))
         if actions.dtype != np.float32:
             actions = actions.clip(-1, 1)  # the motors do so anyway, and a huge one would overflow float32
-        reports = self._reports
         self._batch.step(np.ascontiguousarray(actions, np.float32), reports)
-        status = reports[:, state.STATUS]
+        rewards, ended = reports[:, state.REWARD].astype(np.float64), status > RUNNING
         terminated = (status == FELL) | (status == FINISHED)
-        truncated = (status > RUNNING) & (reports[:, state.EPISODE_STEPS] >= self._rules.max_steps)
-        observations = reports[:, : state.OBSERVATION_SIZE].copy()
-        return observations, reports[:, state.REWARD].astype(np.float64), terminated, truncated, {}
+        truncated = ended & (reports[:, state.EPISODE_STEPS] >= self._rules.max_steps)
+        final = {}
+        if self.autoreset_mode == AutoresetMode.SAME_STEP and ended.any():
+            final = self._final(ended)
+            self._batch.restart(ended, reports)
+        return self._observations(), rewards, terminated, truncated, self._info() | final
+
+    def _observations(self) -> np.ndarray:
+        return self._reports[:, : state.OBSERVATION_SIZE].copy()
+
+    def _info(self, mask: np.ndarray | None = None) -> dict[str, Any]:
+        """As Gymnasium batches them: `_name` marks the envs that have a `name`, and the rest hold 0 or None."""
+        reports = self._reports
+        info = {
+            "distance": reports[:, state.POSITION].astype(np.float64) - float(START_X),
+            "energy": reports[:, state.EPISODE_EFFORT].astype(np.float64),
+            "ending": ENDING_OF_STATUS[np.maximum(reports[:, state.STATUS], RUNNING).astype(np.intp)],
+        }
+        if mask is None:
+            mask = np.ones(self.num_envs, bool)
+        else:
+            info["distance"][~mask], info["energy"][~mask], info["ending"][~mask] = 0, 0, None
+        return info | {f"_{name}": mask.copy() for name in info}
+
+    def _final(self, ended: np.ndarray) -> dict[str, Any]:
+        observations = np.full(self.num_envs, None, object)
+        for lane in np.flatnonzero(ended):
+            observations[lane] = self._reports[lane, : state.OBSERVATION_SIZE].copy()
+        final = {"final_obs": observations, "final_info": self._info(ended)}
+        return final | {f"_{name}": ended.copy() for name in final}
 
     def close_extras(self, **kwargs: Any) -> None:
         if self._batch is not None:

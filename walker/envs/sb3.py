@@ -1,0 +1,79 @@
+"""The fast simulator as a Stable-Baselines3 `VecEnv`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
+
+from walker.envs.checks import checked_seed
+from walker.envs.vector import WalkerVectorEnv
+
+
+class WalkerVecEnv(VecEnv):
+    """`envs` must reset in the same step, as Stable-Baselines3 does."""
+
+    def __init__(self, envs: WalkerVectorEnv) -> None:
+        self._envs, self.spec = envs, envs.spec
+        self._actions: np.ndarray | None = None
+        super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
+
+    def seed(self, seed: int | None = None) -> Sequence[int | None]:
+        """For the next reset. The base class would draw a missing seed from NumPy's global generator."""
+        return super().seed(int(np.random.default_rng().integers(2**32)) if seed is None else checked_seed(seed))
+
+    def reset(self) -> np.ndarray:
+        observations, info = self._envs.reset(seed=self._seeds)
+        self.reset_infos = _by_env(info)
+        self._reset_seeds()
+        self._reset_options()
+        return observations
+
+    def step_async(self, actions: np.ndarray) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict[str, Any]]]:
+        observations, rewards, terminated, truncated, info = self._envs.step(self._actions)
+        dones, infos = terminated | truncated, _by_env(info)
+        if dones.any():
+            finals = _by_env(info["final_info"])
+            for lane in np.flatnonzero(dones):
+                self.reset_infos[lane] = infos[lane]
+                infos[lane] = finals[lane] | {"terminal_observation": info["final_obs"][lane]}
+        for each, cut_short in zip(infos, (truncated & ~terminated).tolist(), strict=True):
+            each["TimeLimit.truncated"] = cut_short
+        return observations, rewards.astype(np.float32), dones, infos
+
+    def close(self) -> None:
+        self._envs.close()
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        """Those of the Box2D env that say what it is. Its Box2D objects have no counterpart."""
+        envs, values = self._envs, []
+        for lane in self._get_indices(indices):
+            attributes = {
+                "leg_scales": envs.bodies[lane].legs, "physics": envs.bodies[lane].physics,
+                "dials": envs.terrains[lane], "spec": envs.spec, "render_mode": None, "metadata": envs.metadata,
+                "observation_space": envs.single_observation_space, "action_space": envs.single_action_space,
+            }  # fmt: skip
+            if attr_name not in attributes:
+                raise AttributeError(f"the fast simulator's envs have no {attr_name}, only {', '.join(attributes)}")
+            values.append(attributes[attr_name])
+        return values
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        raise AttributeError(f"{attr_name} cannot be set: make_sb3_env takes each env's body and ground")
+
+    def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
+        raise AttributeError(f"the fast simulator's envs are not separate objects, so they have no {method_name}")
+
+    def env_is_wrapped(
+        self, wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None
+    ) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]
+
+
+def _by_env(info: dict[str, Any]) -> list[dict[str, Any]]:
+    columns = zip(info["distance"].tolist(), info["energy"].tolist(), info["ending"].tolist(), strict=True)
+    return [{"distance": distance, "energy": energy, "ending": ending} for distance, energy, ending in columns]
