@@ -42,9 +42,9 @@ import joblib
 from walker.execution.processes import SPAWN, start_child
 
 def job():
-    import ctypes
+    import operator
     shared = SPAWN.RawArray("B", 3)
-    start_child(ctypes.memset, shared, 7, 3).wait()
+    start_child(operator.setitem, shared, 1, 7).wait()
     return list(shared)
 
 print(joblib.Parallel(n_jobs=2)([joblib.delayed(job)()]))
@@ -94,7 +94,7 @@ def test_it_trains_and_evolves_in_a_daemon_forked_after_torch_was_used(tmp_path)
 
 
 def test_a_child_of_a_joblib_worker_shares_memory_with_it(tmp_path):
-    assert output_of(JOBLIB, tmp_path) == "[[7, 7, 7]]\n"
+    assert output_of(JOBLIB, tmp_path) == "[[0, 7, 0]]\n"
 
 
 def test_threads_and_the_callers_torch_settings_change_no_result(tmp_path, monkeypatch):
