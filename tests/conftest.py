@@ -20,6 +20,7 @@ from walker.runs.models import Model, pack_model
 
 ROOT = Path(__file__).parents[1]
 os.environ.update(ONE_THREAD | {"SDL_VIDEODRIVER": "dummy", "WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false"})
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 TINY = {"total_steps": 2048, "num_envs": 32, "num_steps": 8, "test_episodes": 0, "tester_episodes": 1, "workers": 1}
 NOISE = 0.08  # much more gives an LSTM whose memory blows up rounding errors
 
@@ -89,7 +90,7 @@ def make_model(tmp_path):
 
     def make(name, **options):
         settings = TrainConfig.build({"workers": 1, "hidden_size": 16} | options).plain()
-        weights = ActorCritic(Shape(*(settings[each] for each in Shape._fields))).state_dict()
+        weights = ActorCritic(Shape.of(settings)).state_dict()
         generator = torch.Generator().manual_seed(1)
         weights = {key: value + NOISE * torch.randn(value.shape, generator=generator) for key, value in weights.items()}
         path = tmp_path / name

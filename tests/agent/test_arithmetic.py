@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 import torch
-
 from walker.agent.losses import advantages, clipped_objective, standardise
+
 from walker.agent.normaliser import CLIP, Normaliser, normalise
 from walker.physics.rules import FELL, FINISHED, RESTARTED, RUNNING, STAGNATED, TIMED_OUT
 

@@ -2,11 +2,11 @@
 
 import pytest
 import torch
+from walker.training.learner import Learner
 
 import walker
 from tests.conftest import TINY
 from walker.runs.models import load_model
-from walker.training.learner import Learner
 
 
 @pytest.mark.parametrize("wrecked", [True, False])

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from walker.curricula.levels import Curriculum
 
 import walker
 from tests.conftest import flags
 from tests.training.kit import QUICK, config_of, metrics_of, remains, stopped_after
 from walker.agent.policy import network_of
-from walker.curricula.levels import Curriculum
 from walker.physics.state import EPISODE_RETURN
 from walker.runs.models import load_model
 from walker.training.shared import LEVELS

@@ -4,12 +4,12 @@ import pytest
 import torch
 from torch.distributions import Normal
 from torch.nn import functional
+from walker.algorithms.gradient import write_gradient
 
 from tests.agent import plain
 from tests.training.kit import config_of
 from walker.agent.network import Shape
 from walker.algorithms.experience import Experience
-from walker.algorithms.gradient import write_gradient
 from walker.algorithms.schedule import schedule_at
 
 STEPS, LANES = 6, 5

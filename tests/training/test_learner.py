@@ -4,17 +4,17 @@ from types import SimpleNamespace
 
 import pytest
 import torch
+from walker.algorithms.gradient import write_gradient
+from walker.training.learner import Learner
 
 from tests.training.kit import config_of
 from walker.agent.rollout import Collector
 from walker.algorithms import optimiser
 from walker.algorithms.experience import Experience, compute_advantages, minibatches
-from walker.algorithms.gradient import write_gradient
 from walker.algorithms.schedule import schedule_at
 from walker.physics.batch import WalkerBatch
 from walker.physics.rules import FELL, RESTARTED, RUNNING, TIMED_OUT, Rules
 from walker.physics.state import REWARD, STATUS
-from walker.training.learner import Learner
 from walker.training.shared import SharedState
 from walker.training.worker import Worker, new_network
 

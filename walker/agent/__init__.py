@@ -1,1 +1,1 @@
-"""The networks, and the arithmetic that both learners share."""
+"""The networks, and the ways of acting with them."""

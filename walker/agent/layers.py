@@ -1,63 +1,56 @@
-"""Stacks of dense layers, with their backward pass written out.
-
-At these sizes autograd's bookkeeping costs as much as the arithmetic. Values are [feature, sample],
-which keeps the narrow heads' products and everything after them on contiguous rows.
-"""
+"""The layers of the built-in networks."""
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
+
+from walker.physics.state import OBSERVATION_SIZE
 
 RELU_GAIN = math.sqrt(2)
-_through_relu = torch.ops.aten.threshold_backward.grad_input
+CPU_FLOATS: dict[str, Any] = {"dtype": torch.float32, "device": "cpu"}  # whatever the caller's defaults are
+STRIDE = 2  # of a convolution, and also its width
 
 
 class Layers(nn.Module):
     """`sizes` gives each layer's inputs and outputs. ReLU follows each, but for a last one with a `head_gain`.
 
-    A layer with more inputs than the one before has outputs takes in that many neighbouring
-    positions, which makes it a convolution whose stride is its width.
+    The first `convolutions` of them run along the 24 observations, with the stacked frames as channels.
+    Inputs after those frames pass them by, and join at the first dense layer.
     """
 
-    def __init__(self, sizes: Sequence[tuple[int, int]], head_gain: float | None = None) -> None:
+    def __init__(
+        self,
+        sizes: Sequence[tuple[int, int]],
+        generator: torch.Generator,
+        head_gain: float | None = None,
+        convolutions: int = 0,
+    ) -> None:
         super().__init__()
         gains = [RELU_GAIN] * (len(sizes) - 1) + [head_gain or RELU_GAIN]
-        weights = [
-            torch.randn(outputs, inputs) * (gain / math.sqrt(inputs))
+        self.weights = nn.ParameterList(
+            torch.randn(outputs, inputs, generator=generator, **CPU_FLOATS) * (gain / math.sqrt(inputs))
             for (inputs, outputs), gain in zip(sizes, gains, strict=True)
-        ]
-        self.weights = nn.ParameterList(weights)
-        self.biases = nn.ParameterList(torch.zeros(outputs, 1) for _, outputs in sizes)
-        self.requires_grad_(False)
-        rectified = [True] * (len(sizes) - 1) + [head_gain is None]
-        # A plain list, for a module's attributes are slow to look up.
-        self._layers = list(zip(self.weights, self.biases, [inputs for inputs, _ in sizes], rectified, strict=True))
+        )
+        self.biases = nn.ParameterList(torch.zeros(outputs, 1, **CPU_FLOATS) for _, outputs in sizes)
+        self.convolutions, self._rectified = convolutions, len(sizes) - (head_gain is not None)
 
-    def trace(self, values: Tensor) -> list[Tensor]:
-        """The input, then each layer's output."""
-        trace = [values]
-        for weight, bias, inputs, rectified in self._layers:
-            values = torch.addmm(bias, weight, values if values.size(0) == inputs else values.view(inputs, -1))
-            trace.append(values.relu_() if rectified else values)
-        return trace
+    def forward(self, values: Tensor) -> Tensor:
+        if self.convolutions:
+            values = self._convolve(values)
+        for index in range(self.convolutions, len(self.weights)):
+            values = functional.linear(values, self.weights[index], self.biases[index].squeeze(1))
+            values = values.relu() if index < self._rectified else values
+        return values
 
-    def apply_to(self, values: Tensor) -> Tensor:
-        return self.trace(values)[-1]
-
-    def backward(self, trace: list[Tensor], slope: Tensor, to_input: bool = False) -> Tensor:
-        """Write each `grad` from the loss's slope at the output, which it overwrites.
-
-        With `to_input`, it returns the slope at the input.
-        """
-        for index in reversed(range(len(self._layers))):
-            weight, bias, inputs, rectified = self._layers[index]
-            slope = slope.view_as(trace[index + 1])
-            if rectified:
-                _through_relu(slope, trace[index + 1], 0, grad_input=slope)
-            torch.mm(slope, trace[index].view(inputs, -1).t(), out=weight.grad)
-            torch.sum(slope, 1, keepdim=True, out=bias.grad)
-            if index or to_input:
-                slope = weight.t().mm(slope)
-        return slope
+    def _convolve(self, values: Tensor) -> Tensor:
+        """Windows do not overlap, so each convolution is one matrix product."""
+        stacked = self.weights[0].shape[1] // STRIDE * OBSERVATION_SIZE
+        maps = values[:, :stacked].unflatten(1, (-1, OBSERVATION_SIZE))
+        for index in range(self.convolutions):
+            windows = maps.unflatten(2, (-1, STRIDE)).transpose(1, 2).flatten(2)
+            maps = functional.linear(windows, self.weights[index], self.biases[index].squeeze(1)).relu().transpose(1, 2)
+        return torch.cat((maps.flatten(1), values[:, stacked:]), dim=1)

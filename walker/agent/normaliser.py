@@ -3,8 +3,11 @@
 import torch
 from torch import Tensor, nn
 
-CLIP = 10.0
-LEAST_VARIANCE = 1e-3  # so that an input which has hardly varied is not blown up when it does
+from walker.agent.layers import CPU_FLOATS
+from walker.compiled.constants import LEAST_VARIANCE, OBSERVATION_CLIP
+from walker.compiled.interface import Statistics
+
+CLIP = OBSERVATION_CLIP
 
 
 class Normaliser(nn.Module):
@@ -14,9 +17,9 @@ class Normaliser(nn.Module):
 
     def __init__(self, size: int) -> None:
         super().__init__()
-        self.register_buffer("count", torch.zeros(1))
-        self.register_buffer("mean", torch.zeros(size))
-        self.register_buffer("variance", torch.ones(size))
+        self.register_buffer("count", torch.zeros(1, **CPU_FLOATS))
+        self.register_buffer("mean", torch.zeros(size, **CPU_FLOATS))
+        self.register_buffer("variance", torch.ones(size, **CPU_FLOATS))
 
     def update(self, samples: Tensor) -> None:
         """Take in [sample, size]."""
@@ -30,6 +33,9 @@ class Normaliser(nn.Module):
         """The scale and offset, for `normalise`. They hold for many steps, so are worked out apart."""
         scale = (self.variance + LEAST_VARIANCE).rsqrt()
         return scale, -self.mean * scale
+
+    def statistics(self) -> Statistics:
+        return Statistics(self.count, self.mean, self.variance)
 
     def root_mean_square(self) -> Tensor:
         return (self.variance + self.mean.square() + LEAST_VARIANCE).sqrt()

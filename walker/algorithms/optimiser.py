@@ -4,39 +4,55 @@ torch.optim keeps its state to itself, and its first use costs seconds of import
 """
 
 import math
+from typing import NamedTuple, Protocol
 
+import numpy as np
 from torch import Tensor
 
-MOMENTUM, SQUARE_DECAY, RMSPROP_DECAY, EPSILON = 0.9, 0.99, 0.99, 1e-6
+from walker.compiled.constants import OPTIMISERS, PARTIAL_SUMS
+from walker.compiled.interface import OPTIMISE, pack, run
+from walker.errors import RunError
+
+MOST_DROPPED_IN_A_ROW = 20
+
+
+class NotFinite(RunError):
+    """Updates have stopped being finite."""
+
+
+def check_dropped(in_a_row: int) -> None:
+    if in_a_row >= MOST_DROPPED_IN_A_ROW:
+        raise NotFinite(f"{MOST_DROPPED_IN_A_ROW} updates in a row were not finite: try a lower --lr")
+
+
+class Optimiser(Protocol):
+    gradient: Tensor
+
+    def step(self, lr: float) -> None:
+        """Clip `gradient`, and step by it. One that is not finite is dropped."""
+
+
+class OptimiserState(NamedTuple):
+    """`moments` is [2, weight]; `updates` holds the one number of steps taken by all workers."""
+
+    weights: Tensor
+    moments: Tensor
+    updates: np.ndarray
 
 
 class SharedOptimiser:
-    def __init__(self, kind: str, weights: Tensor, moments: Tensor, count: Tensor) -> None:
-        """`moments` is [2, weight]; `count` is the one number of steps taken by all workers."""
-        self._apply = {"Adam": self._adam, "RMSprop": self._rmsprop, "SGD": self._sgd}[kind]
-        self._weights, self._count = weights, count.numpy()
-        self._mean, self._square = moments
+    """Steps the shared weights, and copies them to the worker's `own`. `dropped` counts the gradients passed over."""
 
-    def step(self, gradient: Tensor, lr: float) -> None:
-        self._count += 1
-        self._apply(gradient, lr)
+    def __init__(self, kind: str, shared: OptimiserState, own: Tensor, max_norm: float) -> None:
+        self.gradient, self._sums = own.new_zeros(len(shared.weights)), np.zeros(PARTIAL_SUMS, np.float32)
+        self._memory = shared, own
+        self._arguments = pack(shared, own, self.gradient, self._sums, OPTIMISERS.index(kind), float(max_norm))
+        self.dropped = self._dropped_in_a_row = 0
 
-    def _root_mean_square(self, gradient: Tensor, decay: float) -> Tensor:
-        # The result is read before it is shared, so another worker's write cannot shrink it.
-        square: Tensor = self._square.lerp(gradient * gradient, 1 - decay)
-        self._square.copy_(square)
-        return square.sqrt_()
-
-    def _adam(self, gradient: Tensor, lr: float) -> None:
-        steps = float(self._count[0])
-        unbias = math.sqrt(1 - SQUARE_DECAY**steps)
-        size = self._root_mean_square(gradient, SQUARE_DECAY).add_(EPSILON * unbias)
-        self._mean.lerp_(gradient, 1 - MOMENTUM)
-        self._weights.addcdiv_(self._mean, size, value=-lr * unbias / (1 - MOMENTUM**steps))
-
-    def _rmsprop(self, gradient: Tensor, lr: float) -> None:
-        size = self._root_mean_square(gradient, RMSPROP_DECAY).add_(EPSILON)
-        self._weights.addcdiv_(gradient, size, value=-lr)
-
-    def _sgd(self, gradient: Tensor, lr: float) -> None:
-        self._weights.add_(gradient, alpha=-lr)
+    def step(self, lr: float) -> None:
+        run(OPTIMISE, self._arguments + pack(float(lr)))
+        if math.isfinite(self._sums[0]):
+            self._dropped_in_a_row = 0
+        else:
+            self.dropped, self._dropped_in_a_row = self.dropped + 1, self._dropped_in_a_row + 1
+            check_dropped(self._dropped_in_a_row)

@@ -7,7 +7,7 @@ from walker.envs.courses import COURSES
 from walker.support.machine import usable_cores
 
 MOST_DEFAULT_WORKERS = 8  # more of them share out the same steps, on ever staler weights
-STEPS_BETWEEN_CHECKS, MOST_CHECKS = 250_000, 20  # in a run of the default length
+CHECKS, FEWEST_STEPS_BETWEEN_CHECKS = 20, 10_000  # in a run
 
 COMMON = {
     "hidden_size": 64,
@@ -55,18 +55,20 @@ ON_GPU: dict[str, dict[str, Any]] = {
 
 def tuned_defaults(chosen: Mapping[str, Any]) -> dict[str, Any]:
     """`chosen` holds every setting, with None for those that wait on this function."""
-    defaults = COMMON | BY_LEARNER[chosen["algo"]] | BY_MODEL[chosen["model"]]
+    defaults = COMMON | BY_LEARNER.get(chosen["algo"], BY_LEARNER["ppo"]) | BY_MODEL[chosen["model"]]
     if COURSES[chosen["env"]].hardcore:
         defaults |= ON_HARDCORE | {"num_envs": HARDCORE_WALKERS_MULTIPLE * defaults["num_envs"]}
     if chosen["sim"] == "box2d":
         defaults |= ON_BOX2D
-    between_checks = max(STEPS_BETWEEN_CHECKS, defaults["total_steps"] / MOST_CHECKS)
-    walkers, steps = (chosen[name] or defaults[name] for name in ("num_envs", "num_steps"))
     defaults |= {
         "max_episode_length": COURSES[chosen["env"]].max_steps,
-        "step_test": max(1, round(between_checks / (walkers * steps))),
         "workers": min(usable_cores(), MOST_DEFAULT_WORKERS),
     }
+    total, workers, walkers, steps = (
+        chosen[name] or defaults[name] for name in ("total_steps", "workers", "num_envs", "num_steps")
+    )
+    between_checks = max(min(total, 4 * defaults["total_steps"]) / CHECKS, FEWEST_STEPS_BETWEEN_CHECKS)
+    defaults["step_test"] = max(1, round(between_checks / (workers * walkers * steps)))
     if chosen["gpu_ids"][0] >= 0:
-        defaults |= ON_GPU[chosen["algo"]] | {"workers": len(chosen["gpu_ids"])}
+        defaults |= ON_GPU.get(chosen["algo"], ON_GPU["ppo"]) | {"workers": len(chosen["gpu_ids"])}
     return defaults

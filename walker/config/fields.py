@@ -3,7 +3,7 @@
 import difflib
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -112,6 +112,7 @@ def suggestion(word: str, known: Iterable[str], prefix: str = "") -> str:
 
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, protected_namespaces=())
+    ALIASES: ClassVar[dict[str, str]] = {}  # from a second name to the option's own
 
     @classmethod
     def kind_of(cls, name: str) -> Kind:
@@ -138,7 +139,12 @@ class Settings(BaseModel):
     @classmethod
     def read_values(cls, values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
         """Check each value by itself. None stands for one that was not given."""
-        return {name: cls.read_value(name, value, prefix) for name, value in values.items() if value is not None}
+        given = {name: value for name, value in values.items() if value is not None}
+        for alias in cls.ALIASES.keys() & given.keys():
+            if cls.ALIASES[alias] in given:
+                raise InputError(f"{prefix}{alias} is another name for {cls.ALIASES[alias]}: give only one of them")
+        named = {cls.ALIASES.get(name, name): value for name, value in given.items()}
+        return {name: cls.read_value(name, value, prefix) for name, value in named.items()}
 
     @classmethod
     def tuned_defaults(cls, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,38 +1,55 @@
 """Everything that a training can be told."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 from walker.config.course import MAX_SEED, SCALE, CourseSettings
 from walker.config.defaults import tuned_defaults
 from walker.config.fields import Choice, Name, Number, Several, Switch, Text, option, whole
+from walker.config.memory import training_bytes
 from walker.config.roots import FILES, Roots
-from walker.config.user_code import Spec
+from walker.config.shape import Shape
+from walker.config.user_code import Spec, UserCode
 from walker.errors import InputError
 from walker.physics.body import leg_scales
-from walker.physics.lanes import LANES
-from walker.physics.state import BLOCK, OBSERVATION_SIZE, REPORT_WIDTH
+from walker.physics.terrain import Terrain
 from walker.support.machine import memory_bytes
 
 NETWORK, LEARNING, EPISODES, RUN, TESTING = "network", "learning", "episodes", "run", "testing"
 TUNED: Any = None  # see defaults.py
-NETWORK_SHAPE = ("model", "stack_frames", "hidden_size", "lstm_size")
+NETWORK_SHAPE = ("model", "stack_frames", "hidden_size", "lstm_size", "hidden_layers")
+# A new built-in is one file, and one line here.
+ALGORITHMS = {
+    "a3c": "walker.algorithms.a3c:A3C",
+    "ppo": "walker.algorithms.ppo:PPO",
+}
+CURRICULA = {
+    "none": "walker.curricula.uniform:Uniform",
+    "terrain": "walker.curricula.terrain:GrowingTerrain",
+    "legs": "walker.curricula.legs:GrowingLegs",
+    "both": "walker.curricula.both:GrowingBoth",
+    "replay": "walker.curricula.replay:LevelReplay",
+    "evolve": "walker.curricula.evolve:EvolvingLevels",
+}
 # What `--resume` lets a user change.
 RENEWABLE = {
     "total_steps", "max_seconds", "stop_when_solved", "workers", "gpu_ids", "step_test",
     "test_episodes", "logger", "log_dir", "model_dir",
 }  # fmt: skip
-PROCESS_BYTES = 400e6
 
 
 class TrainConfig(Roots, CourseSettings):
+    ALIASES: ClassVar[dict[str, str]] = {"gae_lambda": "tau", "eval_interval": "step_test"}
+
     model: str = option("MLP", Choice("MLP", "CONV"), NETWORK, "dense layers, or convolutions over the observations")
     stack_frames: int = option(TUNED, whole(1, 64), NETWORK, "observations that the network sees at once")
     hidden_size: int = option(TUNED, whole(1, 4096), NETWORK, "units in each dense layer")
+    hidden_layers: int = option(2, whole(1, 16), NETWORK, "dense layers; CONV's convolutions count as one")
     lstm_size: int = option(0, whole(0, 2048), NETWORK, "units of LSTM memory; 0 for none")
     network: Any = option(None, Spec(), NETWORK, "your own network, in place of the built-in layers")
 
-    algo: str = option("a3c", Choice("a3c", "ppo"), LEARNING, "the learner")
+    algo: Any = option("a3c", Spec(*ALGORITHMS), LEARNING, "the learning algorithm")
+    reward: Any = option(None, Spec(), LEARNING, "your own function of each step's reward")
     sim: str = option("fast", Choice("fast", "box2d"), LEARNING, "the simulator that training steps")
     lr: float = option(TUNED, Number(1e-8, 1), LEARNING, "the learning rate at the start")
     lr_schedule: str = option("linear", Choice("linear", "constant"), LEARNING, "linear falls to 0 at total_steps")
@@ -50,7 +67,7 @@ class TrainConfig(Roots, CourseSettings):
     std_floor: float = option(TUNED, Number(0.01, 2), LEARNING, "the least action noise at the start")
     final_std_floor: float = option(TUNED, Number(0.01, 2), LEARNING, "the least action noise at total_steps")
     fall_penalty: float = option(
-        TUNED, Number(0, 1000), LEARNING, "what the learner loses by a fall or stagnation at the start, for the 100"
+        TUNED, Number(0, 1000), LEARNING, "what a fall or stagnation costs the learner at the start, in place of 100"
     )
     final_fall_penalty: float = option(TUNED, Number(0, 1000), LEARNING, "the same at total_steps")
     effort_weight: float = option(
@@ -59,17 +76,12 @@ class TrainConfig(Roots, CourseSettings):
     final_effort_weight: float = option(TUNED, Number(0, 100), LEARNING, "the same at total_steps")
     speed_limit: float = option(TUNED, Number(0, 100), LEARNING, "the learner is not paid for going faster, in m/s")
     normalize_rewards: bool = option(True, Switch(), LEARNING, "divide the learner's rewards by their running size")
-    curriculum: str = option(
-        "none",
-        Choice("none", "terrain", "legs", "both"),
-        LEARNING,
-        "grow the obstacles, or the legs, as the walker gets better",
+    curriculum: Any = option("none", Spec(*CURRICULA), LEARNING, "how the workers' bodies and ground are chosen")
+    curriculum_ramp: float | None = option(
+        None, Number(0.001, 1), LEARNING, "force a growing curriculum to its target by this share of total_steps"
     )
     scale_range: tuple[float, ...] | None = option(
-        None,
-        Several(SCALE, 2, 2),
-        LEARNING,
-        "with the legs curriculum: train one policy for scale_legs from LOW to HIGH",
+        None, Several(SCALE, 2, 2), LEARNING, "train one policy for every scale_legs from LOW to HIGH"
     )
 
     max_episode_length: int = option(TUNED, whole(1, 10**6), EPISODES, "steps before a training episode is cut")
@@ -107,16 +119,16 @@ class TrainConfig(Roots, CourseSettings):
     def check(self) -> None:
         super().check()
         if self.scale_range is not None:
-            if self.curriculum not in ("legs", "both"):
-                raise InputError("scale_range needs --curriculum legs or both")
             if self.scale_range[0] > self.scale_range[1]:
                 raise InputError("scale_range has its low end above its high end")
             for scale in self.scale_range:
                 leg_scales(scale, self.legs)
-        if self.curriculum in ("terrain", "both") and not self.terrain.has_obstacles:
-            raise InputError(
-                f"curriculum {self.curriculum} needs obstacles: give --env BipedalWalkerHardcore-v3 or --difficulty"
-            )
+        self._check_curriculum()
+        if self.network is not None and (self.model != "MLP" or self.lstm_size):
+            raise InputError("network takes the place of the built-in layers: leave out --model CONV and --lstm_size")
+        for name in ("network", "reward", "algo"):
+            if self.on_gpu and isinstance(getattr(self, name), UserCode):
+                raise InputError(f"your own {name} runs only on the CPU, for a GPU replays its work as a fixed graph")
         if -1 in self.gpu_ids and len(self.gpu_ids) > 1:
             raise InputError("gpu_ids takes either -1, for the CPU, or GPUs")
         if self.on_gpu and self.sim == "box2d":
@@ -127,13 +139,24 @@ class TrainConfig(Roots, CourseSettings):
     def on_gpu(self) -> bool:
         return self.gpu_ids[0] >= 0
 
+    def _check_curriculum(self) -> None:
+        if self.curriculum in ("terrain", "both") and not (
+            isinstance(self.terrain, Terrain) and self.terrain.has_obstacles
+        ):
+            raise InputError(
+                f"curriculum {self.curriculum} needs obstacles: give --env BipedalWalkerHardcore-v3 or --difficulty"
+            )
+        if self.curriculum in ("replay", "evolve") and (isinstance(self.terrain, Terrain) or self.level is not None):
+            raise InputError(f"curriculum {self.curriculum} needs --env BipedalWalkerLevel-v0, with no --level")
+        if self.curriculum_ramp is not None and self.curriculum in ("none", "replay", "evolve"):
+            raise InputError("curriculum_ramp needs --curriculum terrain, legs or both")
+
+    @property
+    def shape(self) -> Shape:
+        return Shape.of(dict(self))
+
     def _check_memory(self) -> None:
-        samples = self.num_envs * self.num_steps
-        kept = REPORT_WIDTH + 2 * OBSERVATION_SIZE * self.stack_frames + 2 * self.lstm_size + self.hidden_size
-        updated = min(samples, self.minibatch_size) if self.algo == "ppo" else samples
-        floats = samples * kept + updated * 8 * (self.hidden_size + 2 * self.lstm_size)
-        walker_bytes = BLOCK.itemsize / LANES if self.sim == "fast" else 1e6
-        needed = self.workers * (PROCESS_BYTES + 4 * floats + self.num_envs * walker_bytes)
+        needed = training_bytes(self.shape, dict(self))
         if needed > memory_bytes():
             raise InputError(
                 f"these workers, num_envs, num_steps and network need about {needed / 1e9:,.0f} GB of memory, "

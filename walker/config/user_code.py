@@ -6,8 +6,8 @@ import os
 import pickle
 import sys
 import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache, cached_property
 from pathlib import Path
 from types import ModuleType
@@ -102,7 +102,7 @@ class UserCode(str):
         """An error inside becomes one line, with the deepest place in the user's own files."""
         try:
             yield
-        except (InputError, RunError):
+        except (InputError, RunError, MemoryError):
             raise
         except (Exception, SystemExit) as error:
             libraries = (PACKAGE, sys.prefix + os.sep + "lib", sys.base_prefix + os.sep + "lib", "<frozen")
@@ -141,3 +141,30 @@ class Spec(Kind):
     def describe(self) -> str:
         own = "file.py:name or package.module:name"
         return f"one of {', '.join(self.built_in)}, or your own as {own}" if self.built_in else own
+
+
+def instantiate(code: str, methods: Iterable[str], *arguments: Any) -> Any:
+    """An object of the class that a SPEC names, which must have these methods."""
+    code = code if isinstance(code, UserCode) else UserCode(code)
+    target = code.load()
+    with code.blamed(InputError):
+        made = target(*arguments)
+    for method in methods:
+        if not callable(getattr(made, method, None)):
+            raise code.fault(f"needs a method {method}", InputError)
+    return made
+
+
+def blamed(option: object) -> AbstractContextManager[None]:
+    """Errors are traced to the user's file only where the option names their code."""
+    return option.blamed() if isinstance(option, UserCode) else nullcontext()
+
+
+def plain_state(state: Any) -> Any:
+    """A snapshot from the user's class, if a checkpoint can hold it: opening one runs no code."""
+    if isinstance(state, dict | list | tuple):
+        for item in [*state, *state.values()] if isinstance(state, dict) else state:
+            plain_state(item)
+    elif not (state is None or isinstance(state, int | float | str) or hasattr(state, "dtype")):
+        raise TypeError(f"snapshot() may hold only numbers, text, arrays, lists and dicts, not {type(state).__name__}")
+    return state

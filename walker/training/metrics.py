@@ -1,6 +1,7 @@
-"""Writes a training's metrics.csv, and passes each row to the chosen dashboard."""
+"""Writes a training's metrics.csv and levels.csv, and reports its progress."""
 
 import time
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from walker.algorithms.schedule import schedule_at
@@ -9,18 +10,18 @@ from walker.runs.folder import RunFolder
 from walker.runs.tables import append_rows
 from walker.support.observer import Progress, seconds_left
 from walker.training import counters
-from walker.training.shared import LEVELS, SharedState
+from walker.training.shared import SharedState
 
 COLUMNS = (
     "iteration", "steps", "seconds", "steps_per_second", "fitness", *counters.METRICS, "lr",
-    *(f"{name}_level" for name in LEVELS),
+    "legs_level", "stump_level", "stairs_level", "pit_level",
 )  # fmt: skip
 
 
 class MetricsWriter:
     def __init__(self, config: TrainConfig, run: RunFolder, shared: SharedState) -> None:
-        self._config, self._path, self._shared = config, run.logs / "metrics.csv", shared
-        self._reported: dict[str, float] = {}
+        self._config, self._logs, self._shared = config, run.logs, shared
+        self._window = counters.Window({}, config.workers * config.num_envs)
         self._latest: dict[str, Any] = {}
         self._earlier_seconds = 0.0
         self.start_clock()
@@ -36,24 +37,20 @@ class MetricsWriter:
     def seconds(self) -> float:
         return self._earlier_seconds + self.seconds_this_call
 
-    def take_recent(self) -> dict[str, float]:
-        """What all workers have tallied since the last call, and how long that took."""
+    def write_row(self, iteration: int, fitness: float | None, curriculum: Mapping[str, float]) -> dict[str, float]:
         now = self._shared.totals() | {"seconds": self.seconds}
-        recent, self._reported = counters.growth(now, self._reported), now
-        return recent
-
-    def report(self, recent: dict[str, float], extra: dict[str, float]) -> dict[str, float]:
-        steps = int(self._reported["steps"])
-        row = counters.means(recent) | extra
-        row |= {
-            "steps": steps,
-            "seconds": round(self._reported["seconds"], 3),
-            "lr": schedule_at(self._config, steps).lr,
-        }
-        row["steps_per_second"] = round(recent["steps"] / max(recent["seconds"], 1e-9))
-        append_rows(self._path, COLUMNS, [row])
+        steps = int(now["steps"])
+        row = dict(curriculum) | self._window.close_row(now) | ({} if fitness is None else {"fitness": fitness})
+        row |= {"iteration": iteration, "steps": steps, "seconds": round(now["seconds"], 3)}
+        row["lr"] = schedule_at(self._config, steps).lr
+        append_rows(self._logs / "metrics.csv", list(dict.fromkeys((*COLUMNS, *curriculum))), [row])
         self._latest |= row
         return row
+
+    def write_levels(self, levels: Sequence[Mapping[str, float]]) -> None:
+        if levels:
+            rows = [{"steps": self._shared.steps, **level} for level in levels]
+            append_rows(self._logs / "levels.csv", list(rows[0]), rows)
 
     def progress(self) -> Progress:
         config, steps, elapsed = self._config, self._shared.steps, self.seconds_this_call
@@ -68,7 +65,8 @@ class MetricsWriter:
         return Progress("training", min(done, 1.0), left, ", ".join(details))
 
     def snapshot(self) -> dict[str, Any]:
-        return {"seconds": self.seconds, "reported": self._reported}
+        return {"seconds": self.seconds, "marks": self._window.snapshot()}
 
     def restore(self, snapshot: dict[str, Any]) -> None:
-        self._earlier_seconds, self._reported = snapshot["seconds"], snapshot["reported"]
+        self._earlier_seconds = snapshot["seconds"]
+        self._window.restore(snapshot["marks"])

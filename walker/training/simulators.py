@@ -16,7 +16,7 @@ from walker.support.extras import check_installed
 from walker.training.gpu.batch import GpuBatch
 
 # Purposes, which keep streams of seeds apart.
-TRAINING, NOISE, CHECKS, CONFIRMATION = range(4)
+TRAINING, NOISE, CHECKS, CONFIRMATION, TASKS, BODIES = range(6)
 
 
 def draw_seeds(count: int, *entropy: int) -> list[int]:

@@ -6,106 +6,102 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
+from numpy.typing import ArrayLike
 
+from walker.agent import episodes
 from walker.agent.network import ActorCritic
-from walker.agent.policy import BatchedPolicy
-from walker.agent.rollout import as_buffer
 from walker.config.training import TrainConfig
 from walker.envs.courses import COURSES, SOLVED_EPISODES, SOLVED_SCORE
-from walker.execution.cuda_graph import CudaGraph
-from walker.physics import state
-from walker.physics.rules import RUNNING
+from walker.evaluation.fitness import Episodes, fitness_function
 from walker.runs.logs import Log
-from walker.support.interrupts import stop_if_interrupted
+from walker.training.population import Population
 from walker.training.simulators import CHECKS, CONFIRMATION, draw_seeds, make_simulator
 
 RECENT = 5
-WALKING_FITNESS, COLLAPSED_FITNESS = 150.0, 0.0
+WALKING_RETURN, COLLAPSED_RETURN = 150.0, 0.0
 FINAL_MULTIPLE, SOLVED_MULTIPLE = 4, 8  # of tester_episodes
 SOLVED_MARGIN, SOLVED_ERRORS = 2.0, 3.0  # points, and standard errors of a 100-episode score
-STEPS_BETWEEN_LOOKS = 25  # at whether every episode has ended
 
 
-def play_episodes(network: ActorCritic, config: TrainConfig, seeds: Sequence[int]) -> np.ndarray:
-    """The last report of an episode for each seed, on the target body and course."""
-    device = network.observations.mean.device
-    max_steps = COURSES[config.env].max_steps
-    simulator = make_simulator(config, device, seeds, config.walker_body, config.terrain, max_steps)
-    actions = torch.zeros(len(seeds), state.ACTION_SIZE, device=device)
-    reports = torch.zeros(STEPS_BETWEEN_LOOKS, len(seeds), state.REPORT_WIDTH, device=device)
-    action_buffer, report_buffers = as_buffer(actions), [as_buffer(row) for row in reports]
-    observations = reports[..., : state.OBSERVATION_SIZE].unbind()
-    driver, last = BatchedPolicy(network, len(seeds)), np.zeros((len(seeds), state.REPORT_WIDTH), np.float32)
-
-    def walk() -> torch.Tensor:
-        with driver.in_place():
-            for buffer, seen in zip(report_buffers, observations, strict=True):
-                simulator.step(action_buffer, buffer)
-                actions.copy_(driver.act(seen))
-                stop_if_interrupted()
-        return reports
-
-    replay = CudaGraph[torch.Tensor](device) if config.on_gpu else None
-    while (last[:, state.STATUS] == RUNNING).any():
-        stop_if_interrupted()
-        steps = (replay(walk) if replay else walk()).cpu().numpy()
-        for step, lane in np.argwhere(steps[..., state.STATUS] > RUNNING):
-            if last[lane, state.STATUS] == RUNNING:
-                last[lane] = steps[step, lane]
-    return last
+def play_episodes(
+    network: ActorCritic,
+    config: TrainConfig,
+    seeds: Sequence[int],
+    bodies: ArrayLike | None = None,
+    contexts: ArrayLike | None = None,
+) -> np.ndarray:
+    """The last report of an episode for each seed, on the target course. By default, with the target body."""
+    device, max_steps = network.observations.mean.device, COURSES[config.env].max_steps
+    bodies = config.walker_body if bodies is None else bodies
+    simulator = make_simulator(config, device, seeds, bodies, config.terrain, max_steps)
+    return episodes.play_episodes(network, simulator, contexts, as_graph=config.on_gpu)
 
 
 class Verdict(NamedTuple):
     weights: dict[str, Any]
     steps: int
     fitness: float
+    mean_return: float
 
 
 class Tester:
-    """Every check uses the same terrains. Whatever a check suggests is confirmed on fresh ones."""
+    """Every check uses the same terrains. Whatever a check suggests is confirmed on fresh ones.
 
-    def __init__(self, config: TrainConfig, network: ActorCritic, log: Log, seed: int) -> None:
-        self._config, self._network, self._log, self._seed = config, network, log, seed
+    `history` holds the mean returns of the recent checks, and `fitness` the latest one's fitness.
+    """
+
+    def __init__(
+        self, config: TrainConfig, network: ActorCritic, log: Log, seed: int, population: Population | None = None
+    ) -> None:
+        self._config, self._network, self._log, self._seed, self._population = config, network, log, seed, population
+        self._fitness_of = fitness_function(config.fitness)
         self.history: list[float] = []
         self.best: Verdict | None = None
-        self.solved = False
+        self.fitness, self.solved = math.nan, False
 
-    def _returns(self, multiple: int, *purpose: int) -> np.ndarray:
+    def play(self, bodies: np.ndarray, seeds: Sequence[int]) -> np.ndarray:
+        """For a population, whose policy is told each body."""
+        assert self._population is not None
+        return play_episodes(self._network, self._config, seeds, bodies, self._population.contexts(bodies))
+
+    def _episodes(self, multiple: int, *purpose: int) -> Episodes:
         seeds = draw_seeds(multiple * self._config.tester_episodes, self._seed, *purpose)
-        return play_episodes(self._network, self._config, seeds)[:, state.EPISODE_RETURN].astype(float)
+        if self._population is None:
+            return Episodes.from_reports(play_episodes(self._network, self._config, seeds), self._config.walker_body)
+        body = self._population.centre()
+        return Episodes.from_reports(self.play(np.array([body]), seeds), body)
 
-    def _snapshot(self, steps: int, fitness: float) -> Verdict:
-        weights = {name: tensor.to("cpu", copy=True) for name, tensor in self._network.state_dict().items()}
-        return Verdict(weights, steps, fitness)
+    def _weights(self) -> dict[str, Any]:
+        return {name: tensor.to("cpu", copy=True) for name, tensor in self._network.state_dict().items()}
 
     def check(self, iteration: int, steps: int) -> bool:
         """Test the network as it stands. True if it is the new best."""
-        fitness = float(self._returns(1, CHECKS).mean())
+        played = self._episodes(1, CHECKS)
+        mean_return, fitness = float(played.returns.mean()), self._fitness_of(played)
         solved = (
             self._config.stop_when_solved
-            and fitness >= SOLVED_SCORE + SOLVED_MARGIN
+            and mean_return >= SOLVED_SCORE + SOLVED_MARGIN
             and self._confirm_solved(iteration)
         )
-        self.history = [*self.history, fitness][-RECENT:]
-        self._log.info(
-            f"Iteration {iteration}, episode reward {fitness:.1f}, recent reward mean {fmean(self.history):.1f}"
-        )
+        self.history, self.fitness = [*self.history, mean_return][-RECENT:], fitness
+        line = f"Iteration {iteration}, episode reward {mean_return:.1f}, recent reward mean {fmean(self.history):.1f}"
+        self._log.info(line if self._config.fitness == "return" else f"{line}, fitness {fitness:.5g}")
         improved = solved or self.best is None or fitness > self.best.fitness
         if improved:
-            self.best, self.solved = self._snapshot(steps, fitness), solved
+            self.best, self.solved = Verdict(self._weights(), steps, fitness, mean_return), solved
         return improved
 
     @property
     def sees_collapse(self) -> bool:
-        """Whether a policy that once walked now gets nowhere."""
-        return self.best is not None and self.best.fitness >= WALKING_FITNESS and self.history[-1] < COLLAPSED_FITNESS
+        """Whether a policy that once walked now gets nowhere. A user's reward may want just that."""
+        walked = self.best is not None and self.best.mean_return >= WALKING_RETURN
+        return walked and self.history[-1] < COLLAPSED_RETURN and self._config.reward is None
 
     def _confirm_solved(self, iteration: int) -> bool:
         """In rounds, so that one which is plainly not there yet costs little."""
         returns = np.empty(0)
         for attempt in range(2):
-            returns = np.append(returns, self._returns(SOLVED_MULTIPLE // 2, CONFIRMATION, iteration, attempt))
+            returns = np.append(returns, self._episodes(SOLVED_MULTIPLE // 2, CONFIRMATION, iteration, attempt).returns)
             if (
                 returns.mean() - SOLVED_ERRORS * returns.std() / math.sqrt(SOLVED_EPISODES)
                 < SOLVED_SCORE + SOLVED_MARGIN
@@ -117,13 +113,14 @@ class Tester:
         """The better, on fresh episodes, of the best so far and the network as it stands."""
         if self.solved and self.best is not None:
             return self.best
-        finalists = [self._snapshot(steps, math.nan)]
+        finalists = [(self._weights(), steps)]
         if self.best is not None and self.best.steps != steps:
-            finalists.append(self.best)
+            finalists.append((self.best.weights, self.best.steps))
         verdicts = []
-        for finalist in finalists:
-            self._network.load_state_dict(finalist.weights)
-            verdicts.append(finalist._replace(fitness=float(self._returns(FINAL_MULTIPLE, CONFIRMATION).mean())))
+        for weights, trained in finalists:
+            self._network.load_state_dict(weights)
+            played = self._episodes(FINAL_MULTIPLE, CONFIRMATION)
+            verdicts.append(Verdict(weights, trained, self._fitness_of(played), float(played.returns.mean())))
         return max(verdicts, key=lambda verdict: verdict.fitness)
 
     def snapshot(self) -> dict[str, Any]:

@@ -1,18 +1,18 @@
-"""The spawned workers, ranks 1 and up. Rank 0 works in the training's own process, and minds them."""
+"""The spawned workers, ranks 1 and up. Rank 0 works in the training's own process, and supervises them."""
 
-import os
 import signal
 import traceback
 from multiprocessing.connection import Connection
-from multiprocessing.process import BaseProcess
 from pathlib import Path
+from typing import Any
 
 import torch
 
 from walker.config.training import TrainConfig
-from walker.errors import RunError
-from walker.execution.processes import SPAWN, cause_of_death, end_child, start_child
+from walker.errors import InputError, RunError
+from walker.execution.processes import SPAWN, Child, cause_of_death, end_child, start_child
 from walker.runs.logs import Log
+from walker.training.rank_log import RankLog
 from walker.training.shared import SharedState
 from walker.training.worker import Worker
 
@@ -20,34 +20,34 @@ MOST_RESTARTS = 3  # of one rank
 GRACE_SECONDS = 0.5
 
 
-def rank_log(logs: Path, rank: int) -> Log:
-    log = Log(logs / f"rank_{rank}.log")
-    log.info(f"Rank {rank} starts as process {os.getpid()}, with {torch.get_num_threads()} thread")
-    return log
-
-
-def _work(config: TrainConfig, shared: SharedState, rank: int, logs: Path, last_words: Connection) -> None:
+def _work(
+    config: TrainConfig, shared: SharedState, rank: int, logs: Path, saved: dict[str, Any] | None, outcome: Connection
+) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     torch.set_num_threads(1)
     try:
-        with rank_log(logs, rank) as log:
+        with RankLog(logs, rank) as log:
             try:
                 worker = Worker(config, shared, rank, log)
+                if saved:
+                    worker.restore_learning(saved)
                 while not shared.stopping[0] and shared.steps < config.total_steps:
                     worker.iterate()
                 worker.write_log()
             except Exception:
                 log.warning(traceback.format_exc())
                 raise
-        last_words.send("")
+        outcome.send("")
     except Exception as error:
-        last_words.send(str(error) if isinstance(error, RunError | OSError) else repr(error))
+        outcome.send(str(error) if isinstance(error, InputError | RunError | OSError) else repr(error))
 
 
 class WorkerGroup:
-    def __init__(self, config: TrainConfig, shared: SharedState, logs: Path) -> None:
+    def __init__(self, config: TrainConfig, shared: SharedState, logs: Path, saved: dict[str, Any] | None) -> None:
+        """`saved` is rank 0's snapshot, in a resumed run."""
+        self._saved = saved and {key: saved[key] for key in ("algorithm", "tasks")}
         self._arguments, self._logs, self._shared = (config, shared), logs, shared
-        self._members: dict[int, tuple[BaseProcess, Connection]] = {}
+        self._members: dict[int, tuple[Child, Connection]] = {}
         self._restarts = dict.fromkeys(range(1, config.workers), 0)
 
     def start(self) -> None:
@@ -58,7 +58,10 @@ class WorkerGroup:
     def _start(self, rank: int) -> None:
         listening, speaking = SPAWN.Pipe(duplex=False)
         with speaking:
-            self._members[rank] = start_child(_work, *self._arguments, rank, self._logs, speaking), listening
+            self._members[rank] = (
+                start_child(_work, *self._arguments, rank, self._logs, self._saved, speaking),
+                listening,
+            )
 
     def supervise(self) -> list[str]:
         """Restart workers that were killed, and say so. One that raised ends the run, with its cause."""
@@ -70,7 +73,7 @@ class WorkerGroup:
                 failure, death = listening.recv(), None
             except EOFError:
                 failure, death = "", cause_of_death(process)
-            self._dismiss(rank)
+            self._end(rank)
             if failure:
                 raise RunError(f"rank {rank} failed: {failure}")
             if death:
@@ -81,7 +84,7 @@ class WorkerGroup:
                 news.append(f"Rank {rank} {death}, and has been restarted")
         return news
 
-    def _dismiss(self, rank: int, grace: float = 0.0) -> None:
+    def _end(self, rank: int, grace: float = 0.0) -> None:
         process, listening = self._members.pop(rank)
         end_child(process, grace)
         listening.close()
@@ -90,7 +93,7 @@ class WorkerGroup:
         self._shared.stopping[0] = 1
         ranks = list(self._members)
         for rank in ranks:
-            self._dismiss(rank, GRACE_SECONDS / len(self._restarts))
+            self._end(rank, GRACE_SECONDS / len(self._restarts))
         for rank in ranks:  # each is gone by now, so its file still has just one writer
             if (path := self._logs / f"rank_{rank}.log").stat().st_size == 0:
                 with Log(path) as log:

@@ -1,9 +1,9 @@
-"""The optimisers of `training.optimiser`, with clipping and dropping, in arithmetic that asks the host nothing."""
+"""The optimisers of `compiled/optimiser.py`, with clipping and dropping, in arithmetic that asks the host nothing."""
 
 import torch
 from torch import Tensor
 
-from walker.algorithms.optimiser import EPSILON, MOMENTUM, RMSPROP_DECAY, SQUARE_DECAY
+from walker.compiled.constants import EPSILON, MOMENTUM, SQUARE_DECAY
 
 
 class GpuOptimiser:
@@ -12,10 +12,11 @@ class GpuOptimiser:
     def __init__(self, kind: str, weights: Tensor, max_norm: float) -> None:
         self._kind, self._weights, self._max_norm = kind, weights, max_norm
         self.moments, self.counts = weights.new_zeros(2, len(weights)), weights.new_zeros(4)
+        self.gradient = torch.zeros_like(weights)
 
-    def step(self, gradient: Tensor, lr: Tensor) -> None:
+    def step(self, lr: float | Tensor) -> None:
         """A gradient that is not finite changes nothing but the counts."""
-        taken, dropped, in_a_row, longest = self.counts.unbind()
+        gradient, (taken, dropped, in_a_row, longest) = self.gradient, self.counts.unbind()
         norm = gradient.dot(gradient).sqrt_()
         finite = norm < torch.inf
         share, lost = finite.float(), (~finite).float()
@@ -30,7 +31,7 @@ class GpuOptimiser:
         if self._kind == "SGD":
             return gradient
         if self._kind == "RMSprop":
-            return gradient / square.lerp_(gradient.square(), share * (1 - RMSPROP_DECAY)).sqrt().add_(EPSILON)
+            return gradient / square.lerp_(gradient.square(), share * (1 - SQUARE_DECAY)).sqrt().add_(EPSILON)
         steps = taken.clamp(min=1)
         square.lerp_(gradient.square(), share * (1 - SQUARE_DECAY))
         mean.lerp_(gradient, share * (1 - MOMENTUM))

@@ -1,0 +1,58 @@
+"""The rewards that a learner gets: Gymnasium's, shaped, and then passed through the user's `--reward`."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from walker.algorithms.schedule import Schedule
+from walker.compiled.constants import FORWARD_SPEED
+from walker.config.user_code import UserCode
+from walker.errors import InputError, RunError
+from walker.physics.constants import TIME_STEP
+from walker.physics.rules import FELL, RESTARTED, REWARD_PER_METRE
+from walker.physics.sensors import VX_UNIT
+from walker.physics.state import ACTION_SIZE, EFFORT, OBSERVATION_SIZE, REPORT_WIDTH, REWARD, STATUS
+
+
+class Step(NamedTuple):
+    """Each is [step, walker, …]. `observation` is raw, and follows `action`, which is as the motors took it."""
+
+    reward: Tensor
+    observation: Tensor
+    action: Tensor
+    energy: Tensor
+    fell: Tensor
+
+
+def shaped_rewards(reports: Tensor, schedule: Schedule, speed_limit: float) -> Tensor:
+    """A score does not rise with speed, but a discounted return does, until the walker runs so fast that it falls."""
+    excess_speed = (reports[..., FORWARD_SPEED] / float(VX_UNIT) - speed_limit).relu()
+    rewards = reports[..., REWARD] + (1 - schedule.effort_weight) * reports[..., EFFORT]
+    rewards -= float(REWARD_PER_METRE * TIME_STEP) * excess_speed
+    status = reports[..., STATUS]
+    return torch.where(status >= FELL, -schedule.fall_penalty, rewards).masked_fill_(status == RESTARTED, 0)
+
+
+def user_rewards(
+    code: UserCode, rewards: Tensor, actions: Tensor, reports: Tensor, error: type[Exception] = RunError
+) -> Tensor:
+    """The function gets copies, which it may change."""
+    function, status = code.load(), reports[..., STATUS]
+    observations, energies = reports[..., :OBSERVATION_SIZE].clone(), reports[..., EFFORT].clone()
+    with code.blamed(error), torch.no_grad():
+        result = function(Step(rewards.clone(), observations, actions.clamp(-1, 1), energies, status >= FELL))
+    if not isinstance(result, Tensor) or result.shape != rewards.shape:
+        found = list(result.shape) if isinstance(result, Tensor) else type(result).__name__
+        raise code.fault(f"must return a tensor of [step, walker], here {list(rewards.shape)}, not {found}", error)
+    result = result.detach().float().masked_fill(status == RESTARTED, 0)
+    if not result.isfinite().all():
+        raise code.fault("returned a reward that is NaN or infinite", error)
+    return result
+
+
+def check_reward(code: UserCode, steps: int, walkers: int) -> None:
+    """Try it on made-up steps, before any work starts."""
+    reports = torch.full((steps, walkers, REPORT_WIDTH), 0.5)
+    reports[..., STATUS] = 0
+    user_rewards(code, reports[..., REWARD], reports[..., :ACTION_SIZE], reports, InputError)

@@ -1,0 +1,59 @@
+"""A network's shape, and the sizes of its layers."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from walker.physics.state import ACTION_SIZE, OBSERVATION_SIZE
+
+CHANNELS = 16  # of the first convolution; the second has twice as many
+HEAD_SIZE = 2 * ACTION_SIZE  # each motor's mean, and then its spread
+Sizes = list[tuple[int, int]]  # each layer's inputs and outputs
+
+
+class Shape(NamedTuple):
+    """`context_size` counts the inputs after the frames, which tell a shared policy its body."""
+
+    model: str
+    stack_frames: int
+    hidden_size: int
+    lstm_size: int
+    hidden_layers: int = 2
+    network: Any = None
+    context_size: int = 0
+
+    @classmethod
+    def of(cls, settings: Mapping[str, Any]) -> "Shape":
+        return cls(**{name: settings[name] for name in cls._fields if name in settings})
+
+    @property
+    def inputs(self) -> int:
+        return OBSERVATION_SIZE * self.stack_frames + self.context_size
+
+    @property
+    def convolutions(self) -> int:
+        return 2 if self.model == "CONV" else 0
+
+    @property
+    def trunk_sizes(self) -> Sizes:
+        """The two convolutions take the place of the first hidden layer, unless it is the only one."""
+        size = self.hidden_size
+        if not self.convolutions:
+            return [(self.inputs, size), *[(size, size)] * (self.hidden_layers - 1)]
+        features = OBSERVATION_SIZE // 4 * 2 * CHANNELS + self.context_size
+        dense = [(features, size), *[(size, size)] * (self.hidden_layers - 2)]
+        return [(2 * self.stack_frames, CHANNELS), (2 * CHANNELS, 2 * CHANNELS), *dense]
+
+    @property
+    def head_sizes(self) -> Sizes:
+        return [(self.lstm_size or self.hidden_size, HEAD_SIZE)]
+
+    @property
+    def critic_sizes(self) -> Sizes:
+        size = self.hidden_size
+        return [(self.inputs + self.lstm_size, size), *[(size, size)] * (self.hidden_layers - 1), (size, 1)]
+
+    @property
+    def weight_count(self) -> int:
+        layers = (*self.trunk_sizes, *self.head_sizes, *self.critic_sizes)
+        lstm = 4 * self.lstm_size * (self.hidden_size + self.lstm_size + 2)
+        return lstm + sum((inputs + 1) * outputs for inputs, outputs in layers)

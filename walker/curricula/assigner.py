@@ -1,0 +1,120 @@
+"""Keeps each of a worker's walkers supplied with the task of its next episode."""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from walker.config.training import CURRICULA, TrainConfig
+from walker.config.user_code import UserCode, blamed, instantiate, plain_state
+from walker.curricula.protocol import Curriculum, Task
+from walker.curricula.tracker import EpisodeTracker
+from walker.envs.courses import MAX_DIAL
+from walker.errors import InputError, RunError
+from walker.physics import body as anatomy
+from walker.physics.batch import terrain_rows
+from walker.physics.body import Body
+from walker.physics.levels import LEVEL_HIGH, LEVEL_LOW, Level, terrain_of_row
+from walker.physics.terrain import Terrain
+
+LEGS, PHYSICS = len(anatomy.STOCK_LEGS), len(anatomy.STOCK_PHYSICS)
+BODY_LOW = [anatomy.SMALLEST_SCALE] * LEGS + [anatomy.SMALLEST_MULTIPLIER] * PHYSICS
+BODY_HIGH = [anatomy.LARGEST_SCALE] * LEGS + [anatomy.LARGEST_MULTIPLIER] * PHYSICS
+
+
+def _within(values: Any, low: Any, high: Any) -> bool:
+    return bool(np.all((low <= np.asarray(values, float)) & (np.asarray(values, float) <= high)))
+
+
+def _fault_in(task: Any, usual_terrain: Any) -> str | None:
+    if not isinstance(task, Task) or not isinstance(task.body, Body) or not isinstance(task.tag, int | np.integer):
+        return f"must be a Task of a Body, a terrain and a whole number, not {task!r:.60}"
+    if len(task.body.legs) != LEGS or not _within(task.body, BODY_LOW, BODY_HIGH):
+        return f"has a body that the options would refuse: {task.body}"
+    if isinstance(task.terrain, Terrain):
+        is_legal = _within(task.terrain, 0, MAX_DIAL)
+    elif isinstance(task.terrain, Level):
+        is_legal = _within(np.asarray(task.terrain)[:-1], LEVEL_LOW, LEVEL_HIGH)
+    else:
+        is_legal = type(task.terrain) is type(usual_terrain)
+    return None if is_legal else f"has a terrain that the options would refuse: {task.terrain!r:.200}"
+
+
+class TaskAssigner:
+    """`bodies` and `terrain` hold a row for each walker's next episode."""
+
+    def __init__(self, config: TrainConfig, seed: int, progress: float) -> None:
+        self._config, self._option, self._rng = config, config.curriculum, np.random.default_rng(seed)
+        self._is_users = isinstance(self._option, UserCode)
+        code = self._option if self._is_users else CURRICULA[self._option]
+        self._curriculum: Curriculum = instantiate(code, ["sample"], config, self._rng)
+        self.is_constant = self._option == "none" and config.scale_range is None
+        self._tracker, count = EpisodeTracker(config.num_envs), config.num_envs
+        first = [self._sample(progress, InputError) for _ in range(1 if self.is_constant else count)]
+        self._next = first * (count // len(first))
+        self._current = list(self._next)
+        self.bodies, self.terrain = (np.resize(rows, (count, rows.shape[1])) for rows in _rows_of(first)[:2])
+
+    def _sample(self, progress: float, error: type[Exception] = RunError) -> Task:
+        if not self._is_users:
+            return self._curriculum.sample(progress)
+        with self._option.blamed(error):
+            task = self._curriculum.sample(progress)
+            if fault := _fault_in(task, self._config.terrain):
+                raise self._option.fault(f"gave a task that {fault}", error)
+        return task
+
+    def _optional(self, method: str, *arguments: Any) -> Any:
+        with blamed(self._option):
+            return getattr(self._curriculum, method, lambda *_: None)(*arguments)
+
+    def follow(self, reports: np.ndarray, advantages: np.ndarray, progress: float) -> bool:
+        """Tell the curriculum of the episodes that ended in a rollout. True if some rows have changed."""
+        started = set()
+        for walker, episode in self._tracker.events(reports, advantages):
+            if episode is None:
+                self._current[walker] = self._next[walker]
+                started.add(walker)
+            else:
+                self._optional("update", self._current[walker], episode)
+        for walker in sorted(started):
+            task = self._next[walker] = self._sample(progress)
+            self.bodies[walker], self.terrain[walker] = task.body, terrain_rows(task.terrain)
+        return bool(started)
+
+    def metrics(self) -> dict[str, float]:
+        with blamed(self._option):
+            return {str(name): float(value) for name, value in (self._optional("metrics") or {}).items()}
+
+    def levels(self) -> list[dict[str, float]]:
+        return list(self._optional("levels") or [])
+
+    def snapshot(self) -> dict[str, Any]:
+        if self.is_constant:
+            return {}
+        with blamed(self._option):
+            own = plain_state(self._optional("snapshot") or {})
+        tasks = {"current": _rows_of(self._current), "next": _rows_of(self._next), "tracker": self._tracker.state}
+        return {"curriculum": own, "walkers": tasks | {"rng": json.dumps(self._rng.bit_generator.state)}}
+
+    def restore(self, snapshot: dict[str, Any]) -> None:
+        """Without `walkers`, only the curriculum is restored, and it draws new tasks."""
+        if "curriculum" in snapshot:
+            self._optional("restore", snapshot["curriculum"])
+        if tasks := snapshot.get("walkers"):
+            self._current, self._next = (
+                [
+                    Task(Body.from_row(body), terrain_of_row(row), int(tag))
+                    for body, row, tag in zip(*tasks[key], strict=True)
+                ]
+                for key in ("current", "next")
+            )
+            self._tracker.state[:], self._rng.bit_generator.state = tasks["tracker"], json.loads(tasks["rng"])
+        elif not self.is_constant:
+            self._next = [self._sample(0.0) for _ in self._next]
+        self.bodies[:], self.terrain[:], _ = _rows_of(self._next)
+
+
+def _rows_of(tasks: list[Task]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    bodies, terrain, tags = zip(*tasks, strict=True)
+    return np.array(bodies, float), np.array([terrain_rows(each) for each in terrain]), np.array(tags)
