@@ -57,7 +57,7 @@ class ActorCritic(nn.Module):
         return self.policy_head(features), memory
 
     def unroll(self, frames: Tensor, memory: Tensor, carried: Tensor) -> Tensor:
-        """The head's output over [step, walker, …], from the first step's memory. `carried` is 0 where it is cleared."""
+        """The head's output over [step, walker, …], from the first step's memory. A 0 in `carried` clears it."""
         features = self.trunk(frames.flatten(0, 1))
         if self.lstm is not None:
             (output, cell), outputs = memory.chunk(2, dim=1), []

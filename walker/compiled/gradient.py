@@ -16,7 +16,7 @@ FURTHEST_MEAN, FURTHEST_SPREAD = f32(constants.FURTHEST_MEAN), f32(constants.FUR
 
 @kernel
 def objective(log_prob: Real, old_log_prob: Real, advantage: Real, clip_range: Real) -> tuple[Real, Real, bool]:
-    """Also its derivative by `log_prob`, and whether the ratio is past the clip. With no clip, the policy gradient's."""
+    """Also its derivative by `log_prob`, and whether the ratio is past the clip. A clip of 0 gives A3C's."""
     if clip_range == ZERO:
         return log_prob * advantage, advantage, False
     log_ratio = log_prob - old_log_prob

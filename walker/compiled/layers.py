@@ -48,7 +48,7 @@ def clear_head_grad(stack: Stack, tile: int) -> None:
 
 @kernel
 def backward(stack: Stack, tiles: int, gradient: Vector) -> None:
-    """From the head's `grads` in the first so many tiles. It adds to `gradient`, which is laid out as the weights are."""
+    """From the head's `grads` in the first so many tiles. It adds to `gradient`, laid out as the weights are."""
     activations, grads, stride = stack.activations, stack.grads, stack.activations.shape[1]
     for index in range(len(stack.layers) - 1, -1, -1):
         weight, bias, width, height, columns, source, target = layer_at(stack.layers, index)

@@ -1,6 +1,5 @@
 """The kinds of value that a setting can hold, and how a refusal is worded."""
 
-import difflib
 import os
 from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar, Self
@@ -8,6 +7,7 @@ from typing import Any, ClassVar, Self
 from pydantic import BaseModel, ConfigDict, Field
 
 from walker.errors import InputError
+from walker.support.spelling import suggestion as suggestion
 
 
 class Kind:
@@ -103,11 +103,6 @@ def option(default: Any, kind: Kind, group: str, help: str) -> Any:
     field = Field(default, description=help, title=group)
     field.metadata.append(kind)
     return field
-
-
-def suggestion(word: str, known: Iterable[str], prefix: str = "") -> str:
-    close = difflib.get_close_matches(word, list(known), n=1)
-    return f"; did you mean {prefix}{close[0]}?" if close else ""
 
 
 class Settings(BaseModel):

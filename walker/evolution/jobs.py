@@ -64,7 +64,7 @@ def _train(context: JobContext, job: Job, training: TrainConfig) -> Outcome:
     except RunError as error:  # its log shows what led up to this
         return Outcome(troubles=(str(error),), log=_merged_logs(run))
     rows = read_rows(run.logs / "metrics.csv")
-    checks = [float(row["fitness"]) for row in rows if row["fitness"] and int(row["steps"]) <= job.trial.bar_steps]
+    checks = [float(row["fitness"]) for row in rows if row["fitness"] and int(row["steps"]) <= job.trial.prune_steps]
     return Outcome(
         steps=result["steps"],
         halfway=max(checks, default=None),

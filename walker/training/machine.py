@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import torch
 
+from walker.compiled.interface import learner_code
 from walker.config.training import TrainConfig
 from walker.errors import InputError, RunError
 from walker.physics.cpu import simulator_code
@@ -13,6 +14,7 @@ from walker.support.compile_cache import ensure_compiled
 from walker.support.extras import check_installed, load_box2d
 from walker.support.observer import Observer
 from walker.support.torch_state import standard_torch_state
+from walker.training.preflight import check_user_code
 from walker.training.simulators import check_devices
 
 one_thread = standard_torch_state
@@ -25,6 +27,7 @@ def check_machine(config: TrainConfig) -> None:
             "gpu_ids: CUDA cannot be used in a process that was forked after using it; start it with spawn"
         )
     check_devices(config)
+    check_user_code(config)
     if config.logger != "console":
         check_installed(config.logger, config.logger)
 
@@ -33,7 +36,7 @@ def compile_kernels(config: TrainConfig, observer: Observer) -> None:
     if config.on_gpu:
         needed = [kernel_code(torch.cuda.get_device_capability(gpu)) for gpu in config.gpu_ids]
     else:
-        needed = [simulator_code()] if config.sim == "fast" else []
+        needed = [learner_code(), *([simulator_code()] if config.sim == "fast" else [])]
     if not all(code.path.exists() for code in needed):
         observer.note("Compiling the simulator for this machine. It happens once, and takes about a minute.")
         ensure_compiled(*needed)

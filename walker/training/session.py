@@ -10,6 +10,7 @@ import torch
 from walker.agent.batched import network_of
 from walker.agent.network import ActorCritic, fold_context, with_context
 from walker.config.training import TrainConfig
+from walker.envs.constants import edited_constants
 from walker.runs.archive import with_arrays
 from walker.runs.folder import RunFolder
 from walker.runs.logs import Log
@@ -110,6 +111,9 @@ class Session:
 
     def train(self, observer: Observer) -> Verdict:
         """On KeyboardInterrupt, it has saved all that it soundly could."""
+        if warning := edited_constants():
+            observer.note(f"Warning: {warning}")
+            self._log.warning(warning)
         self.reporter.start_clock()
         self._save(with_best=True)
         if not self._is_over():
