@@ -7,7 +7,7 @@ from walker.config.training import TrainConfig
 from walker.execution.cluster import DaskExecutor
 from walker.execution.executors import JobExecutor, LocalExecutor
 from walker.support.observer import Observer
-from walker.training.machine import check_machine, compile_kernels
+from walker.training.machine import check_requirements, compile_kernels
 
 SECONDS_PER_SCORED_EPISODE = 0.5  # for estimates made before any episode has been played
 
@@ -16,7 +16,7 @@ def make_executor(settings: ExecutorSettings, trainings: Iterable[TrainConfig], 
     if not settings.is_local:
         return DaskExecutor(settings.scheduler, settings.stall_seconds)
     for training in trainings:
-        check_machine(training)
+        check_requirements(training)
         compile_kernels(training, observer)
     return LocalExecutor(settings.workers, settings.stall_seconds)
 
