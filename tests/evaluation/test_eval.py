@@ -1,4 +1,3 @@
-import json
 import signal
 
 import gymnasium
@@ -6,25 +5,18 @@ import numpy as np
 import pytest
 
 import walker
-from walker.evaluation import judge
-
-
-def evaluated(cli, *arguments):
-    done = cli("eval", *arguments, "--json")
-    assert done.status == 0
-    return json.loads(done.out)
+from tests.evaluation.conftest import evaluated, own_loop
+from walker.config.course import CourseSettings
+from walker.evaluation import episode, judge
+from walker.runs.models import load_model
+from walker.support.observer import Observer
 
 
 def test_the_score_is_that_of_gymnasiums_own_walker_and_of_the_training(cli, trained):
     policy, totals = walker.load_policy(trained.model), []
     for seed in range(2):
-        env, total, over = gymnasium.make("BipedalWalker-v3"), 0.0, False
-        observation, _ = env.reset(seed=seed)
         policy.reset()
-        while not over:
-            observation, reward, fell, timed_out, _ = env.step(policy.act(observation))
-            total, over = total + float(reward), fell or timed_out
-        totals.append(total)
+        totals.append(own_loop(policy.act, gymnasium.make("BipedalWalker-v3"), seed))
     result = evaluated(cli, trained.model, "--episodes", 2)
     assert (result["score"], result["score_std"]) == pytest.approx((np.mean(totals), np.std(totals)))
     assert (result["score"], result["solved"], result["model"]) == (trained.score, False, trained.model)
@@ -53,6 +45,52 @@ def test_solved_takes_300_over_100_episodes(total, count, solved):
 
 
 def test_ctrl_c_stops_it(cli, trained, monkeypatch):
-    monkeypatch.setattr(judge, "play_episode", lambda *_: signal.default_int_handler(signal.SIGINT, None))
+    monkeypatch.setattr(episode, "play_episode", lambda *_: signal.default_int_handler(signal.SIGINT, None))
     done = cli("eval", trained.model, "--episodes", 1)
     assert (done.status, done.out, done.err) == (130, "", "Stopped.\n")
+
+
+def test_the_median_and_the_fall_rate():
+    ends = [(-100, "fell"), (20, "timed_out"), (310, "finished"), (330, "finished")]
+    summary = judge.summarise([judge.Episode(0, total, 1, ending, 0, "grass", ()) for total, ending in ends])
+    assert (summary["score"], summary["score_median"], summary["fall_rate"]) == (140, 165, 0.25)
+    assert judge.summarise([])["fall_rate"] is None
+
+
+def test_a_score_under_changed_physics_says_so(cli, make_model):
+    path = make_model("m.pt", scale_legs=0.2, torque=0.7)
+    assert evaluated(cli, path, "--episodes", 1, "--friction", 0.6)["physics"] == {"torque": 0.7, "friction": 0.6}
+    assert "physics" not in evaluated(cli, path, "--episodes", 1, "--torque", 1)
+    assert "torque 0.7" in cli("eval", path, "--episodes", 1).out
+
+
+def test_a_breakdown_of_a_model_of_the_level_space(cli, make_model):
+    path = make_model("m.pt", scale_legs=0.2, env="BipedalWalkerLevel-v0")
+    arguments = "--episodes", 1, "--breakdown", "--breakdown_episodes", 1, "--breakdown_levels", 1
+    assert len(evaluated(cli, path, *arguments)["breakdown"]["one_obstacle_at_a_time"]) == 3
+
+
+def test_the_episodes_are_the_same_here_in_a_pool_and_in_a_job(make_model):
+    path = make_model("m.pt", lstm_size=4, scale_legs=0.3, gravity=2)
+    model, course, seeds = load_model(path), CourseSettings.build({"scale_legs": 0.3, "gravity": 2}), range(3, 15)
+    alone = judge.judge(model, course, seeds, None, Observer())
+    with judge.judging_pool(2, len(seeds)) as pool:
+        elsewhere = pool.submit(episode.play_episodes, walker.load_policy(path), course.env_keywords(), seeds).result()
+        assert judge.judge(model, course, seeds, pool, Observer()) == alone == elsewhere
+    assert judge.play_seeds(path.read_bytes(), model.settings, seeds[:2]) == alone[:2]
+    assert [each.seed for each in alone] == list(seeds)
+
+
+def test_a_job_takes_the_users_network_from_its_settings_but_never_from_saved_text(own_model, tmp_path):
+    path, network = own_model
+    with pytest.raises(walker.InputError, match="network"):
+        judge.play_seeds(path.read_bytes(), load_model(path).settings, [0])
+    assert not (tmp_path / "ran").exists()
+    [played] = judge.play_seeds(path.read_bytes(), load_model(path, network=network).settings, [0])
+    assert played.total == walker.evaluate(path, 1, network=network).score
+
+
+def test_edited_constants_keep_every_episode_in_this_process(monkeypatch):
+    monkeypatch.setattr("gymnasium.envs.box2d.bipedal_walker.MOTORS_TORQUE", 60)
+    with judge.judging_pool(2, 100) as pool:
+        assert pool is None

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 
+from walker.runs.folder import create_run
 from walker.runs.models import find_model
 
 
@@ -76,3 +77,12 @@ def test_a_model_is_found_by_its_file_its_run_or_either_folder(cli, trained):
     assert find_model(trained.name, model_dir=best.parents[1]).samefile(best)
     assert find_model(trained.name, log_dir=logs.parent).samefile(best)
     assert f"did you mean {trained.name}?" in cli("eval", trained.name[:-1], "--model_dir", best.parents[1]).err
+
+
+def test_a_runs_name_never_finds_another_runs_model_unless_that_folder_is_chosen(cli, trained):
+    other = create_run("train", {"name": trained.name, "log_dir": "logs", "model_dir": "models"}, "")
+    other.best_model.write_bytes(b"")
+    logs = Path(trained.logs).parent
+    assert find_model(trained.name).samefile(other.best_model)
+    assert find_model(trained.name, log_dir=logs).samefile(trained.model)
+    assert find_model(trained.name, Path("models").absolute(), logs).samefile(other.best_model)

@@ -1,15 +1,16 @@
 import json
 import runpy
 import sys
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 
 import walker
 from tests.conftest import ROOT
+from walker.agent.policy_onnx import OnnxActor
 
 
 @pytest.mark.parametrize(
@@ -18,9 +19,11 @@ from tests.conftest import ROOT
 )
 def test_onnxruntime_acts_as_the_policy_over_a_whole_episode(cli, make_model, model, stack_frames, lstm_size):
     path = make_model("m.pt", model=model, stack_frames=stack_frames, lstm_size=lstm_size, scale_legs=1.2)
-    assert cli("export", path, "--onnx", "m.onnx").status == 0
+    done, graph = cli("export", path, "--onnx", "m.onnx"), onnx.load("m.onnx")
+    assert (done.status, done.err, done.out.count("\n"), "action [batch, 4]" in done.out) == (0, "", 1, True)
+    assert ([each.version for each in graph.opset_import], graph.ir_version) == ([17], 8)
     onnx.checker.check_model("m.onnx", full_check=True)
-    session = onnxruntime.InferenceSession("m.onnx")
+    session = OnnxActor(Path("m.onnx")).session
     assert json.loads(session.get_modelmeta().custom_metadata_map["legs"]) == [1.2] * 8
     size = 24 * (stack_frames - 1) + 2 * lstm_size
     state = {"state": np.zeros((2, size), np.float32)} if size else {}

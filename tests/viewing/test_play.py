@@ -124,6 +124,7 @@ def test_a_failed_encoder_leaves_the_old_video(cli, make_model, monkeypatch, tmp
     assert (tmp_path / "walk.mp4").read_text() == "old"
 
 
+@pytest.mark.slow
 def test_sigterm_leaves_no_half_written_file(make_model, tmp_path):
     scratch = tmp_path / "scratch"
     scratch.mkdir()
@@ -135,3 +136,26 @@ def test_sigterm_leaves_no_half_written_file(make_model, tmp_path):
     assert process.returncode == 130
     assert "Traceback" not in err
     assert [path.name for path in tmp_path.rglob("*") if path.is_file()] == ["m.pt"]
+
+
+@pytest.mark.parametrize("rise", [-40, 40])
+def test_the_camera_follows_far_up_and_down(make_model, rise):
+    model = load_model(make_model("m.pt", level=(0, 0, 0, 0, 0, 0, 0, 1)))
+    with Walk(model, course_for(model, {}), 0) as walk:
+        level = scene.Scene([walk], ["m"]).draw()
+        walk.ground[30:, 1] += rise
+        camera = scene.Scene([walk], ["m"])
+        for body in (walk.env.hull, *walk.env.legs):
+            body.position += (40, rise)
+        moved = [camera.draw() for _ in range(40)][-1]
+    for colour in (scene.HULL, scene.SOIL):
+        assert where(moved, colour)[0].mean() == pytest.approx(where(level, colour)[0].mean(), abs=2)
+
+
+def test_each_model_keeps_its_physics_on_the_level_that_is_given(cli, make_model, own_model, monkeypatch):
+    monkeypatch.setattr("walker.viewing.play.write_video", lambda *_: None)
+    path, network = own_model
+    level = "--level", 5, 0, 0, 1, 2, 0, 0, 1
+    lines = cli("play", make_model("a.pt", gravity=2), path, "--network", network, *level).out.splitlines()
+    assert ("gravity 2" in lines[0], "gravity" in lines[1], lines[1][:4]) == (True, False, "own:")
+    assert "built-in network" in cli("play", "a.pt", "--network", network).err

@@ -1,105 +1,70 @@
-"""The deterministic policy as an ONNX graph. It mirrors `BatchedPolicy.act`, and the tests hold the two together.
+"""The deterministic policy as an ONNX graph."""
 
-It is built by hand because torch's exporter needs onnxscript too.
-"""
-
-from collections.abc import Mapping
-from typing import Any
+import io
+import warnings
 
 import numpy as np
-from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
-from torch import Tensor, nn
+import onnx
+import torch
+from torch import Tensor
 
-from walker.agent.layers import Layers
-from walker.agent.network import ActorCritic
-from walker.agent.normaliser import CLIP
+from walker.agent.batched import network_of
+from walker.agent.policy_onnx import metadata_of
+from walker.agent.policy_torch import PolicyModule
+from walker.config.user_code import UserCode
+from walker.errors import InputError
 from walker.physics.state import ACTION_SIZE, OBSERVATION_SIZE
+from walker.runs.models import Model, course_for
 
-OPSET, IR_VERSION = 17, 8  # old enough for any runtime in use
-
-
-class Graph:
-    def __init__(self) -> None:
-        self.nodes: list[NodeProto] = []
-        self.constants: list[TensorProto] = []
-
-    def _name(self, value: Any) -> str:
-        """Anything but a name becomes a constant. A list holds sizes or indices."""
-        if isinstance(value, str):
-            return value
-        plain = value.detach().numpy() if isinstance(value, Tensor) else value
-        array = np.asarray(plain, np.int64 if isinstance(value, list) else np.float32)
-        self.constants.append(numpy_helper.from_array(array, f"constant_{len(self.constants)}"))
-        return str(self.constants[-1].name)
-
-    def __call__(self, operator: str, *inputs: Any, output: str | None = None, **attributes: Any) -> str:
-        """Add a node, and give its output's name."""
-        output = output or f"{operator.lower()}_{len(self.nodes)}"
-        self.nodes.append(helper.make_node(operator, [*map(self._name, inputs)], [output], **attributes))
-        return output
-
-    def columns(self, values: str, start: int, count: int) -> str:
-        return self("Slice", values, [start], [start + count], [1])
+OPSET = 17  # old enough for any runtime in use
+TRACED_ROWS, CHECKED_ROWS = 2, 16
 
 
-def _layers(graph: Graph, layers: Layers, values: str, rectified: bool) -> str:
-    """[feature, sample] in and out, as in `Layers`."""
-    for weight, bias in zip(layers.weights, layers.biases, strict=True):
-        values = graph("Add", graph("MatMul", weight, graph("Reshape", values, [weight.shape[1], -1])), bias)
-        values = graph("Relu", values) if rectified else values
-    return values
+def _examples(module: PolicyModule, rows: int) -> dict[str, Tensor]:
+    sizes = {"observation": OBSERVATION_SIZE} | ({"state": module.state_size} if module.state_size else {})
+    rng = np.random.default_rng(rows)
+    return {name: torch.from_numpy(rng.standard_normal((rows, size), np.float32)) for name, size in sizes.items()}
 
 
-def _trunk(graph: Graph, network: ActorCritic, frames: str) -> str:
-    if network.shape.model == "MLP":
-        return _layers(graph, network.trunk, graph("Transpose", frames), rectified=True)
-    windows = graph("Reshape", frames, [-1, network.shape.stack_frames, OBSERVATION_SIZE // 4, 2, 2])
-    return _layers(graph, network.trunk, graph("Transpose", windows, perm=[1, 4, 3, 2, 0]), rectified=True)
+def _traced(module: PolicyModule) -> onnx.ModelProto:
+    examples, file = _examples(module, TRACED_ROWS), io.BytesIO()
+    widths = {"action": ACTION_SIZE} | ({"next_state": module.state_size} if module.state_size else {})
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+        # The tracing exporter, for the newer one starts at opset 18, needs onnxscript and takes seconds.
+        torch.onnx.export(
+            module, tuple(examples.values()), file, dynamo=False, opset_version=OPSET,  # type: ignore[arg-type]
+            input_names=list(examples), output_names=list(widths),
+            dynamic_axes={name: {0: "batch"} for name in (*examples, *widths)},
+        )  # fmt: skip
+    graph = onnx.load_from_string(file.getvalue())
+    for output, width in zip(graph.graph.output, widths.values(), strict=True):  # tracing can lose track of them
+        output.CopyFrom(onnx.helper.make_tensor_value_info(output.name, onnx.TensorProto.FLOAT, ["batch", width]))
+    return graph
 
 
-def _lstm(graph: Graph, lstm: nn.LSTMCell, features: str, output: str, cell: str) -> tuple[str, str]:
-    """The next output and cell. All are [sample, feature]."""
-    fresh = graph("Gemm", features, lstm.weight_ih, lstm.bias_ih, transB=1)
-    gates = graph("Add", fresh, graph("Gemm", output, lstm.weight_hh, lstm.bias_hh, transB=1))
-    admit, keep, proposal, reveal = (
-        graph(squash, graph.columns(gates, index * lstm.hidden_size, lstm.hidden_size))
-        for index, squash in enumerate(("Sigmoid", "Sigmoid", "Tanh", "Sigmoid"))
-    )
-    cell = graph("Add", graph("Mul", keep, cell), graph("Mul", admit, proposal))
-    return graph("Mul", reveal, graph("Tanh", cell)), cell
+def _acts_alike(graph: onnx.ModelProto, module: PolicyModule) -> bool:
+    """A trace keeps the one batch size and the one branch that it saw, if Python code read them."""
+    from onnx.reference import ReferenceEvaluator
+
+    examples = _examples(module, CHECKED_ROWS)
+    with torch.no_grad():
+        expected = module(*examples.values())[0].numpy()
+    try:
+        found = ReferenceEvaluator(graph).run(["action"], {name: each.numpy() for name, each in examples.items()})
+    except (ValueError, TypeError, IndexError):
+        return False
+    return np.shape(found) == (1, *expected.shape) and np.allclose(found, expected, atol=1e-3)  # type: ignore[arg-type]
 
 
-def policy_graph(network: ActorCritic, metadata: Mapping[str, str]) -> ModelProto:
-    """`state` is the earlier frames, then the LSTM's output and cell. A policy with neither has none."""
-    graph, memory = Graph(), network.shape.lstm_size
-    earlier = OBSERVATION_SIZE * (network.shape.stack_frames - 1)
-    scale, offset = network.observations.affine()
-    frames = graph("Clip", graph("Add", graph("Mul", "observation", scale), offset), -CLIP, CLIP)
-    carried: list[str] = []
-    if earlier:
-        frames = graph("Concat", graph.columns("state", 0, earlier), frames, axis=1)
-        carried.append(graph.columns(frames, OBSERVATION_SIZE, earlier))
-    features = _trunk(graph, network, frames)
-    if network.lstm is not None:
-        output, cell = (graph.columns("state", start, memory) for start in (earlier, earlier + memory))
-        output, cell = _lstm(graph, network.lstm, graph("Transpose", features), output, cell)
-        features, carried = graph("Transpose", output), [*carried, output, cell]
-    head = graph("Transpose", _layers(graph, network.policy_head, features, rectified=False))
-    graph("Tanh", graph.columns(head, 0, ACTION_SIZE), output="action")
-
-    inputs, outputs = {"observation": OBSERVATION_SIZE}, {"action": ACTION_SIZE}
-    if carried:
-        graph("Concat", *carried, axis=1, output="next_state")
-        inputs["state"] = outputs["next_state"] = earlier + 2 * memory
-    takes, gives = (
-        [helper.make_tensor_value_info(name, TensorProto.FLOAT, ["batch", size]) for name, size in sizes.items()]
-        for sizes in (inputs, outputs)
-    )
-    model = helper.make_model(
-        helper.make_graph(graph.nodes, "policy", takes, gives, graph.constants),
-        opset_imports=[helper.make_opsetid("", OPSET)],
-        ir_version=IR_VERSION,
-        producer_name="walker",
-    )
-    helper.set_model_props(model, dict(metadata))
-    return model
+def policy_graph(model: Model) -> onnx.ModelProto:
+    module, code = PolicyModule(network_of(model)).eval(), model.settings["network"]
+    if isinstance(code, UserCode):
+        with code.blamed(InputError):
+            graph = _traced(module)
+            if not _acts_alike(graph, module):
+                raise code.fault("cannot be exported: it calls len() on a batch, or branches on its values", InputError)
+    else:
+        graph = _traced(module)
+    graph.producer_name, graph.producer_version = "walker", ""
+    onnx.helper.set_model_props(graph, metadata_of(course_for(model, {})))
+    return graph

@@ -1,13 +1,41 @@
+import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+from walker.api.result import Result
+from walker.errors import InputError
+from walker.support.observer import Observer
 
 if TYPE_CHECKING:
     from walker.agent.policy import Policy
 
 
-def load_policy(model: str | Path) -> "Policy":
-    """From a `.pt` file, a run's name or folder, or the name of a shipped model."""
-    from walker.agent.policy import Policy
-    from walker.runs.models import load_model
+class _Warnings(Observer):
+    def note(self, text: str) -> None:
+        warnings.warn(text.removeprefix("Warning: "), stacklevel=4)
 
-    return Policy(load_model(model))
+
+def load_policy(model: str | Path, network: Any = None) -> "Policy":
+    """From a `.pt` or `.onnx` file, a run's name or folder, or the name of a shipped model.
+
+    Opening a model runs no code, so one that was trained with your own `network` needs it again.
+    """
+    from walker.agent.policy_names import open_policy
+
+    return open_policy(model, network)
+
+
+def evaluate(policy: Any, episodes: int = 100, seed: int = 0, **options: Any) -> Result:
+    """The score on Gymnasium's Box2D. The keywords are the options of `eval`, and the result is what `--json` prints.
+
+    `policy` is whatever `load_policy` takes or gives, or a function from an observation to an action, or an object
+    with such an `act`. Its `reset()`, if it has one, is called at each episode's start. A function walks the stock
+    body and course unless the keywords say otherwise, and runs in this process unless `workers` is given.
+    """
+    from walker.config.scoring import EvalConfig
+    from walker.evaluation.evaluate import evaluate
+
+    given = EvalConfig.read_values(options | {"episodes": episodes, "seed": seed})
+    if "grid" in given:
+        raise InputError("a grid gives no score: use the command, eval MODEL --grid")
+    return Result(evaluate(policy, given, _Warnings()))

@@ -6,6 +6,9 @@ from walker.cli.summary import score_line
 from walker.cli.terminal import Terminal
 from walker.config.scoring import EvalConfig
 
+EPILOG = """The body, the physics and the course are the model's own unless options say otherwise.
+An ONNX file from elsewhere takes one input, [batch, 24], gives [batch, 4], and has the stock ones."""
+
 
 def _say_breakdown(terminal: Terminal, breakdown: dict[str, Any]) -> None:
     def cell(value: Any) -> Any:
@@ -17,18 +20,44 @@ def _say_breakdown(terminal: Terminal, breakdown: dict[str, Any]) -> None:
             terminal.table([name.replace("_", " ") for name in rows[0]], [[*map(cell, row.values())] for row in rows])
 
 
+def _say_suite(terminal: Terminal, result: dict[str, Any]) -> None:
+    from walker.evaluation.judge import physics_words
+
+    rows, each = result["suite_table"], result["episodes"] // len(result["suite"])
+    terminal.say(f"Suite {result['suite_name']}, {each} Box2D episodes a course{physics_words(result)}:")
+    terminal.table(
+        ["course", "score", "95% interval", "over 230", "falls", *rows[0]["published"]],
+        [
+            [
+                row["course"], f"{row['score']:.1f}", None if row["margin"] is None else f"± {row['margin']:.1f}",
+                f"{row['share_over_230']:.0%}", f"{row['fall_rate']:.0%}", *row["published"].values(),
+            ]
+            for row in rows
+        ],
+    )  # fmt: skip
+    terminal.say(result["suite_source"])
+
+
 def run(arguments: list[str], terminal: Terminal) -> None:
-    parser = Parser("eval", "MODEL", "The body and the course are the model's own unless options say otherwise.")
-    parser.add_argument("model", metavar="MODEL", help="a .pt file, a run's name, or a shipped model")
+    parser = Parser("eval", "MODEL", EPILOG)
+    parser.add_argument("model", metavar="MODEL", help="a .pt or .onnx file, a run's name, or a shipped model")
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
     parser.add_settings(EvalConfig)
     parsed, given = parser.read(arguments)
+    if "grid" in given:
+        from walker.cli.eval_grid import run_grid
+
+        run_grid(parsed.model, given, parsed.json, terminal)
+        return
 
     from walker.evaluation.evaluate import evaluate
 
     result = evaluate(parsed.model, given, terminal)
     if parsed.json:
         terminal.say(json.dumps(result))
-        return
-    terminal.say(score_line(result))
-    _say_breakdown(terminal, result.get("breakdown", {}))
+    elif "suite" in result:
+        _say_suite(terminal, result)
+    else:
+        terminal.say(score_line(result))
+        terminal.say(f"Median {result['score_median']:.1f}; {result['fall_rate']:.0%} of episodes fell.")
+        _say_breakdown(terminal, result.get("breakdown", {}))

@@ -4,13 +4,14 @@ from pathlib import Path
 
 from walker.config.course import MAX_SEED, CourseSettings
 from walker.config.fields import Text, option, whole
-from walker.config.roots import FILES, LogRoot, Roots
+from walker.config.roots import FILES, LogRoot
+from walker.config.scoring import ModelSettings
 from walker.errors import InputError
 
 SHOWN = "what to show"
 
 
-class PlayConfig(Roots, CourseSettings):
+class PlayConfig(ModelSettings, CourseSettings):
     video: str | None = option(None, Text(), SHOWN, "write this .gif or .mp4 file, and open no window")
     seed: int = option(0, whole(0, MAX_SEED), SHOWN, "the episode's seed, as in eval")
 
@@ -20,7 +21,7 @@ class PlayConfig(Roots, CourseSettings):
             raise InputError(f"--video {self.video}: the name must end in .gif or .mp4")
 
 
-class ExportConfig(Roots):
+class ExportConfig(ModelSettings):
     onnx: str | None = option(None, Text(), FILES, "the file to write; required")
 
     def check(self) -> None:

@@ -1,63 +1,76 @@
-"""`eval`: a saved model's score, and where on the course it loses points."""
+"""`eval` and `walker.evaluate`: the score of a model, an ONNX file or a function."""
 
-from collections.abc import Mapping, Sequence
+import copy
+import os
+from collections.abc import Mapping
 from typing import Any
 
-from walker.agent.policy import network_of
-from walker.config.course import course_of
+from walker.agent.policy import Policy
+from walker.agent.policy_function import FunctionPolicy
+from walker.agent.policy_names import open_policy
+from walker.config.course import CourseSettings, course_of
 from walker.config.roots import roots_in
 from walker.config.scoring import EvalConfig
-from walker.envs.courses import BLIND_WARNING
-from walker.evaluation.judge import Episode, judge, judging_pool, summarise
+from walker.envs.courses import BLIND_WARNING, LEVEL_ENV
+from walker.errors import InputError
+from walker.evaluation.breakdown import RATE_DIALS, break_down
+from walker.evaluation.episode import Episode
+from walker.evaluation.judge import changed_physics, judge_agent, judging_pool, summarise
+from walker.evaluation.suites import SUITES, score_suite
 from walker.physics.body import is_blind
-from walker.physics.terrain import ZONES, Terrain
-from walker.runs.models import load_model
+from walker.physics.terrain import Terrain
 from walker.support.machine import usable_cores
 from walker.support.observer import Observer
 
-RATE_DIALS = {"stump": "stump_rate", "stairs": "stair_rate", "pit": "pit_rate"}
+GROUND_OPTIONS = ("env", "level", "difficulty", *Terrain._fields)
 
 
-def _falls_at(episodes: Sequence[Episode], zone: str) -> dict[str, Any]:
-    """An episode that times out at an obstacle is stuck there."""
-    ended = [episode.ending for episode in episodes if episode.zone == zone]
-    met = None if zone == "grass" else sum(episode.obstacles.count(zone) for episode in episodes)
-    return {"met": met, "falls": ended.count("fell"), "stuck": ended.count("timed_out")}
+def _agent_of(policy: Any, given: Mapping[str, Any]) -> tuple[Policy | FunctionPolicy, int]:
+    """With its workers. A function may keep state that its owner reads, so it stays here unless they say otherwise."""
+    workers = given.get("workers")
+    if isinstance(policy, str | os.PathLike):
+        return open_policy(os.fspath(policy), given.get("network"), **roots_in(given)), workers or usable_cores()
+    if "network" in given:
+        raise InputError("network goes with a model's name or file, not with a policy that is already loaded")
+    if isinstance(policy, Policy):
+        return copy.copy(policy), workers or usable_cores()  # its owner may be in mid-episode
+    return FunctionPolicy(policy, sendable=(workers or 1) > 1), workers or 1
 
 
-def _only(config: EvalConfig, kind: str, difficulty: float) -> EvalConfig:
-    """A course on which every obstacle site holds this kind."""
-    rates = {dial: 3.0 * (name == kind) for name, dial in RATE_DIALS.items()}
-    return config.model_copy(update=dict.fromkeys(Terrain._fields) | rates | {"difficulty": difficulty})
+def _episode_count(config: EvalConfig) -> int:
+    if config.suite:
+        return config.episodes * len(SUITES[config.suite].courses)
+    return (
+        config.episodes + config.breakdown * len(RATE_DIALS) * len(config.breakdown_levels) * config.breakdown_episodes
+    )
 
 
-def evaluate(name: str, given: Mapping[str, Any], observer: Observer) -> dict[str, Any]:
-    model = load_model(name, **roots_in(given))
-    network_of(model)
-    config = EvalConfig.build(course_of(model.settings, dict(given)))
+def evaluate(policy: Any, given: Mapping[str, Any], observer: Observer) -> dict[str, Any]:
+    """`given` holds the options that the user chose, each already read by its kind."""
+    if "suite" in given and (clash := [name for name in GROUND_OPTIONS if name in given]):
+        raise InputError(f"a suite has its own courses: leave out {clash[0]}")
+    agent, workers = _agent_of(policy, given)
+    config = EvalConfig.build(course_of(agent.settings, dict(given)))
     if is_blind(config.leg_scales):
         observer.note(f"Warning: {BLIND_WARNING}.")
-    grid = [(kind, level) for kind in RATE_DIALS for level in config.breakdown_levels] if config.breakdown else []
-    with judging_pool(
-        config.workers or usable_cores(), config.episodes + len(grid) * config.breakdown_episodes
-    ) as pool:
-        episodes = judge(model, config, range(config.seed, config.seed + config.episodes), pool, observer)
-        by_difficulty = []
-        for kind, level in grid:
-            seeds = range(config.seed, config.seed + config.breakdown_episodes)
-            played = judge(model, _only(config, kind, level), seeds, pool, observer)
-            row = {"obstacle": kind, "difficulty": level, "score": summarise(played)["score"]}
-            by_difficulty.append(row | _falls_at(played, kind))
-    about = {"model": model.path, "env": config.env, "legs": list(config.leg_scales), "seed": config.seed}
-    result = summarise(episodes) | about
-    if config.breakdown:
-        failed = [episode for episode in episodes if episode.ending != "finished"]
-        result["breakdown"] = {
-            "on_this_course": [{"ground": zone} | _falls_at(episodes, zone) for zone in ZONES],
-            "unfinished_episodes": [
-                {"seed": each.seed, "ending": each.ending, "ground": each.zone, "x": each.x, "step": each.steps}
-                for each in failed
-            ],
-            "one_obstacle_at_a_time": by_difficulty,
-        }
-    return result
+
+    with judging_pool(workers, _episode_count(config)) as pool:
+
+        def play(task: str, changes: dict[str, Any], count: int = config.episodes) -> list[Episode]:
+            course = CourseSettings.build(course_of(config.plain(), changes))
+            return judge_agent(agent, course, range(config.seed, config.seed + count), pool, observer, task)
+
+        if config.suite:
+            result = score_suite(config.suite, lambda name, course: play(f"scoring {name}", course)) | {"env": None}
+        else:
+            episodes = play("scoring", {})
+            result = summarise(episodes) | {"env": config.env} | ({"level": list(config.level)} if config.level else {})
+        if config.breakdown:
+            with_dials = {"env": "BipedalWalkerHardcore-v3"} if config.env == LEVEL_ENV else {}
+            result["breakdown"] = break_down(
+                episodes,
+                config.breakdown_levels,
+                lambda dials: play("scoring", with_dials | dials, config.breakdown_episodes),
+            )
+    about = {"model": agent.path, "legs": list(config.leg_scales), "seed": config.seed}
+    return result | about | changed_physics(config.physics)

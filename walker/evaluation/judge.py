@@ -1,107 +1,127 @@
-"""Scores a model on Gymnasium's Box2D, under Gymnasium's rules. Nothing else gives a score."""
+"""Scores a policy on Gymnasium's Box2D, under Gymnasium's rules. Nothing else gives a score."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager, nullcontext
-from itertools import groupby
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
-import gymnasium
 import numpy as np
 
 from walker.agent.policy import Policy
 from walker.config.course import CourseSettings
+from walker.config.user_code import UserCode
 from walker.envs.courses import SOLVED_EPISODES, SOLVED_SCORE
+from walker.evaluation.episode import Agent, play_episodes
+from walker.evaluation.episode import Episode as Episode
 from walker.execution.pool import ProcessPool, result_of
-from walker.physics.rules import ENDINGS, FELL, FINISHED, TIMED_OUT
-from walker.physics.terrain import GRASS, ZONES
-from walker.runs.models import Model, pack_model, unpack_model
-from walker.support.interrupts import stop_if_interrupted
+from walker.physics.body import STOCK_PHYSICS, Physics
+from walker.physics.rules import ENDINGS, FELL
+from walker.support.machine import usable_cores
 from walker.support.observer import Observer, Progress, seconds_left
 
+if TYPE_CHECKING:
+    from walker.runs.models import Model
+
 EPISODES_PER_JOB = 4
-EPISODES_WORTH_A_PROCESS = 12  # starting one costs about six
+EPISODES_WORTH_A_PROCESS = 6  # starting one costs two or three
 
 
-class Episode(NamedTuple):
-    """`x` and `zone` say where it ended; `obstacles` lists the kinds reached on the way, in order."""
+def play_seeds(model: bytes, course: Mapping[str, Any], seeds: Sequence[int]) -> list[Episode]:
+    """A job for any executor. `course` may hold other settings too, of which only `network` counts."""
+    from walker.runs.models import unpack_model
 
-    seed: int
-    total: float
-    steps: int
-    ending: str
-    x: float
-    zone: str
-    obstacles: tuple[str, ...]
-
-
-def play_episode(env: gymnasium.Env[Any, Any], policy: Policy, seed: int) -> Episode:
-    walker: Any = env.unwrapped
-    observation, _ = env.reset(seed=seed)
-    policy.reset()
-    total, steps, terminated, truncated, furthest = 0.0, 0, False, False, 0.0
-    zones, follows_zones = [GRASS], walker.dials.has_obstacles
-    while not (terminated or truncated):
-        observation, reward, terminated, truncated, _ = env.step(policy.act(observation))
-        total, steps = total + float(reward), steps + 1
-        if follows_zones and (x := walker.hull.position.x) > furthest:
-            furthest = x
-            zones.append(walker.zone())
-        stop_if_interrupted()
-    x = walker.hull.position.x
-    ending = FELL if walker.game_over or x < 0 else FINISHED if terminated else TIMED_OUT
-    obstacles = tuple(ZONES[zone] for zone, _ in groupby(zones) if zone != GRASS)
-    return Episode(seed, total, steps, ENDINGS[ending], x, ZONES[zones[-1]], obstacles)
-
-
-def play_seeds(model: bytes, course: dict[str, Any], seeds: Sequence[int]) -> list[Episode]:
-    policy = Policy(unpack_model(model))
-    with gymnasium.make(**CourseSettings.build(course).env_keywords(), disable_env_checker=True) as env:
-        episodes = [play_episode(env, policy, seed) for seed in seeds]
-    return episodes
-
-
-def _play_all(model: Model, course: CourseSettings, seeds: range, executor: Executor | None) -> Iterator[list[Episode]]:
-    packed = pack_model(model._replace(progress=None))
-    plain = {name: value for name, value in course.plain().items() if name in CourseSettings.model_fields}
-    jobs = [
-        (packed, plain, seeds[start : start + EPISODES_PER_JOB]) for start in range(0, len(seeds), EPISODES_PER_JOB)
-    ]
-    if executor is None:
-        return (play_seeds(*job) for job in jobs)
-    return map(result_of, [executor.submit(play_seeds, *job) for job in jobs])
+    settings = CourseSettings.build({name: course[name] for name in course if name in CourseSettings.model_fields})
+    network = course.get("network")
+    policy = Policy(unpack_model(model, network if isinstance(network, UserCode) else None))  # not a model's own text
+    return play_episodes(policy, settings.env_keywords(), seeds)
 
 
 def judging_pool(workers: int, episodes: int) -> AbstractContextManager[Executor | None]:
-    """None where this process alone would be as quick."""
-    count = min(workers, episodes // EPISODES_WORTH_A_PROCESS)
-    return ProcessPool(count) if count > 1 else nullcontext()
+    """The caller is one of the workers. None where it would be as quick alone, or others would not see its edits."""
+    others = min(workers, episodes // EPISODES_WORTH_A_PROCESS) - 1
+    if others < 1:
+        return nullcontext()
+    from walker.envs.constants import edited_constants  # it needs Box2D, which a run with no test does without
+
+    return nullcontext() if edited_constants() else ProcessPool(others)
 
 
-def judge(
-    model: Model, course: CourseSettings, seeds: range, pool: Executor | None, observer: Observer
+def _jobs(seeds: range) -> Iterator[range]:
+    """The last ones are smaller, so that all workers end together."""
+    workers = usable_cores()
+    while seeds:
+        size = min(EPISODES_PER_JOB, 1 + len(seeds) // (3 * workers))
+        yield seeds[:size]
+        seeds = seeds[size:]
+
+
+def _play_all(agent: Agent, course: CourseSettings, seeds: range, pool: Executor | None) -> Iterator[list[Episode]]:
+    """In any order. This process takes each job that the pool has not begun."""
+    keywords = course.env_keywords()
+    if pool is None:
+        yield from (play_episodes(agent, keywords, job) for job in _jobs(seeds))
+        return
+    elsewhere = []
+    for job, future in [(job, pool.submit(play_episodes, agent, keywords, job)) for job in _jobs(seeds)]:
+        if future.cancel():
+            yield play_episodes(agent, keywords, job)
+        else:
+            elsewhere.append(future)
+        while elsewhere and elsewhere[0].done():
+            yield elsewhere.pop(0).result()
+    yield from map(result_of, elsewhere)
+
+
+def judge_agent(
+    agent: Agent, course: CourseSettings, seeds: range, pool: Executor | None, observer: Observer, task: str = "scoring"
 ) -> list[Episode]:
     """An episode for each seed. The results are the same on any number of workers."""
     episodes: list[Episode] = []
-    started = time.monotonic()
-    for played in _play_all(model, course, seeds, pool):
+    started, total = time.monotonic(), 0.0
+    for played in _play_all(agent, course, seeds, pool):
         episodes += played
-        done, mean = len(episodes) / len(seeds), np.mean([episode.total for episode in episodes])
+        done, total = len(episodes) / len(seeds), total + sum(episode.total for episode in played)
         left = seconds_left(time.monotonic() - started, done, done)
-        observer.progress(Progress("scoring on Box2D", done, left, f"{len(episodes)} episodes, mean {mean:.1f}"))
-    return episodes
+        detail = f"{len(episodes)} episodes, mean {total / len(episodes):.1f}"
+        observer.progress(Progress(f"{task} on Box2D", done, left, detail))
+    return sorted(episodes)
 
 
-def summarise(episodes: Sequence[Episode]) -> dict[str, Any]:
+def judge(
+    model: "Model", course: CourseSettings, seeds: range, pool: Executor | None, observer: Observer
+) -> list[Episode]:
+    """For a saved model. If it needs the user's network, `course` may be the settings that hold it."""
+    from walker.runs.models import with_network
+
+    if not seeds:
+        return []
+    return judge_agent(Policy(with_network(model, getattr(course, "network", None))), course, seeds, pool, observer)
+
+
+def changed_physics(physics: Physics) -> dict[str, dict[str, float]]:
+    """What a result says of them: the multipliers that are not 1, if there are any."""
+    changed = {name: value for name, value in physics._asdict().items() if value != 1}
+    return {"physics": changed} if changed else {}
+
+
+def physics_words(result: Mapping[str, Any]) -> str:
+    """To follow a figure in a sentence. Empty under Gymnasium's own physics."""
+    changes = ", ".join(f"{name} {value:g}" for name, value in result.get("physics", {}).items())
+    return f" under changed physics ({changes})" if changes else ""
+
+
+def summarise(episodes: Sequence[Episode], physics: Physics = STOCK_PHYSICS) -> dict[str, Any]:
     """With no episodes, the score is None."""
-    totals = [episode.total for episode in episodes]
-    score, spread = (float(np.mean(totals)), float(np.std(totals))) if totals else (None, None)
+    totals, endings = [episode.total for episode in episodes], [episode.ending for episode in episodes]
+    score, spread, median = (float(measure(totals)) if totals else None for measure in (np.mean, np.std, np.median))
     return {
         "score": score,
         "score_std": spread,
+        "score_median": median,
+        "fall_rate": endings.count(ENDINGS[FELL]) / len(endings) if endings else None,
         "episodes": len(totals),
         "solved": score is not None and score >= SOLVED_SCORE and len(totals) >= SOLVED_EPISODES,
         "episode_scores": [round(total, 3) for total in totals],
-        "episode_endings": [episode.ending for episode in episodes],
-    }
+        "episode_endings": endings,
+    } | changed_physics(physics)

@@ -1,5 +1,6 @@
 """Saved models, and the ways of naming one."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from walker.config.fields import suggestion
 from walker.config.training import NETWORK_SHAPE, TrainConfig
 from walker.errors import InputError
 from walker.physics.body import STOCK_PHYSICS
-from walker.runs import archive
+from walker.runs import archive, identity
 from walker.runs.folder import is_run, open_run
 from walker.support.files import expanded
 
@@ -65,13 +66,23 @@ def shipped_models() -> dict[str, Path]:
     return {path.stem: path for path in sorted(SHIPPED.glob("*.pt"))}
 
 
+def _belongs_to_another(models: Path, logs: Path) -> bool:
+    with suppress(InputError):  # a damaged log folder must not hide a model
+        return is_run(logs) and identity.is_anothers(models, identity.about(logs).get("id"))
+    return False
+
+
 def find_model(name: str | Path, model_dir: str | Path = "models", log_dir: str | Path = "logs") -> Path:
     """A file, a run's name or folder, or a shipped model, in that order."""
     path, models = expanded(name), expanded(model_dir)
-    for candidate in (path, path / "best.pt", models / path / "best.pt"):
+    for candidate in (path, path / "best.pt"):
         if candidate.is_file():
             return candidate
-    if is_run(path) or is_run(expanded(log_dir) / path):
+    logs, by_name = expanded(log_dir) / path, models / path / "best.pt"
+    # Unless the user chose the folder, a run's name means its own models, not another run's that bear the name.
+    if by_name.is_file() and not (models == Path("models") and _belongs_to_another(by_name.parent, logs)):
+        return by_name
+    if is_run(path) or is_run(logs):
         best = open_run(name, log_dir).best_model
         if not best.is_file():
             raise InputError(f"the run {name} has no model at {best}")
@@ -89,6 +100,8 @@ def load_model(
         path = find_model(name, model_dir, log_dir)
     except OSError as error:  # such as a folder of someone else's
         raise InputError(f"cannot read {error.filename}: {error.strerror}") from None
+    if path.suffix.lower() == ".onnx":
+        raise InputError(f"{path} is an ONNX file, which only eval and play take: name the .pt file")
     return with_network(_checked(archive.load(path, KIND), path), network)
 
 

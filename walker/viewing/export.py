@@ -1,13 +1,10 @@
 """`export`: a model as one ONNX file, for use without this package."""
 
-import json
 from pathlib import Path
 
-from walker.agent.policy import network_of
 from walker.config.viewing import ExportConfig
 from walker.errors import InputError
-from walker.runs.folder import FORMAT_VERSION
-from walker.runs.models import course_for, load_model
+from walker.runs.models import load_model
 from walker.runs.outputs import checked_output, write_output
 from walker.support.extras import check_installed
 
@@ -16,16 +13,14 @@ def export(name: str, config: ExportConfig) -> tuple[Path, str]:
     """The file, and what its graph takes and gives."""
     assert config.onnx is not None
     check_installed("onnx", "onnx")
-    model = load_model(name, config.model_dir, config.log_dir)
-    network, course = network_of(model), course_for(model, {})
+    model = load_model(name, config.model_dir, config.log_dir, config.network)
     path = checked_output("--onnx", config.onnx, [model.path])
     if path.suffix.lower() == ".pt":
         raise InputError(f"--onnx {path}: .pt is for walker's own models; end the name in .onnx")
 
     from walker.agent.onnx_graph import policy_graph
 
-    metadata = {"format_version": str(FORMAT_VERSION), "env": course.env, "legs": json.dumps(course.leg_scales)}
-    exported = policy_graph(network, metadata)
+    exported = policy_graph(model)
     write_output(path, exported.SerializeToString())
     takes, gives = (
         ", ".join(f"{each.name} [batch, {each.type.tensor_type.shape.dim[1].dim_value}]" for each in side)

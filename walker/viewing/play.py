@@ -8,14 +8,17 @@ from typing import Any, NamedTuple
 
 from PIL import Image
 
+from walker.agent.policy import Policy
+from walker.agent.policy_names import is_onnx, open_policy
 from walker.config.course import CourseSettings, course_of
+from walker.config.roots import roots_in
 from walker.config.viewing import PlayConfig
 from walker.envs.courses import BLIND_WARNING, COURSES
 from walker.errors import InputError
-from walker.physics.body import is_blind
+from walker.physics.body import Physics, is_blind
 from walker.physics.constants import STEPS_PER_SECOND
 from walker.physics.terrain import FINISH_X
-from walker.runs.models import Model, course_for, load_model, shipped_models
+from walker.runs.models import load_model, shipped_models
 from walker.runs.outputs import checked_output
 from walker.support.files import expanded
 from walker.support.observer import Observer, Progress
@@ -25,6 +28,7 @@ from walker.viewing.video import FRAMES_PER_SECOND, write_video
 from walker.viewing.walk import Walk
 
 MOST_MODELS = 9
+BODY = ("scale_legs", "legs", *Physics._fields)
 
 
 class Showing(NamedTuple):
@@ -42,17 +46,27 @@ def _newest_model(model_dir: str) -> str:
     return str(max(saved, key=lambda path: path.stat().st_mtime))
 
 
-def _label(model: Model) -> str:
-    path = Path(model.path).absolute()
+def _policies(names: Sequence[str], network: Any, roots: dict[str, str]) -> list[Policy]:
+    """`network` goes to those that need one. If none does, it is refused."""
+    if network is None:
+        return [open_policy(name, **roots) for name in names]
+    needy = [name for name in names if not is_onnx(name) and load_model(name, **roots).settings["network"]]
+    return [open_policy(name, network if name in (needy or names) else None, **roots) for name in names]
+
+
+def _label(policy: Policy) -> str:
+    path = Path(policy.path).absolute()
+    if is_onnx(path):
+        return path.name
     if path.name == "best.pt":
         return path.parent.name
     return f"{path.parent.name}/{path.stem}" if path.with_name("best.pt").exists() else path.stem
 
 
-def _course(model: Model, first: PlayConfig, given: Mapping[str, Any]) -> CourseSettings:
+def _course(policy: Policy, first: PlayConfig, given: Mapping[str, Any]) -> CourseSettings:
     """The first model's ground, under this model's body."""
-    own = course_for(model, {name: given[name] for name in ("scale_legs", "legs") if name in given})
-    return first.model_copy(update={"scale_legs": own.scale_legs, "legs": own.legs})
+    own = CourseSettings.build(course_of(policy.settings, {name: given[name] for name in BODY if name in given}))
+    return first.model_copy(update={name: getattr(own, name) for name in BODY})
 
 
 def _unused_name() -> str:
@@ -74,20 +88,20 @@ def play(names: Sequence[str], given: Mapping[str, Any], observer: Observer) -> 
     """With no names, the model that was saved last."""
     if len(names) > MOST_MODELS:
         raise InputError(f"play shows up to {MOST_MODELS} models at once, not {len(names)}")
-    roots = {root: given.get(root, PlayConfig.model_fields[root].default) for root in ("model_dir", "log_dir")}
-    models = [load_model(name, **roots) for name in names or [_newest_model(roots["model_dir"])]]
-    config = PlayConfig.build(course_of(models[0].settings, dict(given)))
-    courses, video = [_course(model, config, given) for model in models], config.video
+    roots = roots_in(given)
+    policies = _policies(names or [_newest_model(roots["model_dir"])], given.get("network"), roots)
+    config = PlayConfig.build(course_of(policies[0].settings, dict(given)))
+    courses, video = [_course(policy, config, given) for policy in policies], config.video
     if video is None and not window.has_screen():
         video = _unused_name()
         observer.note(f"There is no screen, so the walk goes to {video}. --video FILE names another.")
-    path = None if video is None else checked_output("--video", video, [each.path for each in models])
+    path = None if video is None else checked_output("--video", video, [each.path for each in policies])
     if any(is_blind(course.leg_scales) for course in courses):
         observer.note(f"Warning: {BLIND_WARNING}.")
 
     with ExitStack() as stack:
-        walks = [stack.enter_context(Walk(*pair, config.seed)) for pair in zip(models, courses, strict=True)]
-        labels = [_label(model) for model in models]
+        walks = [stack.enter_context(Walk(*pair, config.seed)) for pair in zip(policies, courses, strict=True)]
+        labels = [_label(policy) for policy in policies]
         scene, max_steps = Scene(walks, labels), COURSES[config.env].max_steps
         if path is None:
             window.show(_frames(scene, walks, max_steps, Observer()), scene.size)

@@ -8,15 +8,15 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
-import matplotlib
 import numpy as np
+import pygame
 from PIL import Image, ImageDraw, ImageFont
 
 from walker.physics.body import standing_height
 from walker.physics.constants import STEPS_PER_SECOND
 from walker.viewing.walk import Walk
 
-FONT = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")  # Pillow's own lacks most alphabets
+FONT = Path(pygame.__file__).with_name(pygame.font.get_default_font())  # Pillow's own lacks accents and most alphabets
 WIDTH, HEIGHT, BANNER = 600, 300, 28  # of a panel, in pixels
 OVERSAMPLING = 2  # Pillow does not smooth a polygon's edges
 MOST_IN_A_COLUMN = 3

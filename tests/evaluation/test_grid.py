@@ -1,0 +1,86 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.evaluation.conftest import evaluated
+from walker.cli import eval_grid
+from walker.evaluation import grid
+from walker.runs.tables import read_rows
+
+ONE_CELL = ["eval", "stock", "--grid", "scale_legs=0.3:0.3:1", "--episodes", 1]
+
+
+@pytest.fixture
+def no_drawing(monkeypatch):
+    monkeypatch.setattr(eval_grid, "write_heat_map", lambda *arguments: arguments[-1].write_text("picture"))
+
+
+def test_a_table_a_csv_and_a_heat_map_that_all_say_fast_simulator(cli):
+    axes = ["scale_legs=0.3:1:2", "difficulty=0:1:3"]
+    done = cli("eval", "stock", "--grid", *axes, "--episodes", 4, "--friction", 0.9, "--out", "map.svg")
+    rows = read_rows(Path("map.csv"))
+    assert [(row["scale_legs"], row["difficulty"]) for row in rows] == [
+        (a, b) for a in ("0.3", "1") for b in ("0", "0.5", "1")
+    ]
+    assert [float(row["return"]) > 300 for row in rows] == [False, False, False, True, False, False]
+    assert (rows[3]["finish_rate"], rows[5]["fall_rate"], rows[0]["simulator"]) == ("1", "1", "fast")
+    assert done.out.splitlines()[-3].split() == ["1", *(f"{float(row['return']):.1f}" for row in rows[3:])]
+    for text in (done.out, Path("map.svg").read_text()):
+        assert ("fast simulator" in text, "friction 0.9" in text, "score" in text.lower()) == (True, True, False)
+
+
+def test_a_cell_does_not_depend_on_the_rest_and_an_onnx_file_walks_it_alike(cli, no_drawing, monkeypatch):
+    monkeypatch.setattr(grid, "BATCH_SIZE", 5)
+    weak, _, stock = evaluated(cli, "stock", "--grid", "torque=0.1:1:3", "--episodes", 3)["grid"]
+    alone = evaluated(cli, "stock", "--grid", "gravity=1:1:1", "--torque", 0.1, "--episodes", 3)
+    assert (alone["grid"][0]["return"], alone["physics"]) == (weak["return"], {"torque": 0.1})
+    assert weak["return"] < 200 < stock["return"]
+    cli("export", "stock", "--onnx", "m.onnx")
+    [exported] = evaluated(cli, "m.onnx", "--grid", "torque=1:1:1", "--episodes", 3)["grid"]
+    assert exported["return"] == pytest.approx(stock["return"], abs=3)
+
+
+@pytest.mark.parametrize(
+    ("out", "written"),
+    [
+        ([], {"grid-2.csv", "grid-2.png"}),
+        (["--out", "."], {"grid-2.csv", "grid-2.png"}),
+        (["--out", "grid.csv"], {"grid.csv", "grid-2.png"}),
+        (["--out", "grid.png"], {"grid-2.csv", "grid.png"}),
+        (["--out", "legs1.2"], {"legs1.2.csv", "legs1.2.png"}),
+    ],
+)
+def test_only_a_file_that_is_named_in_full_is_replaced(cli, no_drawing, out, written):
+    for name in ("grid.csv", "grid.png"):
+        Path(name).write_text("mine")
+    assert cli(*ONE_CELL, *out).status == 0
+    assert {name for name in os.listdir() if Path(name).read_text() != "mine"} == written
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("--grid scale_legs", "NAME=FIRST:LAST:COUNT"),
+        ("--grid scale_leg=1:2:2", "did you mean scale_legs"),
+        ("--grid env=1:2:2", "cannot vary env"),
+        ("--grid torque=0,5:1:2", "with a point"),
+        ("--grid torque=1:nan:2", "from 0.1 to 5"),
+        ("--grid torque=1:2:51", "1 to 50 values"),
+        ("--grid torque=1:2:1", "1 different"),
+        ("--grid torque=1:1:2", "2 different"),
+        ("--grid torque=1:2:2 torque=1:3:2", "torque twice"),
+        ("--grid torque=1:2:2 gravity=1:2:2 friction=1:2:2", "1 to 2 values"),
+        ("--grid torque=1:2:50 gravity=1:2:50 --episodes 101", "up to 250,000"),
+        ("--grid torque=1:2:2 --torque 1", "axis of the grid"),
+        ("--grid scale_legs=1:3:2 --legs 2 2 2 2 2 2 2 2", "not 6"),
+        ("--grid difficulty=0:1:2 --env BipedalWalkerLevel-v0", "does not apply"),
+        ("--grid torque=1:2:2 --suite dcd", "either suite or grid"),
+        ("--grid torque=1:2:2 --out absent/grid", "No such file"),
+        ("--out grid.csv", "give --grid"),
+    ],
+)
+def test_bad_input_is_refused_and_nothing_is_written(cli, arguments, cause):
+    done = cli("eval", "stock", *arguments.split())
+    assert (done.status, os.listdir()) == (2, [])
+    assert cause in done.err

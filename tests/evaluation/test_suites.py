@@ -1,0 +1,39 @@
+import gymnasium as gym
+import pytest
+
+import walker
+from tests.evaluation.conftest import evaluated, own_loop
+from walker.evaluation.judge import Episode
+from walker.evaluation.suites import score_suite
+
+
+def test_each_course_is_scored_on_its_own_ground_with_the_models_body(cli, make_model):
+    path = make_model("m.pt", scale_legs=0.3, gravity=1.5, difficulty=0.5)
+    result, policy = evaluated(cli, path, "--suite", "dcd", "--episodes", 1, "--seed", 2), walker.load_policy(path)
+    assert list(result["suite"]) == ["Basic", "Hardcore", "Stairs", "PitGap", "Stump", "Roughness"]
+    env = gym.make("walker/BipedalWalkerLevel-v0", scale_legs=0.3, gravity=1.5, level=(5, 0, 0, 0, 0, 0, 0, 1))
+    assert result["suite"]["Roughness"] == own_loop(policy.act, env, 2)
+    assert result["score"] == pytest.approx(sum(result["suite"].values()) / 6)
+    assert (result["physics"], result["suite_table"][0]["margin"]) == ({"gravity": 1.5}, None)
+
+
+def test_the_table_gives_the_published_figures_and_their_source(cli, make_model):
+    path = make_model("m.pt", scale_legs=0.2)
+    lines = cli("eval", path, "--suite", "dcd", "--episodes", 2).out.splitlines()
+    assert (lines[-2].split()[0], lines[-2].split()[-3:]) == ("mean", ["59", "103", "192"])
+    assert "Parker-Holder" in lines[-1]
+    assert "Rose-3b" in cli("eval", path, "--suite", "poet", "--episodes", 1).out
+
+
+def test_intervals_and_shares_by_hand():
+    def play(name, options):
+        totals = (230, 250) if name == "Basic" else (0, 4)
+        return [
+            Episode(seed, total, 1, "finished" if total else "fell", 0, "grass", ())
+            for seed, total in enumerate(totals)
+        ]
+
+    basic, hardcore, *_, mean = score_suite("dcd", play)["suite_table"]
+    assert (basic["score"], basic["share_over_230"], basic["fall_rate"], hardcore["fall_rate"]) == (240, 0.5, 0, 0.5)
+    assert basic["margin"] == pytest.approx(12.706 * 10, rel=1e-4)  # Student's t for one degree of freedom
+    assert mean["margin"] == pytest.approx(12.706 * (270 - 230) / 6 / 2, rel=1e-4)

@@ -1,0 +1,1 @@
+from tests.evaluation.conftest import own_model  # noqa: F401

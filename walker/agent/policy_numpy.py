@@ -1,0 +1,88 @@
+"""The built-in networks' mean action in NumPy, which is several times quicker than torch for one walker."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from walker.physics.state import ACTION_SIZE, OBSERVATION_SIZE
+
+if TYPE_CHECKING:
+    from walker.agent.network import ActorCritic
+
+Layer = tuple[np.ndarray, np.ndarray]  # weights [output, input], and biases
+ZERO, HALF = np.float32(0), np.float32(0.5)
+
+
+def _linear(layer: Layer, values: np.ndarray) -> np.ndarray:
+    """A dot product for each output. A matrix product's rounding would vary with the batch and the threads."""
+    weights, biases = layer
+    outputs: np.ndarray = np.vecdot(values[..., None, :], weights)
+    outputs += biases
+    return outputs
+
+
+def _rectified(layer: Layer, values: np.ndarray) -> np.ndarray:
+    return np.maximum(_linear(layer, values), ZERO)  # type: ignore[no-any-return]
+
+
+def _sigmoid(values: np.ndarray) -> np.ndarray:
+    return HALF + HALF * np.tanh(HALF * values)  # type: ignore[no-any-return]
+
+
+def _convolved(layers: list[Layer], frames: np.ndarray) -> np.ndarray:
+    """Convolutions of width and stride 2 along the observations, with the frames as channels."""
+    count = len(frames)
+    values = frames.reshape(count, -1, OBSERVATION_SIZE)  # [row, channel, position]
+    for layer in layers:
+        pairs = values.reshape(count, values.shape[1], -1, 2).swapaxes(1, 2)
+        values = _rectified(layer, np.ascontiguousarray(pairs).reshape(*pairs.shape[:2], -1)).swapaxes(1, 2)
+    return values.reshape(count, -1)
+
+
+class NumpyActor:
+    """It mirrors `ActorCritic.forward`, and the tests hold the two together."""
+
+    def __init__(self, network: "ActorCritic") -> None:
+        from walker.agent.normaliser import CLIP
+
+        arrays = {name: tensor.numpy().copy() for name, tensor in network.state_dict().items()}
+
+        def layer(weights: str, biases: str) -> Layer:
+            return arrays[weights], arrays[biases].ravel()
+
+        depth = sum(name.startswith("trunk.weights.") for name in arrays)
+        trunk = [layer(f"trunk.weights.{index}", f"trunk.biases.{index}") for index in range(depth)]
+        convolutions = network.shape.convolutions
+        self._convolutions, self._dense = trunk[:convolutions], trunk[convolutions:]
+        self._lstm = [
+            layer(f"lstm.weight_{source}", f"lstm.bias_{source}") for source in ("ih", "hh") if network.shape.lstm_size
+        ]
+        weights, biases = layer("policy_head.weights.0", "policy_head.biases.0")
+        self._head = weights[:ACTION_SIZE], biases[:ACTION_SIZE]
+        self._scale, self._offset = (tensor.numpy() for tensor in network.observations.affine())
+        self._lowest, self._highest = np.float32(-CLIP), np.float32(CLIP)
+        self._earlier = OBSERVATION_SIZE * (network.shape.stack_frames - 1)
+        self.state_size = self._earlier + 2 * network.shape.lstm_size
+
+    def __call__(self, observations: np.ndarray, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        values = np.minimum(np.maximum(observations * self._scale + self._offset, self._lowest), self._highest)
+        carried = []
+        if self._earlier:
+            values = np.concatenate((state[:, : self._earlier], values), axis=1)
+            carried.append(values[:, OBSERVATION_SIZE:])
+        if self._convolutions:
+            values = _convolved(self._convolutions, values)
+        for layer in self._dense:
+            values = _rectified(layer, values)
+        if self._lstm:
+            values, cell = self._lstm_step(values, state[:, self._earlier :])
+            carried += [values, cell]
+        return np.tanh(_linear(self._head, values)), np.concatenate(carried, axis=1) if carried else state
+
+    def _lstm_step(self, features: np.ndarray, memory: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        output, cell = memory.reshape(len(memory), 2, -1).swapaxes(0, 1)
+        gates = _linear(self._lstm[0], features) + _linear(self._lstm[1], output)
+        gates = gates.reshape(len(gates), 4, -1).swapaxes(0, 1)
+        input_gate, forget_gate, _, output_gate = _sigmoid(gates)
+        cell = forget_gate * cell + input_gate * np.tanh(gates[2])
+        return output_gate * np.tanh(cell), cell

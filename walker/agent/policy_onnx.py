@@ -1,0 +1,111 @@
+"""An ONNX file as a policy: one that `export` wrote, or any other that maps observations to actions."""
+
+import json
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from walker.agent.policy import Policy
+from walker.config.course import CourseSettings
+from walker.errors import InputError
+from walker.physics.body import Physics
+from walker.physics.state import ACTION_SIZE, OBSERVATION_SIZE
+from walker.runs.folder import FORMAT_VERSION, check_version
+from walker.support.extras import require
+
+FLOATS = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(float16)": np.float16}
+BODY_AND_ENV = ("scale_legs", "legs", "env", *Physics._fields)
+
+
+def metadata_of(course: CourseSettings) -> dict[str, str]:
+    terrain = {name: value for name, value in course.plain().items() if name not in BODY_AND_ENV}
+    described = {"legs": course.leg_scales, "physics": course.physics._asdict(), "terrain": terrain}
+    texts = {key: json.dumps(value) for key, value in described.items()}
+    return {"format_version": str(FORMAT_VERSION), "env": course.env, **texts}
+
+
+def _course_in(metadata: dict[str, str], path: Path) -> CourseSettings:
+    if not {"format_version", "env", "legs"} <= metadata.keys():
+        return CourseSettings.build({})
+    try:
+        version = int(metadata["format_version"])
+        values = json.loads(metadata.get("physics", "{}")) | json.loads(metadata.get("terrain", "{}"))
+        values |= {"env": metadata["env"], "legs": json.loads(metadata["legs"])}
+    except (ValueError, TypeError):
+        raise InputError(f"{path} has damaged metadata") from None
+    check_version(version, path)
+    return CourseSettings.build(CourseSettings.read_values(values, f"{path}: "))
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0][:300]
+
+
+def _described(tensors: list[Any]) -> str:
+    return ", ".join(f"{each.name} {each.shape}" for each in tensors) or "nothing"
+
+
+class OnnxActor:
+    def __init__(self, path: Path) -> None:
+        self._path, self._folder = path, str(path.absolute().parent)
+        try:
+            self._graph = path.read_bytes()
+        except OSError as error:
+            raise InputError(f"cannot read {path}: {error.strerror}") from None
+        takes, gives = self.session.get_inputs(), self.session.get_outputs()
+        stateful = [each.name for each in takes] == ["observation", "state"]
+        if (len(takes) != 1 and not stateful) or takes[0].type not in FLOATS or len(takes[0].shape) != 2:
+            raise InputError(f"{path} must take one input of floats, [batch, 24], but takes {_described(takes)}")
+        rows, width = takes[0].shape
+        if (isinstance(rows, int) and rows != 1) or (isinstance(width, int) and width != OBSERVATION_SIZE):
+            raise InputError(f"{path} must take one input of floats, [batch, 24], but takes {_described(takes)}")
+        if stateful and not (len(takes[1].shape) == 2 and isinstance(takes[1].shape[1], int)):
+            raise InputError(f"{path} must take a state of a fixed width, but takes {_described(takes)}")
+        # The one that is named so, or else the first that may be 4 wide.
+        action = min(gives, key=lambda each: (each.name != "action", each.shape[-1:] != [ACTION_SIZE]))
+        self._inputs, self._outputs = [each.name for each in takes], [action.name] + ["next_state"] * stateful
+        self._dtype, self._row_by_row = FLOATS[takes[0].type], rows == 1
+        self.state_size: int = takes[1].shape[1] if stateful else 0
+        self(np.zeros((1, OBSERVATION_SIZE), np.float32), np.zeros((1, self.state_size), np.float32))
+
+    @cached_property
+    def session(self) -> Any:
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or it reports to its maker over the network
+        runtime = require("onnxruntime", "onnx")
+        options = runtime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = 1, 4
+        options.add_session_config_entry("session.model_external_initializers_file_folder_path", self._folder)
+        try:
+            return runtime.InferenceSession(self._graph, options, ["CPUExecutionProvider"], enable_fallback=False)
+        except Exception as error:  # its errors have no common class
+            raise InputError(f"{self._path} is not an ONNX model that can be run: {_first_line(error)}") from None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "session"}
+
+    def __call__(self, observations: np.ndarray, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if self._row_by_row and len(observations) > 1:
+            actions, states = zip(*map(self, observations[:, None], state[:, None]), strict=True)
+            return np.concatenate(actions), np.concatenate(states)
+        inputs = dict(zip(self._inputs, (observations.astype(self._dtype), state), strict=False))
+        try:
+            action, *carried = self.session.run(self._outputs, inputs)
+            action = np.asarray(action, np.float32)
+        except Exception as error:
+            raise InputError(f"{self._path} failed: {_first_line(error)}") from None
+        if action.shape != (len(observations), ACTION_SIZE):
+            raise InputError(f"{self._path} must give actions of shape [batch, 4], not {list(action.shape)}")
+        if not np.isfinite(action).all():
+            raise InputError(f"{self._path} gave an action that is NaN or infinite")
+        return action, carried[0] if carried else state
+
+
+class OnnxPolicy(Policy):
+    """Its `settings` are its body and course: the stock ones, for a file that `export` did not write."""
+
+    def __init__(self, path: Path) -> None:
+        actor = OnnxActor(path)
+        self._set_up(actor, _course_in(actor.session.get_modelmeta().custom_metadata_map, path).plain(), str(path))

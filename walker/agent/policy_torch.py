@@ -1,0 +1,69 @@
+"""A policy as a torch module: for a user's own network, which only torch can run, and for export."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from walker.agent.batched import network_of
+from walker.agent.gaussian import mean_action
+from walker.agent.network import ActorCritic
+from walker.agent.normaliser import CLIP
+from walker.agent.policy_numpy import NumpyActor
+from walker.physics.state import OBSERVATION_SIZE
+from walker.runs.models import Model, pack_model, unpack_model
+from walker.support.torch_state import standard_torch_state
+
+
+class PolicyModule(nn.Module):
+    """One step from raw observations. `state` is the earlier frames, then the LSTM's output and cell."""
+
+    scale: Tensor
+    offset: Tensor
+
+    def __init__(self, network: ActorCritic) -> None:
+        super().__init__()
+        self.network, self.earlier = network, OBSERVATION_SIZE * (network.shape.stack_frames - 1)
+        self.state_size = self.earlier + 2 * network.shape.lstm_size
+        for name, values in zip(("scale", "offset"), network.observations.affine(), strict=True):
+            self.register_buffer(name, values)
+
+    def forward(self, observation: Tensor, state: Tensor | None = None) -> tuple[Tensor, ...]:
+        """The action, and the next state if it was given one."""
+        frames = (observation * self.scale + self.offset).clamp(-CLIP, CLIP)
+        if state is None:
+            return (mean_action(self.network(frames, frames[:, :0])[0]),)
+        if self.earlier:
+            frames = torch.cat((state[:, : self.earlier], frames), dim=1)
+        head, memory = self.network(frames, state[:, self.earlier :])
+        carried = [frames[:, OBSERVATION_SIZE:]] * bool(self.earlier) + [memory] * (self.state_size > self.earlier)
+        return mean_action(head), torch.cat(carried, dim=1)
+
+
+class TorchActor:
+    def __init__(self, model: Model) -> None:
+        self._model, self._module = model._replace(progress=None), PolicyModule(network_of(model)).eval()
+        self.state_size = self._module.state_size
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, (pack_model(self._model), self._model.settings["network"])
+
+    def __call__(self, observations: np.ndarray, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        code, inputs = self._model.settings["network"], (observations, state) if self.state_size else (observations,)
+        with standard_torch_state(), torch.no_grad():
+            actions, *carried = (
+                each.numpy() for each in self._module(*(torch.from_numpy(each.copy()) for each in inputs))
+            )
+        if not np.isfinite(actions).all():
+            raise code.fault("gave NaN or infinity")
+        return actions, carried[0] if carried else state
+
+
+def actor_of(model: Model) -> NumpyActor | TorchActor:
+    with standard_torch_state():
+        return TorchActor(model) if model.settings.get("network") else NumpyActor(network_of(model))
+
+
+def _unpickled(model: bytes, network: Any) -> NumpyActor | TorchActor:
+    return actor_of(unpack_model(model, network))

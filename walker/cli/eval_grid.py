@@ -1,0 +1,60 @@
+"""The table and the two files of `eval --grid`."""
+
+import itertools
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from walker.cli.terminal import Terminal
+from walker.evaluation.grid import Grid
+from walker.evaluation.judge import physics_words
+from walker.reporting.plots import write_heat_map
+from walker.runs.outputs import checked_output, write_output
+from walker.runs.tables import format_rows
+from walker.support.files import expanded
+
+PICTURES = (".png", ".svg", ".pdf")
+
+
+def _files(out: str, model: str) -> list[Path]:
+    """The CSV and the picture. One that `out` does not name in full takes a name that is not in use."""
+    named = expanded(out)
+    named = named / "grid" if os.path.isdir(named) or out.endswith(os.sep) else named
+    suffix = named.suffix.lower()
+    suffixes = ".csv", suffix if suffix in PICTURES else ".png"
+    stem = named.with_suffix("") if suffix in suffixes else named
+    for number in itertools.count(1):
+        free = stem if number == 1 else f"{stem}-{number}"
+        files = [named if each == suffix else Path(f"{free}{each}") for each in suffixes]
+        if not any(os.path.lexists(file) for file in files if file != named):
+            break
+    return [checked_output("--out", str(file), [model]) for file in files]
+
+
+def _say_table(terminal: Terminal, result: Mapping[str, Any]) -> None:
+    (down, down_values), *across = result["axes"].items()
+    if across:
+        [(name, values)] = across
+        header, returns = [f"{down} \\ {name}", *(f"{value:g}" for value in values)], iter(result["grid"])
+        terminal.table(header, [[f"{at:g}", *(f"{next(returns)['return']:.1f}" for _ in values)] for at in down_values])
+    else:
+        rows = [[f"{row[down]:g}", f"{row['return']:.1f}", f"{row['fall_rate']:.0%}"] for row in result["grid"]]
+        terminal.table([down, "return", "falls"], rows)
+
+
+def run_grid(name: str, given: Mapping[str, Any], as_json: bool, terminal: Terminal) -> None:
+    grid = Grid(name, given)
+    table, picture = _files(grid.config.out or "grid", grid.path)
+    result = grid.run(terminal) | {"csv": str(table), "heat_map": str(picture)}
+    rows, (x, y, *_) = result["grid"], (*grid.axes, None)
+    title = f"Mean return on the fast simulator, over {result['episodes']} episodes a cell{physics_words(result)}"
+    write_output(table, format_rows(list(rows[0]), rows).encode())
+    write_heat_map(rows, str(x), y, "return", title, picture)
+    if as_json:
+        terminal.say(json.dumps(result))
+        return
+    terminal.say(f"{title}:")
+    _say_table(terminal, result)
+    terminal.say(f"Table:    {table}\nHeat map: {picture}")

@@ -1,0 +1,39 @@
+"""`eval --breakdown`: where on the course a walker loses points."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from walker.evaluation.episode import Episode
+from walker.evaluation.judge import summarise
+from walker.physics.terrain import ZONES
+
+RATE_DIALS = {"stump": "stump_rate", "stairs": "stair_rate", "pit": "pit_rate"}
+
+
+def _falls_at(episodes: Sequence[Episode], zone: str) -> dict[str, Any]:
+    """An episode that times out at an obstacle is stuck there."""
+    ended = [episode.ending for episode in episodes if episode.zone == zone]
+    met = None if zone == "grass" else sum(episode.obstacles.count(zone) for episode in episodes)
+    return {"met": met, "falls": ended.count("fell"), "stuck": ended.count("timed_out")}
+
+
+def break_down(
+    episodes: Sequence[Episode], difficulties: Sequence[float], play: Callable[[dict[str, Any]], list[Episode]]
+) -> dict[str, Any]:
+    """`play` takes the dials of a course on which every obstacle site holds one kind."""
+    by_difficulty = []
+    for kind in RATE_DIALS:
+        rates = {dial: 3.0 * (name == kind) for name, dial in RATE_DIALS.items()}
+        for difficulty in difficulties:
+            played = play(rates | {"difficulty": difficulty})
+            row = {"obstacle": kind, "difficulty": difficulty, "score": summarise(played)["score"]}
+            by_difficulty.append(row | _falls_at(played, kind))
+    return {
+        "on_this_course": [{"ground": zone} | _falls_at(episodes, zone) for zone in ZONES],
+        "unfinished_episodes": [
+            {"seed": each.seed, "ending": each.ending, "ground": each.zone, "x": each.x, "step": each.steps}
+            for each in episodes
+            if each.ending != "finished"
+        ],
+        "one_obstacle_at_a_time": by_difficulty,
+    }

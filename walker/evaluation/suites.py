@@ -1,0 +1,91 @@
+"""The test courses of curriculum research, and the figures that were published for them."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from walker.evaluation.episode import Episode
+from walker.evaluation.judge import summarise
+from walker.evaluation.statistics import margin
+
+PASS_MARK = 230  # the return above which both papers call an episode solved
+
+
+class Suite(NamedTuple):
+    """`courses` are options of `eval`. `published` gives each method's score on each, and then its mean."""
+
+    courses: dict[str, dict[str, Any]]
+    published: dict[str, tuple[int, ...]]
+    source: str
+
+
+def _rose(roughness: float, pit: tuple[float, float], stump: tuple[float, float]) -> dict[str, Any]:
+    return {"level": (roughness, *pit, *stump, 0, 0, 1)}
+
+
+SUITES = {
+    "dcd": Suite(
+        {
+            "Basic": {"env": "BipedalWalker-v3"},
+            "Hardcore": {"env": "BipedalWalkerHardcore-v3"},
+            "Stairs": {"level": (0, 0, 0, 0, 0, 2, 2, 5)},
+            "PitGap": {"level": (0, 5, 5, 0, 0, 0, 0, 1)},
+            "Stump": {"level": (0, 0, 0, 2, 2, 0, 0, 1)},
+            "Roughness": {"level": (5, 0, 0, 0, 0, 0, 0, 1)},
+        },
+        {
+            "uniform draws": (267, 14, 19, 12, -10, 52, 59),
+            "robust PLR": (305, 85, 51, 43, 7, 130, 103),
+            "ACCEL": (318, 211, 92, 112, 166, 253, 192),
+        },
+        "Courses from Parker-Holder and others, Evolving Curricula with Regret-Based Environment Design (2022). "
+        "The published figures are means of the result files in facebookresearch/dcd: stock body, 10 seeds, "
+        "655M steps, sampled actions.",
+    ),
+    "poet": Suite(
+        {
+            "Rose-1a": _rose(5.6, (4.48, 6.4), (2.4, 2.82)),
+            "Rose-1b": _rose(5.44, (4.48, 6.72), (1.8, 2.82)),
+            "Rose-2a": _rose(7.2, (5.6, 7.2), (1.98, 2.82)),
+            "Rose-2b": _rose(5.76, (1.6, 7.2), (2.16, 2.76)),
+            "Rose-3a": _rose(5.28, (4.8, 7.2), (1.98, 2.76)),
+            "Rose-3b": _rose(4.8, (4.48, 4.8), (2.4, 2.76)),
+        },
+        {},
+        "Courses from POET (Wang and others, 2019), as facebookresearch/dcd lays them out. "
+        "POET evolved a specialist for each, so there is no figure for one walker to set beside these.",
+    ),
+}
+
+
+def _row(course: str, episodes: Sequence[Episode], by_seed: Sequence[float]) -> dict[str, Any]:
+    summary, half_interval = summarise(episodes), margin(by_seed)
+    return {
+        "course": course,
+        "score": summary["score"],
+        "margin": half_interval if math.isfinite(half_interval) else None,
+        f"share_over_{PASS_MARK}": sum(episode.total > PASS_MARK for episode in episodes) / len(episodes),
+        "fall_rate": summary["fall_rate"],
+    }
+
+
+def score_suite(name: str, play: Callable[[str, dict[str, Any]], list[Episode]]) -> dict[str, Any]:
+    """`play` takes a course's name and options, and uses the same seeds each time."""
+    suite = SUITES[name]
+    played = {course: play(course, options) for course, options in suite.courses.items()}
+    totals = np.array([[episode.total for episode in episodes] for episodes in played.values()])
+    rows = [_row(course, played[course], each.tolist()) for course, each in zip(played, totals, strict=True)]
+    everything = [episode for episodes in played.values() for episode in episodes]
+    # The courses are fixed and the seeds are the sample, so the mean's interval is over each seed's mean.
+    table = [*rows, _row("mean", everything, totals.mean(axis=0).tolist())]
+    for index, row in enumerate(table):
+        row["published"] = {method: scores[index] for method, scores in suite.published.items()}
+    return summarise(everything) | {
+        "solved": all(summarise(episodes)["solved"] for episodes in played.values()),
+        "suite": {row["course"]: row["score"] for row in rows},
+        "suite_name": name,
+        "suite_table": table,
+        "suite_source": suite.source,
+    }
