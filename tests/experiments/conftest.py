@@ -1,1 +1,1 @@
-from tests.evolution.conftest import no_reports  # noqa: F401
+from tests.experiments.kit import inline, made_up_scores, undrawn  # noqa: F401

@@ -1,6 +1,7 @@
+import numpy as np
 import pytest
 
-from walker.evaluation.statistics import baseline_verdict, t_critical
+from walker.evaluation.statistics import compare_groups, paired_difference, t_critical, welch_difference
 from walker.experiments.verdicts import Trained, judge_scales
 
 LEVEL = [(25, 100), (50, 290), (75, 305), (100, 310)]
@@ -19,11 +20,37 @@ def test_t_agrees_with_the_tables():
     assert [t_critical(freedom) for freedom in (1, 2, 10, 99)] == pytest.approx([12.706, 4.303, 2.228, 1.984], abs=1e-3)
 
 
-def test_the_baseline_is_compared_in_pairs():
-    assert "3.0 more than the baseline, which is beyond noise" in baseline_verdict([103, 202, 304], [100, 200, 300])
-    assert "within noise" in baseline_verdict([110, 190, 309], [100, 200, 300])
-    assert "within noise" in baseline_verdict([300], [100])
-    assert "baseline's training failed" in baseline_verdict([300], [])
+def trainings(*episodes):
+    return [
+        {"episode_scores": each, "episode_endings": ["fell" if score < 0 else "finished" for score in each]}
+        for each in episodes
+    ]
+
+
+def test_differences_agree_with_numbers_worked_by_hand():
+    # The gaps are 3, 2 and 4, whose standard error is 1 / √3.
+    assert paired_difference([103, 202, 304], [100, 200, 300]) == pytest.approx((3, 4.303 / 3**0.5), abs=1e-3)
+    # Only the first varies, so there are 2 degrees of freedom. Five comparisons make it a 99% interval.
+    assert welch_difference([1, 2, 3], [9, 9], 5) == pytest.approx((-7, 9.925 / 3**0.5), abs=1e-3)
+    assert not welch_difference([300], [100, 101]).beyond_noise
+
+
+def test_groups_are_compared_over_trainings_and_falls_are_remarked_on():
+    bold, safe = trainings([340] * 9 + [-60], [340] * 10), trainings([330] * 10, [332] * 10)
+    found = compare_groups({"bold": bold, "safe": safe, "failed": []})
+    row = found["groups"][0]
+    assert (row["scores"], row["median"], row["episode_median"], row["fall_rate"]) == ([300, 340], 320, 340, 0.05)
+    assert [(gap["mean"], gap["beyond_noise"]) for gap in found["differences"]] == [(-11, False)]
+    assert found["verdict"].startswith("safe scores 11.0 more than bold, which is within noise")
+    assert "bold fell in 1 of 20 episodes, against 0 of 20, but its median episode is 9.0 better" in found["verdict"]
+    assert "No verdict on failed" in found["verdict"]
+
+
+@pytest.mark.parametrize(("scales", "count"), [(6, 3), (6, 5), (3, 3), (2, 3)])
+def test_identical_scales_are_called_worse_in_at_most_one_sweep_in_twenty(scales, count):
+    sweeps = np.random.default_rng(0).normal(320, 5, (600, scales, count)).tolist()
+    judged = (judge_scales(dict(enumerate(seeds(*scores) for scores in sweep))) for sweep in sweeps)
+    assert np.mean([any(row["verdict"] == "worse" for row in each["scales"]) for each in judged]) <= 0.05
 
 
 def test_a_clear_winner_and_its_interval():

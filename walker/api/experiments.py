@@ -1,1 +1,68 @@
 """Groups of runs, and their results as tables."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from walker.api.result import Result
+from walker.errors import InputError
+from walker.support.observer import Observer
+
+if TYPE_CHECKING:
+    from walker.runs.run_tables import Runs
+
+
+def _text(path: str | Path | None) -> str | None:
+    return None if path is None else str(path)
+
+
+def sweep(*, resume: str | Path | None = None, **options: Any) -> Result:
+    """Train each of `scale_legs` on several seeds. Runs that fail do not raise: the result's `failed` lists them."""
+    from walker.config.experiments import SweepConfig
+    from walker.config.toml import with_config_file
+    from walker.experiments.sweep import sweep
+    from walker.support.torch_state import standard_torch_state
+
+    with standard_torch_state():
+        return Result(sweep(with_config_file(SweepConfig, options), Observer(), _text(resume)))
+
+
+def batch(plan: str | Path | None = None, *, resume: str | Path | None = None, **options: Any) -> Result:
+    """Work through a plan's file. Runs that fail do not raise: the result's `failed` lists them."""
+    from walker.config.experiments import BatchConfig
+    from walker.config.toml import with_config_file
+    from walker.experiments.batch import batch
+    from walker.support.torch_state import standard_torch_state
+
+    with standard_torch_state():
+        return Result(batch(_text(plan), with_config_file(BatchConfig, options), Observer(), _text(resume)))
+
+
+def compare(*sides: str | Path, resume: str | Path | None = None, **options: Any) -> Result:
+    """Train each config file or run afresh on the same seeds. The keywords are the options of `compare`."""
+    from walker.config.experiments import CompareConfig
+    from walker.config.toml import with_config_file
+    from walker.experiments.compare import compare
+    from walker.support.torch_state import standard_torch_state
+
+    given = with_config_file(CompareConfig, options)
+    with standard_torch_state():
+        return Result(compare(_paths(sides), given, Observer(), _text(resume)))
+
+
+def load_runs(*paths: str | Path, log_dir: str | Path = "logs") -> "Runs":
+    """A row for each run in these runs, groups or folders, with its settings: `pandas.DataFrame(load_runs(...))`.
+
+    The attributes `metrics`, `ranks`, `candidates` and `generations` are tables of the same kind.
+    """
+    from walker.runs.run_tables import load_runs
+
+    return load_runs(_paths(paths) or [log_dir], log_dir)
+
+
+def _paths(arguments: tuple[Any, ...]) -> list[str]:
+    """They may also come as one list, and a result stands for its run."""
+    items = arguments[0] if len(arguments) == 1 and isinstance(arguments[0], list | tuple) else arguments
+    for item in items:
+        if not isinstance(item, str | Path | Result):
+            raise InputError(f"expected a path or a run's name, not {type(item).__name__}")
+    return [item["logs"] if isinstance(item, Result) else str(item) for item in items]

@@ -2,7 +2,6 @@ from walker.cli.options import Parser
 from walker.cli.summary import close_run_group, rounded
 from walker.cli.terminal import Terminal
 from walker.config.experiments import BatchConfig
-from walker.errors import InputError
 
 EPILOG = "Run again, it skips the runs that are finished and resumes the rest. See examples/batch-plan.toml."
 
@@ -13,8 +12,6 @@ def run(arguments: list[str], terminal: Terminal) -> None:
     parser.add_argument("--resume", metavar="RUN", help="continue a batch, by the plan that it saved")
     parser.add_settings(BatchConfig)
     parsed, given = parser.read(arguments)
-    if parsed.plan is None and parsed.resume is None:
-        raise InputError("batch needs a PLAN.toml, or --resume RUN")
 
     from walker.experiments.batch import batch
 

@@ -2,6 +2,7 @@
 
 import argparse
 import re
+import shlex
 import sys
 from collections.abc import Collection, Sequence
 from itertools import zip_longest
@@ -12,7 +13,7 @@ from walker.config.fields import Settings, Several, Switch, suggestion
 from walker.config.toml import with_config_file
 from walker.errors import InputError
 
-PROGRAM = f"python {sys.argv[0]}" if Path(sys.argv[0]).name == "main.py" else "walker"
+PROGRAM = f"python {shlex.quote(sys.argv[0])}" if Path(sys.argv[0]).name == "main.py" else "walker"
 COMMANDS = {
     "train": "train one walker, test it and save it (the default command)",
     "evolve": "search over legs and settings; each evaluation is a training",
@@ -68,7 +69,8 @@ class Parser(argparse.ArgumentParser):
             if field.title not in groups:
                 groups[field.title] = self.add_argument_group(field.title)
             text = f"{field.description} [{about}]".replace("%", "%%")
-            groups[field.title].add_argument(f"--{name}", metavar="X", help=text, **shape)
+            aliases = [f"--{alias}" for alias, meant in settings.ALIASES.items() if meant == name]
+            groups[field.title].add_argument(f"--{name}", *aliases, metavar="X", help=text, **shape)
 
     def read(self, arguments: Sequence[str]) -> tuple[argparse.Namespace, dict[str, Any]]:
         """The command's own arguments, and the settings that the user gave, each read by its kind."""
@@ -76,10 +78,21 @@ class Parser(argparse.ArgumentParser):
         for name in (argument.partition("=")[0] for argument in tidy if argument.startswith("--")):
             if name != "--" and name not in self._option_string_actions:
                 raise InputError(f"{name} is not an option{suggestion(name, self._option_string_actions)}")
-        parsed = self.parse_args(self._with_switches_closed(tidy))
+        parsed = self.parse_args(self._with_switches_closed(self._with_names_attached(tidy)))
         values = {name: value for name, value in vars(parsed).items() if name in self._settings.model_fields}
         given = self._settings.read_values(values, "--") | {"config": getattr(parsed, "config", None)}
         return parsed, with_config_file(self._settings, given)
+
+    def _with_names_attached(self, arguments: list[str]) -> list[str]:
+        """Or in `--resume -x` the run's name would be taken for an option."""
+        attached: list[str] = []
+        for argument in arguments:
+            action = self._option_string_actions.get(attached[-1]) if attached else None
+            if action and action.nargs is None and re.match("-[^-]", argument) and argument != "-h":
+                attached[-1] += f"={argument}"
+            else:
+                attached.append(argument)
+        return attached
 
     def _with_switches_closed(self, arguments: list[str]) -> list[str]:
         """Or in `eval --breakdown MODEL` the switch would take MODEL for its value."""

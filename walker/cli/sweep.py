@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from walker.cli.options import Parser
-from walker.cli.summary import close_run_group, rounded
+from walker.cli.summary import close_run_group, interval, rounded
 from walker.cli.terminal import Terminal
 from walker.config.experiments import SweepConfig
 
@@ -22,7 +22,7 @@ def run(arguments: list[str], terminal: Terminal) -> None:
             f"{row['scale_legs']:g}",
             "  ".join(f"{score:.1f}" for score in row["scores"]),
             rounded(row["mean"]),
-            None if row["low"] is None else f"{row['low']:.1f} to {row['high']:.1f}",
+            interval(row),
             row["verdict"],
         ]
         for row in result["scales"]

@@ -3,7 +3,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from walker.cli.options import COMMANDS, PROGRAM, Parser
-from walker.cli.summary import say_where, score_line
+from walker.cli.summary import network_in, say_where, score_line
 from walker.cli.terminal import Terminal
 from walker.config.toml import with_config_file
 from walker.config.training import TrainConfig
@@ -36,7 +36,7 @@ def run(arguments: list[str], terminal: Terminal) -> None:
     from walker.training.train import train
 
     result = train(given, terminal, parsed.resume)
-    report_training(result, terminal)
+    report_training(result, terminal, *filter(None, [given.get("network") or network_in(result)]))
     terminal.say(f"Trained {result['steps']:,} steps in {result['seconds']:.0f} s; fitness {result['fitness']:.1f}.")
     terminal.say(score_line(result))
     say_where(terminal, result)

@@ -1,4 +1,4 @@
-"""The settings of `sweep` and `batch`, which each make a series of ordinary runs."""
+"""The settings of `sweep`, `batch` and `compare`, which each make a group of ordinary runs."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -14,11 +14,15 @@ MOST_MEMBERS = 10_000
 
 
 class Member(NamedTuple):
-    """One run of a series. `kind` is train or evolve, and `options` are those that were given for it."""
+    """One run of a group. `kind` is train or evolve, and `options` are those that were given for it.
+
+    In a comparison, `label` names the side that it trains for.
+    """
 
     name: str
     kind: str
     options: dict[str, Any]
+    label: str | None = None
 
 
 class BatchConfig(Roots, ExecutorSettings):
@@ -32,37 +36,55 @@ class BatchConfig(Roots, ExecutorSettings):
             raise InputError("gpu_ids takes either -1, for the CPU, or GPUs")
 
 
-class SweepConfig(ExecutorSettings, TrainConfig):
-    scale_legs: tuple[float, ...] = option(  # type: ignore[assignment]
-        (0.8, 1.0, 1.2), Several(SCALE, 1, 100), BODY, "the leg scales to compare"
-    )
-    seeds: int = option(3, whole(1, 100), RUN, "trainings for each scale; their seeds count up from seed")
-    max_seconds: float | None = option(None, Number(0.001, 1e9), RUN, "seconds of each training")
-    name: str | None = option(None, Name(), FILES, "the sweep's name (default: one that follows from its settings)")
+class SeededTrainings(ExecutorSettings, TrainConfig):
+    """One-worker trainings, each repeated over the same seeds."""
+
+    seeds: int = option(3, whole(1, 100), RUN, "trainings of each; their seeds count up from seed")
 
     @classmethod
     def tuned_defaults(cls, given: Mapping[str, Any]) -> dict[str, Any]:
-        single = {name: value for name, value in given.items() if name != "scale_legs"}
+        single = {name: value for name, value in given.items() if name != "scale_legs"} | {"workers": 1}
         return TrainConfig.tuned_defaults(single) | ExecutorSettings.tuned_defaults(given)
 
     @property
-    def members(self) -> list[Member]:
-        """Seed by seed, so that a sweep which is cut short has something for every scale."""
-        shared = {name: value for name, value in self.plain().items() if name not in {*PLACEMENT, "name", "seeds"}}
-        return [
-            Member(f"legs{scale:.10g}-seed{seed}", "train", shared | {"scale_legs": scale, "seed": seed})
-            for seed in range(self.seed, self.seed + self.seeds)
-            for scale in self.scale_legs
-        ]
+    def seed_range(self) -> range:
+        return range(self.seed, self.seed + self.seeds)
 
     @property
     def as_batch(self) -> BatchConfig:
         return BatchConfig.build({name: getattr(self, name) for name in BatchConfig.model_fields})
 
     def check(self) -> None:
+        if self.seed_range[-1] > MAX_SEED:
+            raise InputError(f"seed plus seeds must not pass {MAX_SEED + 1:,}")
+
+
+class SweepConfig(SeededTrainings):
+    scale_legs: tuple[float, ...] = option(  # type: ignore[assignment]
+        (0.8, 1.0, 1.2), Several(SCALE, 1, 100), BODY, "the leg scales to compare"
+    )
+    max_seconds: float | None = option(None, Number(0.001, 1e9), RUN, "seconds of each training")
+    name: str | None = option(None, Name(), FILES, "the sweep's name (default: one that follows from its settings)")
+
+    def member(self, scale: float, seed: int) -> Member:
+        shared = {name: value for name, value in self.plain().items() if name not in {*PLACEMENT, "name", "seeds"}}
+        return Member(f"legs{scale:.10g}-seed{seed}", "train", shared | {"scale_legs": scale, "seed": seed})
+
+    @property
+    def members(self) -> list[Member]:
+        """Seed by seed, so that a sweep which is cut short has something for every scale."""
+        return [self.member(scale, seed) for seed in self.seed_range for scale in self.scale_legs]
+
+    def check(self) -> None:
+        super().check()
         if len({f"{scale:.10g}" for scale in self.scale_legs}) < len(self.scale_legs):
             raise InputError("scale_legs lists a scale twice")
-        if self.seed + self.seeds - 1 > MAX_SEED:
-            raise InputError(f"seed plus seeds must not pass {MAX_SEED + 1:,}")
-        for member in self.members[: len(self.scale_legs)]:
-            TrainConfig.build(member.options | {"workers": self.local_workers})
+        for scale in self.scale_legs:
+            TrainConfig.build(self.member(scale, self.seed).options | {"workers": self.local_workers})
+
+
+class CompareConfig(SeededTrainings):
+    """Of the training options, only those that are given count: each replaces that of every side."""
+
+    seeds: int = option(5, whole(1, 100), RUN, "trainings of each side; their seeds count up from seed")
+    name: str | None = option(None, Name(), FILES, "the comparison's name (default: one that follows from its sides)")

@@ -4,7 +4,7 @@ import hashlib
 import itertools
 import json
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +13,14 @@ import tomli_w
 from walker.config.evolution import EvolveConfig
 from walker.config.experiments import MOST_MEMBERS, BatchConfig, Member
 from walker.config.fields import Choice, Name, Settings
-from walker.config.toml import read_toml, tidy_keys
+from walker.config.toml import MAX_MEGABYTES, read_toml, tidy_keys, with_config_file
 from walker.config.training import TrainConfig
+from walker.config.user_code import UserCode
 from walker.errors import InputError
 from walker.support.files import expanded
 
 KINDS: dict[str, type[Settings]] = {"train": TrainConfig, "evolve": EvolveConfig}
+SPELT_OUT_MEGABYTES = 64
 OF_THE_BATCH = BatchConfig.model_fields.keys()
 
 
@@ -28,6 +30,8 @@ def digest(options: Mapping[str, Any]) -> str:
 
 
 def _label(value: Any) -> str:
+    if isinstance(value, UserCode):
+        return f"{Path(value.rpartition(':')[0].removesuffix('.py')).name}.{value.name}"
     if isinstance(value, tuple):
         return "_".join(map(_label, value))
     if isinstance(value, dict) or "/" in str(value) or "\\" in str(value):
@@ -40,10 +44,13 @@ def _grid_points(settings: type[Settings], grid: Any, where: str) -> list[dict[s
         raise InputError(f"{where}grid must be a table of lists, such as {{seed = [1, 2]}}")
     if math.prod(map(len, grid.values())) > MOST_MEMBERS:
         raise InputError(f"{where}grid makes more than {MOST_MEMBERS:,} runs")
-    axes = {
-        name: [settings.read_value(name, value, f"{where}grid: ") for value in values]
-        for name, values in tidy_keys(grid, f"{where}grid: ").items()
-    }
+    axes: dict[str, list[Any]] = {}
+    for key, values in tidy_keys(grid, f"{where}grid: ").items():
+        read = [settings.read_values({key: value}, f"{where}grid: ").popitem() for value in values]
+        name = read[0][0]  # that of the option, where the key is an alias
+        if name in axes:
+            raise InputError(f"{where}grid: {name} is given twice")
+        axes[name] = [value for _, value in read]
     return [dict(zip(axes, point, strict=True)) for point in itertools.product(*axes.values())]
 
 
@@ -56,7 +63,7 @@ def _members_of(entry: dict[str, Any], common: Mapping[str, Any], folder: Path, 
     options = {name: value for name, value in common.items() if name in settings.model_fields}
     if "config" in entry:
         path = folder / expanded(str(entry.pop("config")))
-        from_file = settings.read_values(read_toml(path), f"{path}: ")
+        from_file = with_config_file(settings, {"config": path})
         options |= {name: value for name, value in from_file.items() if name not in OF_THE_BATCH}
     own = settings.read_values(entry, where)
     stem = own.pop("name", None)
@@ -69,9 +76,10 @@ def _members_of(entry: dict[str, Any], common: Mapping[str, Any], folder: Path, 
         yield Member(name, kind, options | own | point)
 
 
-def read_plan(path: Path) -> tuple[dict[str, Any], list[Member]]:
+def read_plan(path: Path, megabytes: int = MAX_MEGABYTES) -> tuple[dict[str, Any], list[Member]]:
     """The options of the batch itself, and its members. A run's `config` is found from the plan's folder."""
-    plan, members = read_toml(path), dict[str, Member]()
+    path = expanded(path)
+    plan, members = read_toml(path, megabytes), dict[str, Member]()
     entries = plan.pop("run", None)
     if not isinstance(entries, list) or not entries or not all(isinstance(entry, dict) for entry in entries):
         raise InputError(f"{path} lists no runs: start each with a line [[run]]")
@@ -87,6 +95,6 @@ def read_plan(path: Path) -> tuple[dict[str, Any], list[Member]]:
     return batch, list(members.values())
 
 
-def spelt_out(members: list[Member]) -> str:
+def spelt_out(members: Iterable[Member]) -> str:
     """As a plan with no grids, which needs no other file."""
     return tomli_w.dumps({"run": [{"name": each.name, "command": each.kind} | each.options for each in members]})

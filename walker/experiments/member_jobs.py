@@ -1,4 +1,4 @@
-"""A training of a sweep or a batch, as a worker does it: in its own folders, or far away on a copy of them."""
+"""A training of a run group, as a worker does it: in its own folders, or on another machine on a copy of them."""
 
 import time
 from pathlib import Path
@@ -6,15 +6,17 @@ from typing import Any, NamedTuple
 
 from walker.config.training import TrainConfig
 from walker.execution.supervisor import JobContext
-from walker.runs.folder import RunFolder
+from walker.runs.folder import REOPENED, RunFolder
+from walker.runs.identity import MODELS_FILE, RUN_FILE
 from walker.runs.models import unpack_model
 from walker.support.files import write_atomically
 from walker.support.observer import Progress
-from walker.training.train import resume_point, train_in
+from walker.training.resume import checkpoint_of
+from walker.training.train import train_in
 
 PROBE_SECONDS = 2.0
-STAYS_HOME = {"run.json", "config.toml", "options.json", "result.json", ".lock"}
-OF_THE_FOLDER = ("kind", "name", "logs", "model", "format_version")  # in a result
+NOT_SENT = {RUN_FILE, MODELS_FILE, "config.toml", "options.json", "result.json", ".lock", REOPENED}
+FOLDER_KEYS = ("kind", "name", "logs", "model", "format_version")  # in a result
 
 
 class RunArchive(NamedTuple):
@@ -27,37 +29,41 @@ class RunArchive(NamedTuple):
 
 def pack_run(run: RunFolder) -> RunArchive:
     def files(folder: Path) -> dict[str, bytes]:
-        paths = (path for path in sorted(folder.rglob("*")) if path.is_file() and path.name not in STAYS_HOME)
+        paths = (path for path in sorted(folder.rglob("*")) if path.is_file() and path.name not in NOT_SENT)
         return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 
     return RunArchive(files(run.logs), files(run.models), run.result())
 
 
 def unpack_run(run_archive: RunArchive, run: RunFolder) -> None:
+    for pending in run.logs.glob("*.pending"):  # it was sent, and comes back as a part of its table
+        pending.unlink()
     for folder, files in ((run.logs, run_archive.logs), (run.models, run_archive.models)):
         folder.mkdir(parents=True, exist_ok=True)
         for name, content in files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(folder / name, content)
+            is_model = folder == run.models and name == "best.pt"
+            write_atomically(run.draft(name) if is_model else folder / name, content)
     if run_archive.result is not None:
-        run.finish({name: value for name, value in run_archive.result.items() if name not in OF_THE_FOLDER})
+        run.finish({name: value for name, value in run_archive.result.items() if name not in FOLDER_KEYS})
 
 
-def train_here(context: JobContext, run: RunFolder, settings: dict[str, Any], model: bytes | None) -> bool:
+def train_in_place(context: JobContext, run: RunFolder, settings: dict[str, Any], model: bytes | None) -> bool:
     """It goes on from the run's checkpoint, so a retry loses only the last few seconds."""
     config = TrainConfig.build(settings)
     with run.held():
-        start = resume_point(run, config) if run.checkpoint.exists() else unpack_model(model) if model else None
+        start = checkpoint_of(run, config) or (unpack_model(model, config.network) if model else None)
+        run.reopen(settings)
         train_in(run, config, start, context)
     return True
 
 
-def train_away(
+def train_on_copy(
     context: JobContext, name: str, run_archive: RunArchive, settings: dict[str, Any], model: bytes | None
 ) -> RunArchive:
     run = RunFolder(context.folder / "logs" / name, context.folder / "models" / name, "train")
     unpack_run(run_archive, run)
-    train_here(context, run, settings, model)
+    train_in_place(context, run, settings, model)
     return pack_run(run)
 
 
@@ -78,7 +84,7 @@ class _Probe(JobContext):
             raise _Estimated((now - began) / (progress.done - done_then))
 
 
-def estimate_seconds(context: JobContext, settings: dict[str, Any]) -> float:
+def probe_seconds(context: JobContext, settings: dict[str, Any]) -> float:
     """How long this training would take on this worker, going by its first moments."""
     config = TrainConfig.build(settings | {"test_episodes": 0, "logger": "console"})
     try:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from walker.evaluation.statistics import differ, margin
+from walker.evaluation.statistics import mean_interval, pairs_among, welch_difference
 
 WALKING_SCORE = 100.0  # a third of the course
 LAST_SHARE, LATE_GAIN = 0.25, 30.0
@@ -25,30 +25,36 @@ class Trained(NamedTuple):
         return self.score < WALKING_SCORE or gain > LATE_GAIN
 
 
-def _row(scale: float, trained: Sequence[Trained], leader: Sequence[Trained]) -> dict[str, Any]:
+def _is_sound(trained: Sequence[Trained]) -> bool:
+    return 2 * sum(each.is_undertrained for each in trained) < len(trained)
+
+
+def _row(scale: float, trained: Sequence[Trained], leader: Sequence[Trained], comparisons: int) -> dict[str, Any]:
     scores = [each.score for each in trained]
     row = {"scale_legs": scale, "scores": scores, "mean": None, "low": None, "high": None, "verdict": "no score"}
     if not scores:
         return row
-    row["mean"] = mean = fmean(scores)
-    if len(scores) > 1:
-        row |= {"low": mean - margin(scores), "high": mean + margin(scores)}
-    if 2 * sum(each.is_undertrained for each in trained) >= len(trained):
+    row |= mean_interval(scores).plain()
+    if not _is_sound(trained):
         return row | {"verdict": "undertrained"}
     if trained is leader:
         return row | {"verdict": "best"}
-    return row | {"verdict": "worse" if differ(scores, [each.score for each in leader]) else "tied"}
+    gap = welch_difference([each.score for each in leader], scores, comparisons)
+    return row | {"verdict": "worse" if gap.beyond_noise else "tied"}
 
 
 def judge_scales(trainings: Mapping[float, Sequence[Trained]]) -> dict[str, Any]:
-    """A row for each scale, and one verdict on them all. Each scale is compared with the highest mean."""
+    """A row for each scale, and one verdict on them all.
+
+    Each is compared with the highest mean. Any scale could have had that, so the test is corrected for every pair.
+    """
 
     def listed(*verdicts: str) -> str:
         return ", ".join(f"{row['scale_legs']:g}" for row in rows if row["verdict"] in verdicts)
 
-    sound = [trained for trained in trainings.values() if _row(0, trained, trained)["verdict"] == "best"]
+    sound = [trained for trained in trainings.values() if _is_sound(trained)]
     leader = max(sound, key=lambda trained: fmean(each.score for each in trained), default=[])
-    rows = [_row(scale, trained, leader) for scale, trained in trainings.items()]
+    rows = [_row(scale, trained, leader, pairs_among(len(sound))) for scale, trained in trainings.items()]
     sentences = []
     if listed("tied"):
         sentences.append(f"Scales {listed('best', 'tied')} are tied: more seeds may tell them apart.")

@@ -59,9 +59,10 @@ class RunFolder:
         return read_toml(self.logs / "config.toml")
 
     def save_settings(self, settings: dict[str, Any]) -> None:
-        """The name is left out, so that the file can start another run."""
+        """The name is left out, so that the file can start another run. The roots go last, to show that it is whole."""
         kept = {name: value for name, value in settings.items() if name != "name"}
-        write_atomically(self.logs / "config.toml", tomli_w.dumps(kept))
+        roots = {root: kept.pop(root) for root in ("log_dir", "model_dir") if root in kept}
+        write_atomically(self.logs / "config.toml", tomli_w.dumps(kept | roots))
 
     @property
     def is_finished(self) -> bool:

@@ -62,22 +62,29 @@ def _group_of(logs: Path) -> Path | None:
     return parent.parent if parent.name == MEMBERS and is_run(parent.parent) else None
 
 
-def find_models(logs: Path, model_dir: Path | None = None) -> Path:
+def _recorded_models(logs: Path) -> Path:
+    path = about(logs)["models"]
+    recorded = Path(os.path.normpath(logs / path))
+    is_sound = not logs.is_symlink() and os.path.isdir(recorded.parent)
+    return recorded if is_sound else (logs.resolve() / path).resolve()
+
+
+def models_under(root: Path, logs: Path) -> Path:
     """The folder with the log folder's present name comes first: the two are copied and renamed together."""
     saved, name = about(logs), logs.resolve().name
-    recorded = Path(os.path.normpath(logs / saved["models"]))
-    if logs.is_symlink() or not os.path.isdir(recorded.parent):
-        recorded = (logs.resolve() / saved["models"]).resolve()
-    root = model_dir or recorded.parent
-    if group := _group_of(logs):
-        with suppress(InputError):
-            if model_dir is None or not (model_dir / name).is_dir():
-                root = find_models(group, model_dir) / MEMBERS
-    places = root / name, root / recorded.name
-    for place in places:
+    for place in (root / name, root / Path(saved["models"].replace("\\", "/")).name):
         if carries(place, saved.get("id")):
             return place
-    return places[0].with_name(name + OTHERS) if is_anothers(places[0], saved.get("id")) else places[0]
+    return root / (name + OTHERS if is_anothers(root / name, saved.get("id")) else name)
+
+
+def find_models(logs: Path, model_dir: Path | None = None) -> Path:
+    """A member's are within its group's, wherever those now are."""
+    group = _group_of(logs)
+    if group and (model_dir is None or not carries(model_dir / logs.resolve().name, about(logs).get("id"))):
+        with suppress(InputError):
+            return models_under(find_models(group, model_dir) / MEMBERS, logs)
+    return models_under(model_dir or _recorded_models(logs).parent, logs)
 
 
 def _possible_owners(logs: Path, models: Path) -> Iterator[Path]:

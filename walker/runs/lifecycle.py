@@ -1,5 +1,6 @@
 """Taking hold of a run, and taking one up again, the same way for every command."""
 
+import json
 import os
 import shlex
 import zipfile
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from walker.config.fields import Settings
+from walker.config.user_code import OBJECT, UserCode
 from walker.errors import InputError, Interrupted
 from walker.runs.folder import RunFolder, open_run
 from walker.runs.identity import check_owner
@@ -54,13 +56,35 @@ def check_sizes(run: RunFolder, sizes: Mapping[str, int]) -> None:
 
 
 @contextmanager
+def resumable(run: RunFolder) -> Iterator[None]:
+    """An interrupt waits for a moment at which the run can save, and then says how to go on."""
+    try:
+        with deferred_interrupts():
+            yield
+    except KeyboardInterrupt:
+        raise Interrupted(resume_arguments(run)) from None
+
+
+@contextmanager
 def running(run: RunFolder) -> Iterator[None]:
-    with run.held():
-        try:
-            with deferred_interrupts():
-                yield
-        except KeyboardInterrupt:
-            raise Interrupted(resume_arguments(run)) from None
+    with run.held(), resumable(run):
+        yield
+
+
+def is_same_setting(saved: Any, given: Any) -> bool:
+    """Code that cannot be had from where it was saved, an object or a file that has moved, may be given again."""
+    if isinstance(given, UserCode) and isinstance(saved, str) and saved.endswith(f":{given.name}"):
+        place = saved.rpartition(":")[0]
+        if place == OBJECT or (place.endswith(".py") and not os.path.exists(place)):
+            return True
+    return bool(json.loads(json.dumps(saved)) == json.loads(json.dumps(given)))
+
+
+def changed_settings(settings: type[Settings], saved: Mapping[str, Any], given: Mapping[str, Any]) -> list[str]:
+    """An option that is newer than the run has its default there."""
+    defaults = {name: field.default for name, field in settings.model_fields.items()} | settings.tuned_defaults(saved)
+    before = defaults | dict(saved)
+    return [name for name, value in given.items() if name != "name" and not is_same_setting(before[name], value)]
 
 
 def _as_saved(settings: type[Settings], option: str, saved: Mapping[str, Any], given: Mapping[str, Any]) -> Any:
@@ -72,6 +96,18 @@ def _as_saved(settings: type[Settings], option: str, saved: Mapping[str, Any], g
     return getattr(settings.build(others | {option: value}), option)
 
 
+def saved_settings(settings: type[Settings], run: RunFolder) -> dict[str, Any]:
+    """Every command saves the roots, so a file without them was cut short, and defaults would fill its gaps."""
+    path = run.logs / "config.toml"
+    try:
+        saved = settings.read_values(run.settings(), f"{path}: ")
+    except InputError as error:
+        raise cannot_resume(run, str(error)) from None
+    if not saved.keys() >= {"log_dir", "model_dir"}:
+        raise cannot_resume(run, f"{path} is cut short")
+    return saved
+
+
 def reopen_run(
     settings: type[Config], kind: str, name: str, given: Mapping[str, Any], renewable: Collection[str]
 ) -> tuple[RunFolder, Config, bool]:
@@ -80,10 +116,11 @@ def reopen_run(
     if run.kind != kind:
         raise InputError(f"{run.name} was made by {run.kind}; resume it with: {resume_arguments(run)}")
     check_owner(run.logs, run.models)
-    saved = settings.read_values(run.settings(), f"{run.logs / 'config.toml'}: ")
+    saved = saved_settings(settings, run)
     given = {option: _as_saved(settings, option, saved, given) for option in given}
-    changed = [option for option, value in given.items() if saved.get(option) != value and option != "name"]
+    changed = changed_settings(settings, saved, given)
     for option in changed:
         if option not in renewable:
-            raise InputError(f"a resumed run keeps its {option}; to change that, start a new run with --load")
+            load = " with --load" if "load" in settings.model_fields else ""
+            raise InputError(f"a resumed run keeps its {option}; to change that, start a new run{load}")
     return run, settings.build(saved | given), bool(set(changed) - {"log_dir", "model_dir", "workers"})

@@ -13,7 +13,8 @@ from walker.support.files import expanded, write_atomically
 # Within a run's folders. These are its own even before it has written them.
 OWN_NAMES = (
     RUN_FILE, MODELS_FILE, "result.json", "options.json", "config.toml", "plan.toml", "report.html", "sweep.png",
-    "metrics.csv", "candidates.csv", "generations.csv", "summary.csv", "rank_*", "*.log", "*.pt", "*.jsonl",
+    "metrics.csv", "candidates.csv", "generations.csv", "summary.csv", "levels.csv",
+    "rank_*", "*.log", "*.pt", "*.jsonl",
     "*.pending", "draft.*", ".*", "tensorboard/*", "wandb/*",
 )  # fmt: skip
 DATA_SUFFIXES = (".csv", ".json", ".toml")

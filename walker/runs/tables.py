@@ -11,7 +11,14 @@ from walker.support.files import append_bytes, grown_bytes, grown_size, write_at
 FORMULA_STARTS = ("=", "+", "-", "@")
 
 
+def with_settings(row: Mapping[str, Any], settings: Mapping[str, Any]) -> dict[str, Any]:
+    """A setting whose name is taken by a figure, as `fitness` is, ends in `_setting`."""
+    return dict(row) | {f"{name}_setting" if name in row else name: value for name, value in settings.items()}
+
+
 def _cell(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return " ".join(str(_cell(item)) for item in value)
     if isinstance(value, float):
         return f"{value:.10g}"
     if isinstance(value, str) and value.startswith(FORMULA_STARTS):

@@ -1,0 +1,72 @@
+"""A group's best member, its summary, and its results as tables."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import walker
+from tests.conftest import ROOT
+from tests.experiments.kit import LEAST, write_plan
+from walker.cli.summary import score_line
+
+pytestmark = pytest.mark.usefixtures("inline", "cli")
+
+
+def test_the_best_member_is_chosen_by_fitness_within_one_course(cli):
+    figures = {"lucky": (200, 330), "fit": (250, 300), "hardcore": (999, 999), "weak": (999, 999), "quick": (999, 9)}
+    others = {"hardcore": {"env": "BipedalWalkerHardcore-v3"}, "weak": {"torque": 0.5}, "quick": {"fitness": "speed"}}
+    plan = write_plan("plan.toml", *({"name": name} | others.get(name, {}) for name in figures))
+    walker.batch(plan)
+    for name, (fitness, score) in figures.items():
+        path = Path("logs/plan/runs", name, "result.json")
+        path.write_text(json.dumps(json.loads(path.read_text()) | {"fitness": fitness, "score": score, "score_std": 1}))
+    assert "ranked apart. Best: hardcore, weak, quick" in cli("batch", plan).out
+    result = json.loads(Path("logs/plan/result.json").read_text())
+    assert (result["best_run"], result["score"]) == ("fit", 300)
+    assert Path(result["model"]).read_bytes() == Path("models/plan/runs/fit/best.pt").read_bytes()
+    assert json.loads(Path("logs/plan/runs/weak/result.json").read_text())["physics"] == {"torque": 0.5}
+
+
+def test_a_batch_as_tables():
+    result = walker.batch(write_plan("plan.toml", {"name": "g", "grid": {"lr": [0.01, 0.02], "seed": [1, 2]}}))
+    walker.train(**LEAST, name="alone")
+    summary, runs = pd.read_csv("logs/plan/summary.csv"), walker.load_runs("logs/plan")
+    assert list(summary.columns[-2:]) == ["fitness", "lr"]
+    table = pd.DataFrame(runs)
+    assert list(table["run"]) == list(summary["name"])
+    assert list(table["fitness"]) == pytest.approx(list(summary["fitness"]))
+    assert list(zip(table["lr"], table["seed"], strict=True)) == [(0.01, 1), (0.01, 2), (0.02, 1), (0.02, 2)]
+    assert {*table["model"], *table["fitness_setting"], *table["experiment"]} == {"MLP", "return", "plan"}
+    metrics = pd.DataFrame(runs.metrics)
+    assert metrics.groupby("lr_setting")["steps"].max().to_dict() == {0.01: 64, 0.02: 64}
+    assert [len(walker.load_runs(*where)) for where in ([], ["logs"], ["alone"], [result, "plan"])] == [5, 5, 1, 4]
+
+
+def test_the_tables_of_released_runs_and_of_each_rank():
+    shutil.copytree(ROOT / "tests/fixtures/0.1.0/logs", "old")
+    for rank in (10, 2):
+        Path(f"old/training/rank_{rank}.csv").write_text("iteration,kl\n4,\n")
+    Path("old/batch/runs/only/result.json").write_text("{")
+    runs = walker.load_runs("old")
+    states = {"training": "stopped", "evolution": "stopped", "only": "damaged", "legs1-seed1": "finished"}
+    assert {row["run"]: row["state"] for row in runs} == states
+    assert [(row["rank"], row["kl"], row["torque"]) for row in runs.ranks] == [(2, None, 1), (10, None, 1)]
+    assert [(row["candidate"], row["parents"], len(row["legs"])) for row in runs.candidates] == [(0, (), 8), (1, (), 8)]
+    assert [(row["generation"], row["population"]) for row in runs.generations] == [(0, 2)]
+    with pytest.raises(walker.InputError, match="no run missing"):
+        walker.load_runs("missing")
+
+
+@pytest.mark.parametrize(
+    ("figures", "said"),
+    [
+        ({"score": 330, "episodes": 20}, "20 Box2D episodes: too few episodes to call it solved"),
+        ({"score": 250, "episodes": 100}, "100 Box2D episodes: not solved"),
+        ({"score": 330, "episodes": 100, "solved": True, "physics": {"torque": 0.7}}, "changed physics (torque 0.7)"),
+    ],
+)
+def test_a_score_says_what_it_shows(figures, said):
+    assert said in score_line({"solved": False, "score_std": 1} | figures)

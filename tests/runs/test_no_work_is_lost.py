@@ -1,0 +1,106 @@
+"""Random sequences of commands, copies, renames, deletions and failures never cost a finished model."""
+
+import errno
+import os
+import random
+import shutil
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+
+import pytest
+
+from tests.conftest import flags
+from tests.experiments.kit import LEAST, files_under, write_plan
+from tests.training.kit import stopped_after
+
+NAMES, MEMBERS, TURNS = ("a", "b", "c"), ("one", "two"), 40
+
+
+@contextmanager
+def disk_full_after(writes):
+    allowed = iter(range(writes))
+
+    def fsync(_):
+        if next(allowed, None) is None:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("os.fsync", fsync)
+        yield
+
+
+def run_folders():
+    return sorted(path.parent for path in Path("logs").rglob("run.json"))
+
+
+def command(rng):
+    """Its arguments, and whether it asks for a run's model to be trained further."""
+    name, seed = rng.choice(NAMES), rng.randrange(3)
+    target = rng.choice(run_folders() or [Path("logs/a")])
+    kind = rng.choice(["train", "batch", "batch", "sweep", "more", "more", "again"])
+    if kind == "train":
+        return flags(**LEAST, name=name, seed=seed), None
+    if kind == "batch":
+        runs = [{"name": member, "seed": rng.choice([1, 1, 1, 2])} for member in rng.sample(MEMBERS, rng.randint(1, 2))]
+        return ["batch", write_plan(f"{rng.choice('ppq')}/{name}.toml", *runs)], None
+    if kind == "sweep":
+        return ["sweep", *flags(**LEAST, name=name, scale_legs=rng.choice([1, 1.2]), seeds=1)], None
+    if kind == "more":
+        return ["--resume", target, "--total_steps", rng.choice([96, 128, 160])], target
+    return [rng.choice(["train", "batch", "sweep"]), "--resume", target], target
+
+
+def mishap(rng):
+    """What a user does by hand: to one of a run's folders or to both, or to a file."""
+    if not run_folders():
+        return
+    old = rng.choice(run_folders()).relative_to("logs")
+    new = old.with_name(rng.choice(NAMES if len(old.parts) == 1 else MEMBERS))
+    action = rng.choice([shutil.copytree, shutil.copytree, os.rename, os.rename, None, "file", "file"])
+    if action == "file":
+        path = rng.choice(sorted(files_under("logs" / old, "models" / old)))
+        rng.choice([os.remove, lambda path: os.truncate(path, path.stat().st_size // 2)])(path)
+        return
+    for root in rng.choice([["logs"], ["models"], ["logs", "models"], ["logs", "models"]]):
+        if (root / old).is_dir() and action is None:
+            shutil.rmtree(root / old)
+        elif (root / old).is_dir() and not (root / new).exists():
+            action(root / old, root / new)
+
+
+def check_command(cli, rng, finished):
+    """`finished` holds the checksum of each model that a command has left beside a result."""
+    arguments, target = command(rng)
+    fault = rng.choice([nullcontext()] * 4 + [disk_full_after(rng.randrange(8)), stopped_after(rng.randint(1, 4))])
+    before = files_under("logs", "models")
+    with fault:
+        done = cli(*arguments)
+    after = files_under("logs", "models")
+    if done.status == 2:
+        assert after == before, (arguments, done.err)
+    lost = {path for path in before if before[path] in finished and before[path] not in after.values()}
+    if done.status == 0 and arguments[0] in ("--resume", "train") and target:
+        # It was asked to train on. That replaces one model, and none that stands beside another run's logs.
+        lost -= {path for path in lost if Path(done.out.partition("Model:")[2].split()[0]) == path}
+        assert not [
+            path for path in before
+            if path.parts[0] == "logs" and path.parent != target and before[path] != after.get(path)
+        ], arguments  # fmt: skip
+    assert not lost, (arguments, done.err)
+    for path in after:
+        result = Path("logs", *path.parts[1:-1], "result.json")
+        if path.name == "best.pt" and before.get(path) != after[path] and before.get(result) != after.get(result):
+            finished.add(after[path])
+    return done.status
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("WALKER_SEQUENCES", 4))))
+def test_every_finished_model_stays_and_a_refusal_changes_nothing(cli, inline, seed):
+    rng, finished, statuses = random.Random(seed), set(), []
+    for _ in range(TURNS):
+        if rng.random() < 0.35:
+            mishap(rng)
+        else:
+            statuses.append(check_command(cli, rng, finished))
+    assert finished
+    assert {0, 2} <= set(statuses) <= {0, 1, 2, 130}

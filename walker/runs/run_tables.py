@@ -1,0 +1,150 @@
+"""Runs as tidy tables: lists of rows, each with its run's settings, as `pandas.DataFrame` takes them."""
+
+import csv
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from walker.errors import InputError
+from walker.physics.body import Physics
+from walker.runs.folder import is_run, list_runs, open_run, read_json
+from walker.runs.identity import MEMBERS, about
+from walker.runs.tables import read_rows, with_settings
+from walker.support.files import expanded
+
+Row = dict[str, Any]
+GROUP_KINDS = ("sweep", "batch", "compare")
+LISTS = ("parents", "legs")  # columns of numbers joined by spaces
+NOT_FIGURES = ("format_version", "kind", "name", "logs", "model")  # in a result
+
+
+def _number_or_text(cell: str | None) -> Any:
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(cell) if cell else None
+    return cell
+
+
+def typed_rows(path: Path) -> list[Row]:
+    """With numbers for numbers, and None for an empty cell."""
+    try:
+        rows = read_rows(path)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except (UnicodeDecodeError, csv.Error):
+        raise InputError(f"{path} is not CSV in UTF-8") from None
+    return [
+        {
+            name: tuple(map(_number_or_text, (cell or "").split())) if name in LISTS else _number_or_text(cell)
+            for name, cell in row.items()
+            if name is not None
+        }
+        for row in rows
+    ]
+
+
+class _Entry(NamedTuple):
+    logs: Path
+    names: Row
+    figures: Row
+    settings: Row
+
+
+def _entry(logs: Path) -> _Entry:
+    """One damaged run does not hide the others."""
+    parent = logs.resolve().parent
+    experiment = parent.parent.name if parent.name == MEMBERS and is_run(parent.parent) else None
+    names = {"run": logs.resolve().name, "experiment": experiment, "group": None}
+    try:
+        run = open_run(logs.name, logs.parent) if logs.name else open_run(logs)
+        result, saved = run.result() or {}, run.settings()
+        if (logs / "options.json").exists():
+            names["group"] = read_json(logs / "options.json").get("label")
+    except InputError:
+        return _Entry(logs, names, {"state": "damaged", "logs": str(logs)}, {})
+    figures = {"kind": run.kind, "state": run.state(), "score": None, "fitness": None}
+    figures |= {name: value for name, value in result.items() if not isinstance(value, list | dict)}
+    figures = {name: value for name, value in figures.items() if name == "kind" or name not in NOT_FIGURES}
+    figures |= {"logs": str(logs), "best_model": str(run.best_model)}
+    figures |= {f"best_{gene}": value for gene, value in result.get("best_genes", {}).items()}
+    unstated = {name: 1.0 for name in Physics._fields if name not in saved.get("genes", {})}  # as in format 1
+    settings = {name: value for name, value in (saved | unstated | saved).items() if not isinstance(value, dict)}
+    hashable = {name: tuple(value) if isinstance(value, list) else value for name, value in settings.items()}
+    return _Entry(logs, names, figures, hashable)
+
+
+def _log_folders(path: Path) -> Iterator[Path]:
+    """A group stands for its members, and any other folder for the runs in it."""
+    if not is_run(path):
+        for logs in list_runs(path):
+            yield from _log_folders(logs)
+        return
+    with suppress(InputError):
+        if about(path)["kind"] in GROUP_KINDS:
+            yield from sorted(list_runs(path / MEMBERS))
+            return
+    yield path
+
+
+def _ranks_in(logs: Path) -> list[int]:
+    numbers = (path.stem.removeprefix("rank_") for path in logs.glob("rank_*.csv"))
+    return sorted(int(number) for number in numbers if number.isdecimal())
+
+
+class Runs(list[Row]):
+    """A row for each training or evolution. The other tables are attributes, which are read when first used.
+
+    A setting whose name a table also has as a figure, such as `fitness` or `lr`, ends in `_setting`.
+    """
+
+    def __init__(self, folders: Iterable[Path]) -> None:
+        self._entries = [_entry(logs) for logs in folders]
+        # The same column in every row, whichever of them have the figure.
+        figures = dict.fromkeys(name for each in self._entries for name in each.figures)
+        super().__init__(with_settings(each.names | figures | each.figures, each.settings) for each in self._entries)
+
+    def _table(self, name: str) -> list[Row]:
+        return [
+            with_settings(each.names | row, each.settings)
+            for each in self._entries
+            for row in typed_rows(each.logs / name)
+        ]
+
+    @property
+    def runs(self) -> list[Row]:
+        return list(self)
+
+    @cached_property
+    def metrics(self) -> list[Row]:
+        return self._table("metrics.csv")
+
+    @cached_property
+    def ranks(self) -> list[Row]:
+        return [
+            with_settings(each.names | {"rank": rank} | row, each.settings)
+            for each in self._entries
+            for rank in _ranks_in(each.logs)
+            for row in typed_rows(each.logs / f"rank_{rank}.csv")
+        ]
+
+    @cached_property
+    def candidates(self) -> list[Row]:
+        return self._table("candidates.csv")
+
+    @cached_property
+    def generations(self) -> list[Row]:
+        return self._table("generations.csv")
+
+
+def load_runs(paths: Iterable[str | Path], log_dir: str | Path) -> Runs:
+    folders: dict[Path, Path] = {}
+    for name in paths:
+        path = expanded(name)
+        if not is_run(path) and not list_runs(path):
+            if path.is_dir() and not is_run(expanded(log_dir) / name):
+                raise InputError(f"there are no runs in {path}")
+            path = open_run(name, log_dir).logs
+        folders |= {logs.resolve(): logs for logs in _log_folders(path)}
+    return Runs(folders.values())
