@@ -1,16 +1,21 @@
-"""Run folders filled with made-up figures, so that a report of a long search costs no training."""
+"""Run folders filled with made-up figures and shipped models, so that a report costs no training."""
 
 import shutil
 
 import numpy as np
 
+from walker.evaluation.statistics import compare_groups
 from walker.physics.body import leg_area
 from walker.runs.folder import create_run
+from walker.runs.models import shipped_models
 from walker.runs.tables import append_rows
 
 LEG_GENES = [f"legs_{number}" for number in range(1, 9)]
 GENES = [*LEG_GENES, "lr", "gamma", "entropy_coef", "optimizer"]
 MEASURES = ["fitness", "status", "seconds", "steps", "energy", "leg_area", "legs"]
+# It would end a script, a string, an attribute or a template, if it were ever more than text.
+MARKUP = '</script><img src=x onerror="alert(\'é\')"> \\" & {{ 7 }} <!--'
+NAME = MARKUP.replace("/", "").replace("\\", "") + " #1?%20"
 
 
 def new_run(root, kind, name, **settings):
@@ -18,53 +23,163 @@ def new_run(root, kind, name, **settings):
     return create_run(kind, roots | {"name": name} | settings, name)
 
 
-def _candidate(random, generation, id, parents):
+def new_member(group, name, **settings):
+    return new_run(
+        group.logs, "train", name, log_dir=str(group.logs / "runs"), model_dir=str(group.models / "runs"), **settings
+    )
+
+
+def write_table(run, name, rows):
+    append_rows(run.logs / name, list(dict.fromkeys(key for row in rows for key in row)), rows)
+
+
+def scored(returns, prefix=""):
+    returns = np.array(returns, float)
+    result = {"score": returns.mean(), "score_std": returns.std(), "episode_scores": returns.tolist()}
+    result["episode_endings"] = ["fell" if total < 0 else "finished" for total in returns]
+    whole = {"episodes": len(returns), "solved": bool(returns.mean() >= 300 and len(returns) >= 100)}
+    return {prefix + name: value for name, value in result.items()} | whole
+
+
+def fill_training(run, score=None, model=None, checks=10):
+    """It climbs to `score`. Without one, it is unfinished."""
+    random, top = np.random.default_rng(round(abs(score or 0))), score or 200
+    rows = []
+    for check in range(1, checks + 1):
+        done = check / checks
+        fitness = -100 + (top + 100) * done ** (1 + random.random() / 5)
+        rows.append(
+            {"steps": check * 100_000, "seconds": 2.0 * check, "fitness": fitness, "episode_return": fitness - 30}
+        )
+        rows[-1] |= {"fell": 0.8 * (1 - done), "stagnated": 0.2 * (1 - done), "finished": done, "entropy": 5 - 3 * done}
+    write_table(run, "metrics.csv", rows)
+    if model:
+        shutil.copy(shipped_models()[model], run.best_model)
+    if score is not None:
+        run.finish(scored([score - 4, score + 4] * 50) | {"fitness": score, "steps": checks * 100_000, "seconds": 20.0})
+    return run
+
+
+def _child(random, parents):
     legs = np.mean([[row[gene] for gene in LEG_GENES] for row in parents] or [[1.0] * 8], axis=0)
     legs = np.clip(legs + random.normal(0, 0.12, 8), 0.4, 2.0).round(4).tolist()
-    fitness = 310 - 90 * np.abs(np.subtract(legs, [0.6, 1.4] * 4)).sum() + random.normal(0, 15)
-    row = {"generation": generation, "candidate": id, "parents": " ".join(str(row["candidate"]) for row in parents)}
-    row |= dict(zip(LEG_GENES, legs, strict=True)) | {"optimizer": str(random.choice(["Adam", "RMSprop"]))}
+    row = {"parents": " ".join(str(row["id"]) for row in parents)} | dict(zip(LEG_GENES, legs, strict=True))
     row |= {"lr": 10 ** random.uniform(-4, -2), "gamma": random.uniform(0.97, 0.999), "entropy_coef": random.random()}
-    row |= {"seconds": 2.0, "steps": 1000, "energy": random.uniform(20, 60), "leg_area": leg_area(legs)}
-    outcome = {"status": "failed"} if id % 17 == 3 else {"status": "ok", "fitness": float(fitness)}
-    return row | outcome | {"legs": " ".join(map(str, legs))}
+    row |= {"optimizer": str(random.choice(["Adam", "RMSprop"])), "status": "ok", "seconds": 2.0, "steps": 1000}
+    return row | {"energy": random.uniform(20, 60), "leg_area": leg_area(legs), "legs": " ".join(map(str, legs))}
 
 
-def synthetic_evolution(root, model, generations, population):
-    """Finished, with `model` as both its winner and its baseline."""
-    run, random, best = new_run(root, "evolve", "search", strategy="ga"), np.random.default_rng(0), []
+def fill_search(run, generations, population):
+    """Only the first thigh's length and the first shin's width matter. Returns the last generation's best row."""
+    random, best = np.random.default_rng(0), []
     for generation in range(generations):
-        ids = range(generation * population, (generation + 1) * population)
-        rows = [_candidate(random, generation, id, random.permutation(best)[:2].tolist()) for id in ids]
+        rows = [row | {"parents": str(row["id"]), "status": "elite"} for row in best[:2]]
+        rows += [_child(random, random.permutation(best)[:2].tolist()) for _ in range(population - len(rows))]
+        for id, row in enumerate(rows, generation * population):
+            fitness = 310 - 300 * abs(row["legs_2"] - 1.6) - 150 * abs(row["legs_3"] - 0.5) + random.normal(0, 8)
+            row |= {"generation": generation, "candidate": id, "id": row.get("id", id), "fitness": fitness}
+            row |= {"status": "failed", "fitness": None} if id % 17 == 3 and row["status"] == "ok" else {}
         append_rows(run.logs / "candidates.csv", ["generation", "candidate", "parents", *GENES, *MEASURES], rows)
-        ranked = sorted((row for row in rows if "fitness" in row), key=lambda row: -row["fitness"])
+        ranked = sorted((row for row in rows if row["fitness"] is not None), key=lambda row: -row["fitness"])
         best, fitness = ranked[:4], np.array([row["fitness"] for row in ranked])
         summary = {"generation": generation, "best": fitness.max(), "mean": fitness.mean(), "spread": fitness.std()}
-        append_rows(run.logs / "generations.csv", list(summary), [summary])
-    for name in ("best.pt", "baseline.pt"):
-        shutil.copy(model, run.models / name)
-    winner, result = best[0], {"episodes": 100, "solved": True, "verdict": "A made-up verdict.", "genes": GENES}
-    for side, mean in (("", 320), ("baseline_", 305)):
-        scores = random.normal(mean, 5, 100)
-        result |= {f"{side}score": scores.mean(), f"{side}score_std": scores.std()}
-        result[f"{side}episode_scores"] = scores.tolist()
-    result |= {"best_candidate": winner["candidate"], "best_genes": {gene: winner[gene] for gene in GENES}}
-    run.finish(result | {"legs": [winner[gene] for gene in LEG_GENES], "lineage": [winner["candidate"]]})
+        write_table(run, "generations.csv", [summary])
+    shutil.copy(shipped_models()["evolved"], run.best_model)
+    return best[0]
+
+
+def synthetic_evolution(root, generations, population, name="search", more=(), **settings):
+    """Finished. The baseline leads in 7 episodes of 8, and falls in the other. `more` goes into its result."""
+    run = new_run(root, "evolve", name, **{"strategy": "ga"} | settings)
+    winner = fill_search(run, generations, population)
+    shutil.copy(shipped_models()["stock"], run.models / "baseline.pt")
+    result = scored(310 + np.arange(8) % 3) | scored([315, 316, -60, 314, 317, 315, 313, 316], "baseline_")
+    result |= {"verdict": "A made-up verdict.", "genes": GENES, "fitness": 321.5, "lineage_steps": 3000}
+    result |= {"best_candidate": winner["id"], "best_genes": {gene: winner[gene] for gene in GENES}}
+    run.finish(result | {"legs": [winner[gene] for gene in LEG_GENES], "lineage": [winner["id"]]} | dict(more))
     return run
 
 
-def synthetic_sweep(root, scores):
-    """Finished. `scores` maps each leg scale to its seeds' scores."""
-    run, scales = new_run(root, "sweep", "sweep"), []
+def synthetic_map(root):
+    """A confirmed MAP-Elites search on a shared policy, with the effects of its genes."""
+    sides = {"winner": [318.0, 322.0, 320.0], "baseline": [300.0, 306.0, 303.0]}
+    confirmation = {"seeds": 3, "steps": 3000, "episodes": 8, "difference": 17.0, "low": 10.9, "high": 23.1}
+    for side, scores in sides.items():
+        confirmation[side] = {
+            "scores": scores,
+            "mean": np.mean(scores),
+            "median": 311.0,
+            "fall_rate": 0.125,
+            "failed": 0,
+        }
+    effects = [
+        {"gene": "legs_2", "label": "first thigh length", "words": "first thigh 40% longer", "value": 1.4, "stock": 1}
+        | {"effect": 120.0, "low": 100.0, "high": 140.0},
+        {"gene": "legs_3", "label": "first shin width", "words": "first shin 20% thinner", "value": 0.8, "stock": 1}
+        | {"effect": 12.0, "low": -9.0, "high": 33.0},
+        {"gene": "lr", "label": "lr", "words": "lr 0.001 in place of 0.002", "value": 0.001, "stock": 0.002}
+        | dict.fromkeys(("effect", "low", "high")),
+    ]
+    more = {
+        "confirmation": confirmation | {"confirmed": True},
+        "gene_effects": effects,
+        "gene_effects_method": "Made up.",
+    }
+    run = synthetic_evolution(root, 3, 8, "map", more, strategy="map_elites", bins=4, shared_policy=True)
+    cells = []
+    for id, (i, j) in enumerate([(0, 1), (1, 1), (3, 2)]):
+        cell = {"cell": f"{i}-{j}", "candidate": id, "fitness": 100.0 * id}
+        cell |= {
+            "leg_length": 1.2 + i / 2,
+            "leg_length_bin": i,
+            "leg_length_low": 1 + i / 2,
+            "leg_length_high": 1.5 + i / 2,
+        }
+        cells.append(
+            cell | {"speed": j + 0.7, "speed_bin": j, "speed_low": j, "speed_high": j + 1, "legs": "1 1.2 " * 4}
+        )
+    write_table(run, "archive.csv", cells)
+    return fill_training(run)
+
+
+def _finish_group(run, members, best, result, rows=()):
+    summary = [{"name": member.name, "kind": "train", "state": "finished"} | row for member, row in members.items()]
+    write_table(run, "summary.csv", [*summary, *rows])
+    run.finish({"best_run": best, "steps": 10**6 * len(members), "seconds": 20.0 * len(members)} | result)
+    return run
+
+
+def synthetic_sweep(root, scores, model=None):
+    """Finished. `scores` maps each leg scale to its seeds' scores. The last of them all is its best run."""
+    run, scales, members = new_run(root, "sweep", "sweep"), [], {}
     for scale, seeds in scores.items():
         for seed, score in enumerate(seeds):
-            roots = {"log_dir": str(run.logs / "runs"), "model_dir": str(run.models / "runs")}
-            member = new_run(root, "train", f"legs{scale}-seed{seed}", scale_legs=scale, seed=seed, **roots)
-            rows = [{"steps": step * 1e5, "seconds": step, "fitness": score * step / 9} for step in range(10)]
-            append_rows(member.logs / "metrics.csv", list(rows[0]), rows)
-            member.finish({"score": score, "score_std": 4.0, "episodes": 100, "solved": score >= 300})
+            member = new_member(run, f"legs{scale:g}-seed{seed}", scale_legs=scale, seed=seed)
+            members[fill_training(member, score, model)] = {}
         mean = float(np.mean(seeds))
         low, high = (mean - 20, mean + 20) if len(seeds) > 1 else (None, None)
-        scales.append({"scale_legs": scale, "scores": seeds, "mean": mean, "low": low, "high": high, "verdict": "even"})
-    run.finish({"scales": scales, "verdict": "A made-up verdict."})
-    return run
+        scales.append({"scale_legs": scale, "scores": seeds, "mean": mean, "low": low, "high": high, "verdict": "tied"})
+    return _finish_group(run, members, member.name, {"scales": scales, "verdict": "A made-up verdict."})
+
+
+def synthetic_batch(root, model=None):
+    """Two learning rates on three seeds, one run with an awkward name on Hardcore, one that failed, one not begun."""
+    run, members = new_run(root, "batch", "plan"), {}
+    for name, lr, top in (("slow", 0.001, 250.0), ("fast", 0.004, 305.0)):
+        for seed in (1, 2, 3):
+            members[fill_training(new_member(run, f"{name}-seed{seed}", lr=lr, seed=seed), top + 3 * seed, model)] = {}
+    hardcore = new_member(run, NAME, lr=0.001, env="BipedalWalkerHardcore-v3")
+    members[fill_training(hardcore, 120.0, model and "hardcore")] = {}
+    members[new_member(run, "=bad", lr=1.0)] = {"state": "failed", "error": MARKUP}
+    new_member(run, "dropped from the plan")
+    return _finish_group(run, members, "fast-seed2", {}, [{"name": "later", "state": "waiting"}])
+
+
+def synthetic_comparison(root, model=None):
+    run, members, groups = new_run(root, "compare", "contest"), {}, {}
+    for label, top in (("long", 300.0), ("short", 280.0)):
+        for seed in (1, 2, 3):
+            member = new_member(run, f"{label}-seed{seed}", gamma=top / 303, seed=seed)
+            members[fill_training(member, top + seed, model)] = {"group": label}
+            groups.setdefault(label, []).append(member.result())
+    return _finish_group(run, members, "long-seed1", compare_groups(groups))

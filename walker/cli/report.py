@@ -1,18 +1,25 @@
 from walker.cli.options import Parser
 from walker.cli.terminal import Terminal
-from walker.config.roots import Roots
+from walker.config.reporting import ReportConfig
+
+EPILOG = "Without --out, one run's page is report.html in its log folder, and a comparison gets a new file beside that."
 
 
 def run(arguments: list[str], terminal: Terminal) -> None:
-    parser = Parser("report", "RUN [RUN ...]", "It writes report.html into the first run's log folder.")
+    parser = Parser("report", "RUN [RUN ...]", EPILOG)
     parser.add_argument("runs", metavar="RUN", nargs="+", help="a run's name or its log folder; it need not be over")
-    parser.add_settings(Roots)
+    parser.add_settings(ReportConfig)
     parsed, given = parser.read(arguments)
+    config = ReportConfig.build(given)
 
     from walker.runs.folder import open_run
+    from walker.runs.outputs import checked_output
 
-    runs = [open_run(name, Roots.build(given).log_dir, given.get("model_dir")) for name in parsed.runs]
+    runs = [open_run(name, config.log_dir, given.get("model_dir")) for name in parsed.runs]
+    out = None if config.out is None else checked_output("--out", config.out, [])
+    if config.network is not None:
+        config.network.load()
 
     from walker.reporting.report import write_report
 
-    terminal.say(f"Report: {write_report(runs)}")
+    terminal.say(f"Report: {write_report(runs, out, [config.network])}")

@@ -1,6 +1,7 @@
 """Drawings of bodies, standing still."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from walker.physics.body import HIP_DROP, HULL_OUTLINE, segment_sizes
 from walker.reporting.page import Figure, Table
 
 # For the four segments, then the hull.
-PART_COLOURS = ("#e0701a", "#e0701a", "#2563b0", "#2563b0", "#7f4fd6")
+PART_COLOURS = ("#e0701a", "#e0701a", "#3579d1", "#3579d1", "#8a5cdb")
 SEGMENTS = ("first thigh", "first shin", "second thigh", "second shin")
 STANCE = (0.5, 0.1, -0.15, -0.45)  # radians from straight down, so that no segment hides another
 PICTURE_SIZE, FLOOR = 170, 146  # pixels
@@ -47,15 +48,14 @@ def body_figures(bodies: Iterable[tuple[str, Sequence[float], str]]) -> list[Fig
     for title, parts, caption in drawn:
         pixels = [points_text(part * (zoom, -zoom) + (PICTURE_SIZE / 2, FLOOR)) for part in parts]
         content = {"parts": list(zip(pixels, PART_COLOURS, strict=True)), "metre": round(zoom, 1)}
-        figures.append(
-            Figure(title, "body.svg", content | {"size": PICTURE_SIZE, "floor": FLOOR}, "small", {}, caption)
-        )
+        figures.append(Figure(title, "body", content | {"size": PICTURE_SIZE, "floor": FLOOR}, caption))
     return figures
 
 
-def segment_table(legs: Sequence[float]) -> Table:
+def segment_table(bodies: Mapping[str, Sequence[float]]) -> Table:
+    """From a name for each body to its 8 scales."""
     rows = [
-        (name, legs[2 * index], legs[2 * index + 1], *size)
-        for index, (name, size) in enumerate(zip(SEGMENTS, segment_sizes(legs), strict=True))
+        (f"{name} {side}", *(f"{legs[at]:.2f} ({np.ravel(segment_sizes(legs))[at]:.2f} m)" for legs in bodies.values()))
+        for at, (name, side) in enumerate(product(SEGMENTS, ("width", "length")))
     ]
-    return Table(("segment", "width scale", "length scale", "width (m)", "length (m)"), rows)
+    return Table(("segment", *bodies), rows, "Multiples of the stock size (the first leg is orange)")

@@ -52,6 +52,7 @@ class Chart:
         self._guides: list[Spec] = []
         self._colours: dict[str, str] = {}
         self._values: dict[str, list[float]] = {"x": [], "y": []}
+        self._banded: list[float] = []
 
     def _rows(self, columns: dict[str, ArrayLike], label: str, tips: Sequence[str] | None) -> list[Spec]:
         points = np.column_stack([np.asarray(values, float) for values in columns.values()])
@@ -65,7 +66,7 @@ class Chart:
     def _add(self, rows: list[Spec], label: str, colour: str | None, *marks: Spec) -> Self:
         if rows:
             colour = self._colours.setdefault(label, colour or COLOURS[len(self._colours) % len(COLOURS)])
-            for name, values in self._values.items():
+            for name, values in self._values.items() if marks[0]["mark"]["type"] != "area" else ():
                 values += [row[key] for row in rows for key in (name, f"{name}2") if key in row]
             encoding: Spec = {"color": {"datum": label} if label else {"value": colour}}
             encoding |= {name: {"field": name} for name in ("x2", "y2") if name in rows[0]}
@@ -73,7 +74,13 @@ class Chart:
         return self
 
     def line(
-        self, x: ArrayLike, y: ArrayLike, label: str = "", colour: str | None = None, tips: Sequence[str] | None = None
+        self,
+        x: ArrayLike,
+        y: ArrayLike,
+        label: str = "",
+        colour: str | None = None,
+        tips: Sequence[str] | None = None,
+        thin: bool = False,
     ) -> Self:
         """A long one with no tips is drawn through the means of neighbouring points."""
         points = np.column_stack([np.asarray(x, float), np.asarray(y, float)])
@@ -82,9 +89,10 @@ class Chart:
         rows = self._rows({"x": points[:, 0], "y": points[:, 1]}, label, tips)
         if len(rows) == 1:
             return self._add(rows, label, colour, _with_tips("circle", size=50, opacity=1))
+        stroke = {"type": "line", "strokeJoin": "round", "strokeWidth": 0.8 if thin else 2}
         # Unseen points carry the tooltips. A saved picture leaves them out.
         hover = _with_tips("circle", size=160, opacity=0) | {"name": f"hover{len(self._layers)}"}
-        return self._add(rows, label, colour, {"mark": {"type": "line", "strokeJoin": "round"}}, hover)
+        return self._add(rows, label, colour, {"mark": stroke}, hover)
 
     def dots(
         self, x: ArrayLike, y: ArrayLike, label: str = "", colour: str | None = None, tips: Sequence[str] | None = None
@@ -101,7 +109,8 @@ class Chart:
 
     def band(self, x: ArrayLike, low: ArrayLike, high: ArrayLike, label: str = "", colour: str | None = None) -> Self:
         rows = self._rows({"x": x, "y": low, "y2": high}, label, [""] * np.size(x))
-        return self._add(rows, label, colour, {"mark": {"type": "area", "fillOpacity": 0.2}})
+        self._banded += [row[name] for row in rows for name in ("y", "y2")]
+        return self._add(rows, label, colour, {"mark": {"type": "area", "fillOpacity": 0.2, "clip": True}})
 
     def spans(
         self, mark: str, ends: ArrayLike, label: str = "", colour: str | None = None, tips: Sequence[str] | None = None
@@ -136,6 +145,11 @@ class Chart:
         elif axis.scale == "any" and low > 0 and high > LOG_RATIO * low:
             scale = {"type": "log", "padding": 10, "nice": False}
             ticks = {"title": f"{axis.label} (log scale)", "tickCount": 3, "format": "~g"}
+        elif name == "y" and self._banded:  # a band over two seeds can be so wide that it would flatten the lines
+            ends = [low, high, *(guide["data"]["values"][0].get("y", low) for guide in self._guides)]
+            reach = np.ptp(ends) / 4 or np.inf
+            ends += np.clip(self._banded, min(ends) - reach, max(ends) + reach).tolist()
+            scale["domain"] = [min(ends), max(ends)]
         elif low == high:
             scale["domain"] = [low - max(abs(low) / 10, 1), high + max(abs(low) / 10, 1)]
         if axis.scale == "whole" and high - low < 6:

@@ -1,11 +1,20 @@
 """What a report is made of. All text reaches the page through templates that escape it."""
 
-import math
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 import jinja2
+
+from walker.reporting.chart import STYLE, Chart
+from walker.reporting.formats import shown
+from walker.reporting.terms import terms_in
+from walker.support.compile_cache import Compiled, cache_path
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("walker.reporting"),
@@ -14,22 +23,33 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 
 class Figure(NamedTuple):
-    """`template` draws `content` as SVG. `size` is small, half or wide. `legend` maps labels to colours."""
+    """`kind` names the template that draws `content`: chart, body, ground or motion."""
 
     title: str
-    template: str
+    kind: str
     content: Any
-    size: str = "half"
-    legend: Mapping[str, str] = {}
     caption: str = ""
+
+
+class Link(NamedTuple):
+    """A cell that leads to another page, if that exists by the time this one is written."""
+
+    text: str
+    path: Path
 
 
 class Table(NamedTuple):
     header: Sequence[str]
     rows: Sequence[Sequence[object]]
+    title: str = ""
+
+    def without_empty_columns(self) -> "Table":
+        kept = [at for at in range(len(self.header)) if any(row[at] not in (None, "", {}) for row in self.rows)]
+        return Table([self.header[at] for at in kept], [[row[at] for at in kept] for row in self.rows], self.title)
 
 
 @dataclass
@@ -40,33 +60,56 @@ class Section:
     text: str = ""
     facts: Mapping[str, object] = field(default_factory=dict)
     figures: Sequence[Figure | None] = ()
-    table: Table | None = None
+    tables: Sequence[Table] = ()
     settings: Mapping[str, object] = field(default_factory=dict)
-    remark: str = ""  # shown even by itself, unlike `text`, which explains the rest
+    remarks: Sequence[str] = ()  # shown even by themselves, unlike `text`, which explains the rest
+    folded: bool = False
 
     def __bool__(self) -> bool:
-        return bool(self.remark or self.facts or self.settings or any(self.figures) or (self.table and self.table.rows))
+        has_rows = any(table.rows for table in self.tables)
+        return bool(any(self.remarks) or self.facts or self.settings or any(self.figures) or has_rows)
 
 
-def shown(value: object) -> str:
-    """A value as a reader wants it."""
-    if isinstance(value, list | tuple):
-        return " ".join(map(shown, value))
-    if isinstance(value, dict):
-        return "; ".join(f"{name}\N{NO-BREAK SPACE}{shown(item)}" for name, item in value.items())
-    if value is None or value == "" or (isinstance(value, float) and not math.isfinite(value)):
-        return "–"
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, float):
-        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
-    return f"{value:,}" if isinstance(value, int) and abs(value) >= 10_000 else str(value)
+class Story(NamedTuple):
+    """What a page says: first in a sentence or two, and then at length."""
+
+    conclusion: str
+    sections: Sequence[Section]
 
 
-def score_text(result: Mapping[str, Any], key: str = "score") -> str | None:
-    return None if result.get(key) is None else f"{result[key]:.1f} ± {result[f'{key}_std']:.1f}"
+def charted(chart: Chart, caption: str = "") -> Figure | None:
+    spec = chart.spec()
+    return Figure(chart.title, "chart", spec, caption) if spec else None
 
 
-def render(title: str, subtitle: str, sections: Sequence[Section]) -> str:
-    template = _TEMPLATES.get_template("report.html")
-    return template.render(title=title, subtitle=subtitle, sections=[*filter(None, sections)], shown=shown)
+@cache
+def _chart_library() -> str:
+    """Bundling it takes seconds, so it is kept on disk."""
+    path = cache_path("vega-{}.js", [], version("vl-convert-python"))
+    return Compiled(path, "walker.reporting.converter:bundle").read().decode()
+
+
+def _address(link: Link, folder: Path) -> str | None:
+    if not link.path.is_file():
+        return None
+    try:
+        return quote(os.fsencode(Path(os.path.relpath(link.path.resolve(), folder.resolve())).as_posix()))
+    except ValueError:  # on another drive
+        return link.path.resolve().as_uri()
+
+
+def render(title: str, subtitle: str, story: Story, folder: Path) -> str:
+    """For a page that is to lie in `folder`."""
+    sections = [*filter(None, story.sections)]
+    body = _TEMPLATES.get_template("sections.html").render(
+        conclusion=story.conclusion, sections=sections, shown=shown, address=lambda link: _address(link, folder)
+    )
+    has_charts = any(figure and figure.kind == "chart" for section in sections for figure in section.figures)
+    return _TEMPLATES.get_template("report.html").render(
+        title=title,
+        subtitle=subtitle,
+        body=body,
+        terms=terms_in(body),
+        style=STYLE,
+        library=_chart_library() if has_charts else "",
+    )

@@ -1,18 +1,32 @@
 """report.html: one page that needs no other file, from whatever a run has written so far."""
 
-from collections.abc import Mapping
+import itertools
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from walker.reporting.comparison_report import comparison_sections
-from walker.reporting.evolution_report import evolution_sections
-from walker.reporting.page import Section, render
-from walker.reporting.training_report import training_sections
+from walker.errors import InputError, RunError
+from walker.reporting.comparison_report import comparison_story
+from walker.reporting.evolution_report import evolution_story
+from walker.reporting.groups import GROUP_KINDS, entries_of, grouped
+from walker.reporting.motion import Networks
+from walker.reporting.page import Section, Story, render
+from walker.reporting.training_report import training_story
 from walker.runs.folder import RunFolder
 from walker.runs.outputs import write_output
 from walker.support.observer import Observer
 
-KINDS = {"train": "A training", "evolve": "An evolution", "sweep": "A sweep", "batch": "A batch"}
+PAGE = "report.html"
+MOST_MEMBER_PAGES = 64  # each takes about a megabyte and a third of a second
+KINDS = {
+    "train": "A training",
+    "evolve": "An evolution",
+    "sweep": "A sweep",
+    "batch": "A batch",
+    "compare": "A comparison",
+}
 STATES = {"finished": "finished", "running": "still running", "stopped": "stopped before its end"}
 
 
@@ -24,31 +38,61 @@ def _unfolded(settings: Mapping[str, Any]) -> dict[str, Any]:
     return lines
 
 
-def _page_of(run: RunFolder) -> str:
-    describe = {"train": training_sections, "evolve": evolution_sections}.get(run.kind)
-    sections = describe(run) if describe else comparison_sections([run])
-    subtitle = f"{KINDS.get(run.kind, run.kind)}, {STATES[run.state()]}."
-    return render(run.name, subtitle, [*sections, Section("Settings", settings=_unfolded(run.settings()))])
+def _story_of(run: RunFolder, networks: Networks) -> Story:
+    tell = {"train": training_story, "evolve": evolution_story}.get(run.kind)
+    story = tell(run, networks) if tell else comparison_story([run], networks)
+    settings = Section("Settings", settings=_unfolded(run.settings()), folded=True)
+    return story._replace(sections=[*story.sections, settings])
 
 
-def write_report(runs: list[RunFolder]) -> Path:
-    """Into the first run's log folder. Several runs are compared."""
+def _is_current(run: RunFolder) -> bool:
+    page, sources = run.logs / PAGE, [*run.logs.glob("*.csv"), *run.logs.glob("*.json")]
+    return page.exists() and all(source.stat().st_mtime <= page.stat().st_mtime for source in sources)
+
+
+def _write_member_pages(group: RunFolder, networks: Networks) -> None:
+    """Those that are missing or out of date. Of very many, the best run comes first, and then a seed of each group."""
+    best = (group.result() or {}).get("best_run")
+    rounds = itertools.zip_longest(*grouped(entries_of([group])).values())
+    members = sorted((entry.run for turn in rounds for entry in turn if entry), key=lambda run: run.name != best)
+    for member in members[:MOST_MEMBER_PAGES]:
+        with suppress(InputError, RunError, OSError):  # such as in someone else's folder; it then has no link
+            if not _is_current(member):
+                write_report([member], networks=networks)
+
+
+def _new_page(folder: Path) -> Path:
+    dated = f"comparison-{datetime.now():%Y%m%d-%H%M%S}"
+    paths = (folder / f"{dated}{f'-{number}' * (number > 1)}.html" for number in itertools.count(1))
+    return next(path for path in paths if not path.exists())
+
+
+def write_report(runs: Sequence[RunFolder], out: Path | None = None, networks: Networks = ()) -> Path:
+    """Unless `out` is given, one run's page goes into its log folder, and a comparison into a new file beside that."""
+    networks, first = [network for network in networks if network is not None], runs[0]
     if len(runs) == 1:
-        page = _page_of(runs[0])
+        title, subtitle = first.name, f"{KINDS.get(first.kind, first.kind)}, {STATES[first.state()]}."
+        story, path = _story_of(first, networks), out or first.logs / PAGE
     else:
-        page = render(f"{len(runs)} runs compared", ", ".join(run.name for run in runs), comparison_sections(runs))
-    path = runs[0].logs / "report.html"
-    write_output(path, page.encode(errors="backslashreplace"))
+        title, subtitle = f"{len(runs)} runs compared", ", ".join(run.name for run in runs)
+        story = comparison_story(runs, networks)
+        path = out or _new_page(first.logs.parent if first.logs.name == first.name else first.logs.resolve().parent)
+    for group in (run for run in runs if run.kind in GROUP_KINDS):
+        _write_member_pages(group, networks)
+    write_output(path, render(title, subtitle, story, path.parent).encode(errors="backslashreplace"))
     return path
 
 
-def closing_report(run: RunFolder, observer: Observer) -> None:
-    """The run's work is done and saved by now, so no fault in drawing it may turn that into a failure."""
+def closing_report(run: RunFolder, observer: Observer, *networks: Any) -> None:
+    """The run's work is done and saved by now, so no fault in drawing it may turn that into a failure.
+
+    `networks` are the values of `--network` that the run itself used.
+    """
     try:
-        write_report([run])
+        write_report([run], networks=networks)
     except Exception as error:
         observer.note(f"Warning: the report was not written: {error}")
 
 
-def report_training(result: Mapping[str, Any], observer: Observer) -> None:
-    closing_report(RunFolder(Path(result["logs"]), Path(result["model"]).parent, "train"), observer)
+def report_training(result: Mapping[str, Any], observer: Observer, *networks: Any) -> None:
+    closing_report(RunFolder(Path(result["logs"]), Path(result["model"]).parent, "train"), observer, *networks)

@@ -1,0 +1,64 @@
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests.reporting.reading import guides, series
+from tests.reporting.synthetic import MARKUP, fill_training, new_run, synthetic_evolution, synthetic_sweep, write_table
+from walker.errors import InputError
+from walker.reporting.chart import Axis, Chart
+from walker.reporting.heat_map import heat_map
+from walker.reporting.paper_plot import learning_curves
+from walker.reporting.plots import write_heat_map
+from walker.reporting.sweep_plot import write_sweep_plot
+
+
+def test_a_mean_curve_and_its_interval_worked_by_hand(tmp_path):
+    curves = {1: [(0, 0), (10, 10), (20, 20)], 2: [(0, 2), (20, 22), (40, 50)], 3: [(0, 4), (20, 24)]}
+    runs = [new_run(tmp_path, "train", f"run-seed{seed}", seed=seed) for seed in curves]
+    for run, points in zip(runs, curves.values(), strict=True):
+        write_table(run, "metrics.csv", [{"steps": steps, "fitness": fitness} for steps, fitness in points])
+    spec = learning_curves(runs)
+    points = series(spec, "run (3 seeds)")
+    margin = 4.3027 * 2 / 3**0.5
+    band = [(point["x"], point["y"], point["y2"]) for point in points[:3]]
+    np.testing.assert_allclose(band, [(x, x + 2 - margin, x + 2 + margin) for x in (0, 10, 20)], atol=1e-3)
+    # The mean, and then the one seed that went on.
+    assert [(point["x"], point["y"]) for point in points[3:]] == [(0, 2), (10, 12), (20, 22), (20, 22), (40, 50)]
+    assert guides(spec) == [{"y": 300}]
+
+
+def test_evolutions_go_by_generation_and_unlike_fitnesses_share_no_axis(tmp_path):
+    spec = learning_curves([synthetic_evolution(tmp_path, 3, 6)])
+    assert [point["x"] for point in series(spec, "search")] == [0, 1, 2]
+    runs = [fill_training(new_run(tmp_path, "train", name, fitness=name)) for name in ("speed", "return")]
+    with pytest.raises(InputError, match="cannot share an axis"):
+        learning_curves(runs)
+    assert len(series(learning_curves(runs, y="episode_return"), "speed")) == 10
+
+
+def test_a_chart_with_nothing_finite_is_left_out():
+    assert Chart("title", Axis("x"), Axis("y")).solved().line([1, 2], [np.nan, np.inf]).spec() is None
+
+
+def test_a_heat_map_tells_close_values_apart():
+    rows = [{"x": x, "score": score} for x, score in ((1.0002, 5.0), (1.0001, None), (1000.0, float("nan")))]
+    spec = heat_map(rows, "x", None, "score", "title")
+    assert spec["encoding"]["x"]["scale"]["domain"] == ["1.0001", "1.0002", "1000"]
+    assert [cell["x"] for cell in spec["data"]["values"]] == ["1.0002"]
+
+
+@pytest.mark.slow
+def test_pictures_in_each_format(cli, tmp_path):
+    run = synthetic_sweep(tmp_path, {0.8: [250.0, 270.0], 1.2: [310.0]})
+    assert cli("plot", "sweep", "--out", "curves.PDF").out == "Plot: curves.PDF\n"
+    assert (tmp_path / "curves.PDF").read_bytes().startswith(b"%PDF")
+    write_sweep_plot(run.result()["scales"], tmp_path / "sweep.png")
+    pixels = np.asarray(Image.open(tmp_path / "sweep.png").convert("RGB"), int)
+    assert (pixels[..., 0] - pixels[..., 2] > 100).sum() > 600  # the seeds' orange dots
+    rows = [{MARKUP: x, "a.b": y, "score": 100 * x + y} for x in (1, 2) for y in (3, 4)]
+    write_heat_map(rows, MARKUP, "a.b", "score", MARKUP, tmp_path / "grid.svg")
+    texts = list(ElementTree.parse(tmp_path / "grid.svg").getroot().itertext())
+    assert {"103", "104", "203", "204", "a.b"} <= set(texts)
+    assert texts.count(MARKUP) == 2

@@ -1,0 +1,119 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.reporting.reading import Page, guides, series
+from tests.reporting.synthetic import NAME, fill_training, new_run, scored
+from walker.reporting.report import closing_report, write_report
+from walker.runs.folder import open_run
+from walker.support.observer import Observer
+
+NETWORK = """
+import pathlib, torch
+pathlib.Path(__file__).with_name("ran").touch()
+def make(inputs, outputs):
+    return torch.nn.Linear(inputs, outputs)
+"""
+
+
+def test_a_training_ends_with_its_report(trained):
+    page = Page(Path(trained.logs) / "report.html")
+    assert page.conclusion.startswith(
+        f"The walker scores {trained.score:.1f} ± {trained.score_std:.1f} over 2 episodes"
+    )
+    assert {"Return against steps", "Return against seconds", "The test episodes", "Joint angles"} <= set(page.charts)
+    assert guides(page.charts["Return against steps"]) == [{"y": 300}]
+    assert sum(int(row[1]) for row in page.rows("The final test")) == 2
+    assert {"fitness", "score", "±", "solved", "return"} <= set(page.facts)
+    assert "baseline" not in page.text
+
+
+def test_the_film_is_as_long_and_goes_as_far_as_its_caption_says(tmp_path):
+    page = Page(write_report([fill_training(new_run(tmp_path, "train", "run"), 300.0, "stock")]))
+    (film,) = page.films
+    metres, seconds = page.text.split(" s of the Box2D episode")[0].split()[-6::5]
+    hull = np.array(film["frames"])[:, -10::2].mean(1) / 100
+    assert float(seconds) == (len(hull) - 1) / film["rate"] == 8
+    assert 10 < float(metres) == pytest.approx(hull[-1] - hull[0], abs=0.3)
+    times = [point["x"] for point in series(page.charts["Joint angles"], "first hip")]
+    assert f"From {times[0]:.1f} s to {times[-1]:.1f} s" in page.text
+
+
+@pytest.mark.parametrize(
+    ("returns", "settings", "words", "solved"),
+    [
+        ([310] * 100, {}, "100 episodes of BipedalWalker-v3, which counts as solved.", "yes"),
+        ([290] * 100, {}, "short of the 300", "no"),
+        ([330] * 20, {}, "at least 300, but too few episodes", "too few episodes"),
+        ([330] * 100, {"gravity": 0.5, "torque": 1.0}, "under changed physics (gravity × 0.5)", "yes"),
+        ([100] * 100, {"difficulty": 0.5}, "BipedalWalker-v3 with difficulty 0.5", "no"),
+    ],
+)
+def test_the_conclusion_says_what_the_score_means(tmp_path, returns, settings, words, solved):
+    run = new_run(tmp_path, "train", "run", **settings)
+    run.finish(scored(returns))
+    page = Page(write_report([run]))
+    assert words in page.conclusion
+    assert page.facts["solved"] == solved
+
+
+def test_a_fitness_that_is_no_return_has_its_own_axis_and_its_code_is_not_run(tmp_path):
+    (tmp_path / "own.py").write_text(NETWORK)
+    run = fill_training(new_run(tmp_path, "train", "run", fitness=f"{tmp_path / 'own.py'}:make"))
+    charts = Page(write_report([run])).charts
+    assert "fitness" not in str(charts["Return against steps"])
+    assert charts["Fitness against steps"]["encoding"]["y"]["axis"]["title"] == "fitness (make)"
+    assert not guides(charts["Fitness against steps"])
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("kind", ["train", "evolve", "sweep", "batch", "compare"])
+def test_a_run_that_has_only_begun(tmp_path, kind):
+    run = new_run(tmp_path, kind, NAME)
+    with run.held():
+        page = Page(write_report([run]))
+    assert page.headings[0] == NAME
+    assert "still running" in page.text
+    assert page.conclusion.endswith(" yet.")
+
+
+def test_a_killed_training_with_a_torn_row_and_a_damaged_model(tmp_path):
+    run = fill_training(new_run(tmp_path, "train", "killed"))
+    (run.logs / "metrics.csv").write_bytes((run.logs / "metrics.csv").read_bytes()[:-9])
+    run.best_model.write_bytes(b"PK")
+    page = Page(write_report([run]))
+    assert page.conclusion.startswith("There is no score yet: after 900,000 steps")
+    assert "damaged" in page.text
+
+
+def test_missing_models_are_called_missing(tmp_path):
+    run = fill_training(new_run(tmp_path, "train", "run"), 310.0)
+    assert f"best.pt is not in {run.models}." in Page(write_report([run])).text
+    shutil.rmtree(run.models)
+    assert "If they have moved, give report --model_dir" in Page(write_report([open_run(run.logs)])).text
+
+
+def test_a_closing_report_that_fails_is_only_told(tmp_path):
+    run, observer, notes = new_run(tmp_path, "train", "gone"), Observer(), []
+    observer.note = notes.append
+    shutil.rmtree(run.logs)
+    closing_report(run, observer)
+    assert len(notes) == 1
+    assert "config.toml" in notes[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("result.json", b"{", "result.json is damaged"),
+        ("result.json", b'{"format_version": 99}', "upgrade walker"),
+        ("metrics.csv", "steps\n1\n".encode("utf-16"), "metrics.csv is not CSV in UTF-8"),
+    ],
+)
+def test_a_damaged_file_is_named(cli, tmp_path, name, content, cause):
+    (new_run(tmp_path, "train", "run").logs / name).write_bytes(content)
+    answer = cli("report", "run")
+    assert answer.status == 2
+    assert cause in answer.err

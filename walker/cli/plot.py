@@ -1,0 +1,25 @@
+from walker.cli.options import Parser
+from walker.cli.terminal import Terminal
+from walker.config.reporting import PlotConfig
+
+EPILOG = "Runs that differ only in their seeds are drawn as their mean, with its 95% confidence interval."
+
+
+def run(arguments: list[str], terminal: Terminal) -> None:
+    parser = Parser("plot", "RUN [RUN ...] --out FILE", EPILOG)
+    parser.add_argument("runs", metavar="RUN", nargs="+", help="a run's name or its log folder; a group gives its runs")
+    parser.add_settings(PlotConfig)
+    parsed, given = parser.read(arguments)
+    config = PlotConfig.build(given)
+
+    from walker.runs.folder import open_run
+    from walker.runs.outputs import checked_output
+
+    runs = [open_run(name, config.log_dir) for name in parsed.runs]
+    out = checked_output("--out", str(config.out), [])
+
+    from walker.reporting.paper_plot import learning_curves
+    from walker.reporting.plots import write_picture
+
+    write_picture(learning_curves(runs, config.x, config.y), out)
+    terminal.say(f"Plot: {out}")
