@@ -12,9 +12,9 @@ from tempfile import TemporaryDirectory
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from walker.config.evolution import EvolveConfig
+from walker.config.evolution import STRATEGIES, EvolveConfig
 from walker.evolution.job_factory import JobFactory
-from walker.evolution.jobs import Outcome
+from walker.evolution.outcome import Outcome
 from walker.evolution.search import Search
 from walker.evolution.store import Store
 from walker.execution.processes import SPAWN
@@ -50,7 +50,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--candidates", type=int, nargs="+", default=[1000, 10_000])
     parser.add_argument("--population", type=int, default=50)
-    parser.add_argument("--strategy", choices=["ga", "cma", "nsga2"], default="ga")
+    parser.add_argument("--strategy", choices=list(STRATEGIES), default="ga")
     options = parser.parse_args()
     print("candidates  seconds  ms each  peak MB  MB gained")
     for count in options.candidates:

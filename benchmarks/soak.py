@@ -25,7 +25,7 @@ import psutil
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT))
 
-from walker.evolution import search  # noqa: E402
+from walker.evolution import checkpoint  # noqa: E402
 from walker.runs import archive  # noqa: E402
 from walker.runs.models import load_model  # noqa: E402
 from walker.runs.tables import read_rows  # noqa: E402
@@ -118,7 +118,7 @@ class Run:
     def check_files(self) -> None:
         for path in self.models.rglob("*.pt"):  # each raises if it does not open
             if self.subject == "evolution" and path.name == "last.pt":
-                archive.load(path, search.KIND)
+                archive.load(path, checkpoint.KIND)
             else:
                 load_model(path)
         if self.subject != "evolution" and (self.models / "last.pt").exists():

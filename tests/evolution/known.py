@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from walker.config.evolution import EvolveConfig
 from walker.evolution.job_factory import JobFactory
-from walker.evolution.jobs import Outcome
+from walker.evolution.outcome import Outcome
 from walker.evolution.search import Search
 from walker.evolution.store import Store
 from walker.runs.folder import RunFolder
@@ -30,7 +30,17 @@ def evaluator(function, jobs_seen=None):
                 jobs_seen[key] = job
             fitness = function(settings)
             model, steps = (json.dumps(settings).encode(), settings["total_steps"]) if job.training else (None, 0)
-            yield key, Outcome(fitness, settings["gamma"], steps, fitness if steps else None, model=model)
+            yield (
+                key,
+                Outcome(
+                    fitness,
+                    settings["gamma"],
+                    steps,
+                    fitness if steps else None,
+                    model=model,
+                    speed=8 * settings["tau"],
+                ),
+            )
 
     return evaluate
 
@@ -40,14 +50,14 @@ def search_in(folder, evaluate, **options):
     folder.mkdir(exist_ok=True)
     run = RunFolder(folder, folder / "models", "evolve")
     run.models.mkdir(exist_ok=True)
-    terms = JobFactory(EvolveConfig.build({"genes": BOWL_GENES, "workers": 1} | options), None)
+    factory = JobFactory(EvolveConfig.build({"genes": BOWL_GENES, "workers": 1} | options), None)
     with Log(folder / "rank_0.log") as log, Log(folder / "tester.log") as tester_log:
-        yield Search(run, terms, Store(run, evaluate, log), log, tester_log)
+        yield Search(run, factory, Store(run, evaluate, log), log, tester_log)
 
 
 def searched(folder, evaluate, generations, **options):
     with search_in(folder, evaluate, **options) as search:
-        while search.standing.generation < generations:
+        while search.state.generation < generations:
             search.advance()
     return search
 

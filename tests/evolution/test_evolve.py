@@ -21,6 +21,8 @@ from walker.execution.supervisor import JobContext
 from walker.runs.models import load_model
 from walker.runs.tables import read_rows
 
+FINAL_FILES = ("final", "final.jsonl", "scores.jsonl", "identity.json")
+
 
 def result_in(logs):
     return json.loads((logs / "result.json").read_text())
@@ -42,7 +44,7 @@ def test_the_files_of_an_evolution(evolved):
     assert re.search(
         r"^[\d\-]+ [\d:.]+ \| INFO \| Iteration \d+, episode reward", (logs / "candidates/5.log").read_text(), re.M
     )
-    assert {path.name for path in models.iterdir()} == {"best.pt", "baseline.pt", "last.pt", "candidates"}
+    assert {path.name for path in models.iterdir()} == {"best.pt", "baseline.pt", "last.pt", "candidates", *FINAL_FILES}
 
     winner, baseline = load_model(evolved.model), load_model(models / "baseline.pt")
     assert {name: winner.settings[name] for name in evolved.genes} == evolved.best_genes
@@ -118,29 +120,29 @@ def test_a_loaded_model_on_hardcore_with_a_curriculum_and_a_time_limit(trained, 
 
 
 @pytest.fixture
-def terms():
+def factory():
     return JobFactory(EvolveConfig.build(SMALL | {"lr_schedule": "constant", "num_steps": 8}), None)
 
 
-def test_a_childs_live_learning_rate_is_its_gene(terms, evolved, tmp_path):
-    genome = [0.9] * len(terms.space.genes)
-    job = terms.candidate(0, 1, genome, Path(evolved.model).read_bytes(), -math.inf)
+def test_a_childs_live_learning_rate_is_its_gene(factory, evolved, tmp_path):
+    genome = [0.9] * len(factory.space.genes)
+    job = factory.candidate(0, 1, genome, Path(evolved.model).read_bytes(), -math.inf)
     outcome = jobs.run_job(JobContext(tmp_path), job)
-    gene = terms.space.values(genome)["lr"]
+    gene = factory.space.values(genome)["lr"]
     assert gene != evolved.best_genes["lr"]
     assert {float(row["lr"]) for row in read_rows(tmp_path / "metrics.csv")} == {gene}
     assert (outcome.stopped, outcome.steps) == (False, 6144)
 
 
-def test_a_clear_loser_is_stopped_at_halfway(terms, tmp_path):
-    outcome = jobs.run_job(JobContext(tmp_path), terms.candidate(0, 1, terms.space.start, None, 200.0))
+def test_a_clear_loser_is_stopped_at_halfway(factory, tmp_path):
+    outcome = jobs.run_job(JobContext(tmp_path), factory.candidate(0, 1, factory.space.start, None, 200.0))
     assert (outcome.stopped, outcome.steps) == (True, 2560)
     assert outcome.halfway < 200
 
 
 def test_when_every_candidate_fails_the_run_says_so(cli, monkeypatch):
     failing = lambda jobs_given: ((key, jobs.Outcome(math.nan)) for key in jobs_given)  # noqa: E731
-    monkeypatch.setattr("walker.evolution.evolve.evaluator", lambda *_: failing)
+    monkeypatch.setattr("walker.evolution.separate_trainings.evaluator", lambda *_: failing)
     done = cli("evolve", *flags(**SMALL))
     assert done.status == 1
     assert "every candidate failed" in done.err

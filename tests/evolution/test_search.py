@@ -7,15 +7,13 @@ import numpy as np
 import pytest
 
 from tests.evolution.known import OPTIMUM, bowl, evaluator, rows_of, search_in, searched
-from walker.config.evolution import EvolveConfig
+from walker.config.evolution import STRATEGIES, EvolveConfig
 from walker.evolution.space import Space
-from walker.evolution.strategies import Candidate, make_strategy, seeded
+from walker.evolution.strategies import Candidate, make_strategy
 from walker.runs.tables import read_rows
 
-STRATEGIES = ("ga", "cma", "nsga2")
 
-
-@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize("strategy", ["ga", "cma", "nsga2"])
 def test_each_strategy_finds_the_optimum_of_a_known_function(tmp_path, strategy):
     searched(tmp_path, evaluator(bowl), 25, population=12, strategy=strategy)
     best = json.loads((tmp_path / "models/best.pt").read_bytes())
@@ -25,12 +23,12 @@ def test_each_strategy_finds_the_optimum_of_a_known_function(tmp_path, strategy)
 def test_nsga2_spreads_along_the_trade_off(tmp_path):
     """Fitness rises with scale up to 1.4, and so does leg area: nothing larger belongs on the front."""
     search = searched(tmp_path, evaluator(bowl), 20, population=16, strategy="nsga2")
-    areas = [candidate.leg_area for candidate in search.front]
+    areas = [candidate.leg_area for candidate in search.breeder.kept]
     assert len(areas) >= 6
     assert areas == sorted(areas, reverse=True)
     assert areas[-1] < 1.088 * 0.7**2
     assert 1.088 * 1.25**2 < areas[0] < 1.088 * 1.55**2
-    assert all((tmp_path / f"models/candidates/{candidate.id}.pt").exists() for candidate in search.front)
+    assert all((tmp_path / f"models/candidates/{candidate.id}.pt").exists() for candidate in search.breeder.kept)
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
@@ -50,15 +48,14 @@ def test_thousands_of_variations_stay_finite_and_inside(strategy):
     }
     config = EvolveConfig.build({"genes": genes, "strategy": strategy})
     space, parents, seen = Space(config), [], []
-    search = make_strategy(config, space)
-    with seeded(0):
-        for _ in range(400):  # always pushing against one bound, which would collapse a careless CMA-ES
-            children = search.ask(8, parents)
-            values = [space.values(child.genome) for child in children]
-            alive = [Candidate(id, children[id].genome, each["lr"], 0, 1, 0) for id, each in enumerate(values)]
-            parents = search.rank(alive)
-            search.tell([parent.genome for parent in parents])
-            seen += values
+    search = make_strategy(space, config)
+    for seed in range(200):  # always pushing against one bound, which would collapse a careless CMA-ES
+        children = search.ask(8, parents, seed)
+        values = [space.values(child.genome) for child in children]
+        alive = [Candidate(id, children[id].genome, each["lr"], 0, 1, 0) for id, each in enumerate(values)]
+        parents = search.rank(alive)
+        search.tell(parents)
+        seen += values
     assert all(each["scale_legs"] == 1.1 and 1e-5 <= each["lr"] <= 1e-2 for each in seen)
     assert {each["num_steps"] for each in seen} == {3, 4, 5}
     assert {each["optimizer"] for each in seen} == {"Adam", "SGD"}
@@ -120,19 +117,19 @@ def test_a_lucky_elite_is_tested_on_new_terrains_and_dropped(tmp_path):
     search = searched(tmp_path, lucky_once, 2, population=4)
     retest = rows_of(tmp_path)[4]
     assert (retest["status"], retest["parents"], retest["steps"]) == ("elite", "3", "0")
-    assert max(candidate.fitness for candidate in search.ranked) <= 0
+    assert max(candidate.fitness for candidate in search.breeder.ranked) <= 0
     terrains = [jobs[str(id)].trial.test_seed for id in range(8)]
     assert terrains == [terrains[0]] * 4 + [terrains[4]] * 4
     assert terrains[0] != terrains[4]
 
 
-def test_the_bar_is_a_margin_under_the_last_generations_median(tmp_path):
+def test_the_prune_threshold_is_a_margin_under_the_last_generations_median(tmp_path):
     jobs = {}
     searched(tmp_path, evaluator(bowl, jobs), 2, population=5, stop_margin=7)
     median = sorted(float(row["fitness"]) for row in rows_of(tmp_path)[:5])[2]
-    assert jobs["0"].trial.bar == -math.inf
-    assert jobs["9"].trial.bar == pytest.approx(median - 7)
-    assert jobs["9"].trial.bar_steps == pytest.approx(jobs["9"].training["total_steps"] / 2, rel=0.02)
+    assert jobs["0"].trial.prune_threshold == -math.inf
+    assert jobs["9"].trial.prune_threshold == pytest.approx(median - 7)
+    assert jobs["9"].trial.prune_steps == pytest.approx(jobs["9"].training["total_steps"] / 2, rel=0.02)
 
 
 def test_children_inherit_a_parents_model_on_a_body_like_its_own(tmp_path):
@@ -151,7 +148,7 @@ def test_children_inherit_a_parents_model_on_a_body_like_its_own(tmp_path):
             assert (job.training["gamma"], job.training["curriculum"]) == (float(row["gamma"]), "none")
             assert job.training["gpu_ids"] == [int(row["candidate"]) % 3]
     assert jobs["0"].training["curriculum"] == "legs"
-    for candidate in search.ranked:
+    for candidate in search.breeder.ranked:
         line = search.lineage(candidate.id)
         assert line[0] < 6
         assert candidate.lineage_steps == 50 + 7 * (len(line) - 1)

@@ -13,7 +13,7 @@ from walker.errors import InputError
 from walker.runs.folder import create_run
 from walker.runs.lifecycle import reopen_run
 
-DEFAULT_GENES = ["scale_legs", "lr", "gamma", "tau", "entropy_coef", "num_steps"]
+DEFAULT_GENES = ["scale_legs", "lr", "final_effort_weight", "final_std_floor", "speed_limit"]
 
 
 @pytest.mark.parametrize("algo", ["a3c", "ppo"])

@@ -1,11 +1,34 @@
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
 from walker.cli.options import Parser
 from walker.cli.summary import say_where, score_line
 from walker.cli.terminal import Terminal
 from walker.config.evolution import EvolveConfig
+from walker.config.genes import gene_label
 
 EPILOG = """\
-The genes are the body, lr, gamma, tau, entropy_coef and num_steps, or those in the [genes] table of --config.
-An option that you give is fixed for every candidate, and not searched."""
+The genes are the body, lr, final_effort_weight, final_std_floor and speed_limit, or those in the [genes] table of
+--config. With --shared_policy they are the body alone. An option that you give is fixed, and not searched."""
+
+
+def _say_genes(terminal: Terminal, result: Mapping[str, Any]) -> None:
+    genes, effects = result["best_genes"], result.get("gene_effects")
+    if effects is None:  # the result of an earlier release
+        terminal.table(["gene", "value"], [(gene_label(name, genes), value) for name, value in genes.items()])
+        return
+    header, rows = (
+        ["gene", "value", "change"],
+        [[each["label"], genes[each["gene"]], each["words"]] for each in effects],
+    )
+    if any(each["effect"] is not None for each in effects):
+        header += ["effect", "95% interval"]
+        for row, each in zip(rows, effects, strict=True):
+            row.append(None if each["effect"] is None else f"{each['effect']:+.3g}")
+            row.append(None if each["low"] is None else f"{each['low']:.3g} to {each['high']:.3g}")
+    terminal.table(header, rows)
+    terminal.say(result["gene_effects_method"])
 
 
 def run(arguments: list[str], terminal: Terminal) -> None:
@@ -19,17 +42,25 @@ def run(arguments: list[str], terminal: Terminal) -> None:
     result = evolve(given, terminal, parsed.resume)
     terminal.say(
         f"Evolved {result['generations']} generations, {result['steps']:,} steps, in {result['seconds']:.0f} s. "
-        f"The winner is candidate {result['best_candidate']}, with fitness {result['fitness']:.1f}:"
+        f"The winner is candidate {result['best_candidate']}, with fitness {result['fitness']:.4g}:"
     )
-    terminal.table(["gene", "value"], list(result["best_genes"].items()))
+    _say_genes(terminal, result)
+    if "islands" in result:
+        terminal.say(f"It comes from island {result['best_island']} of {len(result['islands'])}.")
+    if "cells" in result:
+        terminal.say(
+            f"The archive over {' and '.join(result['measures'])} has {result['cells']} of {result['bins'] ** 2} cells "
+            f"filled. Their models are in {Path(result['model']).with_name('cells')}."
+        )
     if "pareto_front" in result:
         front = " ".join(map(str, result["pareto_front"]))
         terminal.say(f"Pareto front of fitness against {result['objective']}: candidates {front}.")
     terminal.say(score_line(result))
     if result["baseline_score"] is not None:
+        steps = result.get("baseline_steps", result["lineage_steps"])
         terminal.say(
             f"Baseline {result['baseline_score']:.1f} ± {result['baseline_score_std']:.1f}, "
-            f"after the same {result['lineage_steps']:,} steps."
+            f"after {'the same ' if steps == result['lineage_steps'] else ''}{steps:,} steps."
         )
     terminal.say(result["verdict"])
     say_where(terminal, result)

@@ -6,19 +6,68 @@ from typing import Any, Self
 from pydantic import PrivateAttr
 
 from walker.config.execution import PLACEMENT, ExecutorSettings
-from walker.config.fields import Choice, Name, Number, Switch, option, whole
+from walker.config.fields import Choice, Name, Number, Several, Switch, option, whole
 from walker.config.genes import LEG_GENES, Gene, GeneTable, Table, body_genes, body_options, default_genes
 from walker.config.roots import FILES
 from walker.config.training import NETWORK_SHAPE, RUN, TESTING, TUNED, TrainConfig
+from walker.config.user_code import Spec, UserCode
+from walker.envs.courses import COURSES
 from walker.errors import InputError
 
-SEARCH = "search"
-RENEWABLE = PLACEMENT | {
-    "generations", "total_steps", "max_seconds", "stop_when_solved", "final_steps", "test_episodes", "logger",
-}  # fmt: skip
+SEARCH, SHARED, PROOF = "search", "shared policy", "confirmation"
+# Each is a module and a class in walker/evolution/strategies.
+STRATEGIES = {
+    "ga": "genetic:Genetic",
+    "cma": "cma:Cma",
+    "nsga2": "nsga2:Nsga2",
+    "map_elites": "map_elites:MapElites",
+    "random": "random_search:RandomSearch",
+}
+MEASURE = Choice("leg_length", "leg_area", "speed", "energy")
+SCORING = {"test_episodes", "confirm_seeds", "confirm_steps", "confirm_episodes", "effect_seeds"}
+BUDGETS = {"generations", "total_steps", "max_seconds", "stop_when_solved", "final_steps"}
+RENEWABLE = PLACEMENT | SCORING | BUDGETS | {"logger"}
+# Options that mean nothing without another, which has to have this value.
+NEEDS: dict[str, tuple[str, Any]] = {
+    "objective": ("strategy", "nsga2"),
+    **dict.fromkeys(("measures", "bins"), ("strategy", "map_elites")),
+    **dict.fromkeys(
+        ("warmup_share", "search_share", "candidate_episodes", "centre_rate", "islands"), ("shared_policy", True)
+    ),
+}
 # Options of training that here speak of the whole run.
 WHOLE_RUN = {"total_steps", "max_seconds", "stop_when_solved", "workers", "test_episodes", "name", "load", "logger"}
 CANDIDATE_SHARE, FINAL_MULTIPLE, MOST_STEPS = 0.2, 4, 10**13
+# With a shared policy. Its steps are a multiple of a training's.
+SHARED_ON_GRASS = {
+    "warmup_share": 0.1, "search_share": 0.7, "candidate_episodes": 1, "centre_rate": 1.0, "body_spread": 0.25,
+    "steps_multiple": 3, "generation_steps": 250_000,
+}  # fmt: skip
+SHARED_ON_HARDCORE = {
+    "warmup_share": 0.15, "search_share": 0.6, "candidate_episodes": 3, "centre_rate": 0.5, "body_spread": 0.2,
+    "steps_multiple": 1, "generation_steps": 600_000,
+}  # fmt: skip
+SHARED_POPULATION, FEWEST_SHARED_GENERATIONS, MOST_SHARED_GENERATIONS = 32, 4, 100
+
+
+def _shared_policy_defaults(
+    given: Mapping[str, Any], chosen: Mapping[str, Any], training: Mapping[str, Any]
+) -> dict[str, Any]:
+    tuned = dict(SHARED_ON_HARDCORE if COURSES[chosen["env"]].hardcore else SHARED_ON_GRASS)
+    steps, generation_steps = tuned.pop("steps_multiple") * training["total_steps"], tuned.pop("generation_steps")
+    if "steps_per_candidate" in given:  # what the other kind of search would have spent
+        steps = chosen["population"] * chosen["generations"] * given["steps_per_candidate"] + given.get(
+            "final_steps", 0
+        )
+    steps = given.get("total_steps", min(steps, MOST_STEPS))
+    share = given.get("search_share", tuned["search_share"]) - given.get("warmup_share", tuned["warmup_share"])
+    generations = min(max(round(share * steps / generation_steps), FEWEST_SHARED_GENERATIONS), MOST_SHARED_GENERATIONS)
+    return tuned | {
+        "total_steps": steps,
+        "generations": generations,
+        "population": SHARED_POPULATION,
+        "strategy": "cma",
+    }
 
 
 class EvolveConfig(ExecutorSettings, TrainConfig):
@@ -29,8 +78,15 @@ class EvolveConfig(ExecutorSettings, TrainConfig):
         None, whole(1, MOST_STEPS), SEARCH, "with inherit: the same for the first generation, which has no parents"
     )
     final_steps: int = option(TUNED, whole(0, MOST_STEPS), SEARCH, "further steps for the winner, after the search")
-    strategy: str = option("ga", Choice("ga", "cma", "nsga2"), SEARCH, "genetic algorithm, CMA-ES or NSGA-II")
+    halving_rounds: int = option(
+        0, whole(0, 6), SEARCH, "successive halving: 2 to this power of finalists start the final steps"
+    )
+    strategy: Any = option("ga", Spec(*STRATEGIES), SEARCH, "how candidates are bred; cma with shared_policy")
     objective: str = option("leg_area", Choice("leg_area", "energy"), SEARCH, "nsga2: what to keep low")
+    measures: tuple[str, ...] = option(
+        ("leg_length", "leg_area"), Several(MEASURE, 2, 2), SEARCH, "map_elites: the two sides of the archive"
+    )
+    bins: int = option(8, whole(1, 50), SEARCH, "map_elites: cells along each side")
     elites: int = option(TUNED, whole(0, 9_999), SEARCH, "the best, which stay and are tested again on new terrains")
     inherit: bool = option(False, Switch(), SEARCH, "children start from their first parent's weights")
     body: str = option("scale", Choice("scale", "segments"), SEARCH, "search scale_legs, or the 8 scales of legs")
@@ -42,13 +98,29 @@ class EvolveConfig(ExecutorSettings, TrainConfig):
     )
     genes: Table = option(TUNED, GeneTable(), SEARCH, "the search space")
 
+    shared_policy: bool = option(False, Switch(), SHARED, "one training, of a policy that is told its body")
+    warmup_share: float | None = option(None, Number(0, 1), SHARED, "the share of total_steps before the search")
+    search_share: float | None = option(None, Number(0, 1), SHARED, "the share of total_steps at which it ends")
+    candidate_episodes: int | None = option(None, whole(1, 64), SHARED, "episodes that give a candidate its fitness")
+    centre_rate: float | None = option(None, Number(0.01, 1), SHARED, "cma: the share of each move that is made")
+    islands: int | None = option(
+        None, whole(1, 1000), SHARED, "independent searches, a worker each (default: 1, or on Dask one a thread)"
+    )
+
+    confirm_seeds: int = option(0, whole(0, 1000), PROOF, "fresh trainings of each of the winner and the baseline")
+    confirm_steps: int | None = option(
+        None, whole(1, MOST_STEPS), PROOF, "steps of each (default: as many as the winner had)"
+    )
+    confirm_episodes: int = option(50, whole(1, 10**6), PROOF, "episodes on Box2D that score each")
+    effect_seeds: int = option(0, whole(0, 1000), PROOF, "such trainings for each gene, put back to stock")
+
     total_steps: int | None = option(  # type: ignore[assignment]
-        None, whole(1, MOST_STEPS), RUN, "start no generation once the candidates have had this many steps"
+        None, whole(1, MOST_STEPS), RUN, "start no generation after this many steps; a shared policy's whole budget"
     )
     max_seconds: float | None = option(
         None, Number(0.001, 1e9), RUN, "seconds for this call, with the final training, the baseline and the scoring"
     )
-    stop_when_solved: bool = option(False, Switch(), RUN, "start no generation once a fitness is above 300")
+    stop_when_solved: bool = option(False, Switch(), RUN, "start no generation once a mean return is above 300")
     step_test: int | None = option(  # type: ignore[assignment]
         None, whole(1, 1e9), TESTING, "iterations between the tester's checks (default: four checks a candidate)"
     )
@@ -60,19 +132,21 @@ class EvolveConfig(ExecutorSettings, TrainConfig):
     def tuned_defaults(cls, given: Mapping[str, Any]) -> dict[str, Any]:
         chosen = {name: field.default for name, field in cls.model_fields.items()} | dict(given)
         training = TrainConfig.tuned_defaults(given)
+        shared = _shared_policy_defaults(given, chosen, training) if chosen["shared_policy"] else {}
+        chosen = chosen | shared | dict(given)
         steps = chosen["steps_per_candidate"] or round(CANDIDATE_SHARE * training["total_steps"])
         population = chosen["population"]
-        elites = {"ga": max(population // 4, 1), "cma": min(population - 2, 1), "nsga2": population // 2}
+        elites = {"cma": 0 if shared else min(population - 2, 1), "nsga2": population // 2, "map_elites": 0}
         near_a_body = chosen["body"] == "segments" and "legs" in given
         kept = {name: value for name, value in training.items() if name not in (*WHOLE_RUN, "step_test")}
         return kept | ExecutorSettings.tuned_defaults(given) | {
             "steps_per_candidate": steps,
             "final_steps": min(FINAL_MULTIPLE * steps, MOST_STEPS),
-            "elites": elites[chosen["strategy"]],
+            "elites": elites.get(chosen["strategy"], max(population // 4, 1)),
             # A policy is brittle across bodies, so weights that are handed on need a body like their own.
             "body_spread": 0.04 if "load" in given else 0.1 if near_a_body else 0.25,
             "body_mutation": 0.04 if chosen["inherit"] or "load" in given else 0.1,
-        }  # fmt: skip
+        } | shared  # fmt: skip
 
     @classmethod
     def build(cls, values: Mapping[str, Any]) -> Self:
@@ -94,6 +168,20 @@ class EvolveConfig(ExecutorSettings, TrainConfig):
     def gene_list(self) -> list[Gene]:
         return [Gene(name, **entry) for name, entry in self.genes.items()]
 
+    @property
+    def identity(self) -> list[Any]:
+        """What a checkpoint must agree with."""
+        return [self.genes, self.strategy, self.population]
+
+    @property
+    def user_code(self) -> list[UserCode]:
+        return [value for _, value in self if isinstance(value, UserCode)]
+
+    @property
+    def placement(self) -> dict[str, Any]:
+        """For one training that has this whole machine."""
+        return {"workers": len(self.gpu_ids) if self.on_gpu else self.workers, "gpu_ids": self.gpu_ids}
+
     def training(self, **options: Any) -> TrainConfig:
         """One training, on one worker and with no final test. Tuned defaults follow the options."""
         return TrainConfig.build(self._shared | {"workers": 1, "test_episodes": 0} | options)
@@ -111,12 +199,29 @@ class EvolveConfig(ExecutorSettings, TrainConfig):
             raise InputError(f"elites must be fewer than the population of {self.population}")
         if self.first_steps is not None and not self.inherit:
             raise InputError("first_steps needs --inherit: without it, all candidates must have the same steps")
-        if self.objective != "leg_area" and self.strategy != "nsga2":
-            raise InputError("objective needs --strategy nsga2")
+        for name, (other, value) in NEEDS.items():
+            if getattr(self, name) != type(self).model_fields[name].default and getattr(self, other) != value:
+                raise InputError(f"{name} needs --{other} {value}".removesuffix(" True"))
+        if len(set(self.measures)) < 2:
+            raise InputError("measures takes two different ones")
+        if self.shared_policy:
+            self._check_shared_policy()
         for name in self.genes.keys() & set(NETWORK_SHAPE) if self.inherit else ():
             raise InputError(f"{name} cannot be a gene with --inherit: weights fit only one shape of network")
         self.training()
         self._extremes()
+
+    def _check_shared_policy(self) -> None:
+        for gene in self.gene_list:
+            if not gene.is_body:
+                raise InputError(f"{gene.name} cannot be a gene with --shared_policy: one training has one {gene.name}")
+        for name in ("inherit", "network", "halving_rounds", "scale_range"):
+            if getattr(self, name):
+                raise InputError(f"{name} cannot be used with --shared_policy")
+        if self.curriculum in ("legs", "both"):
+            raise InputError(f"curriculum {self.curriculum} cannot be used with --shared_policy, which sets the legs")
+        if (self.warmup_share or 0) > (self.search_share or 0):
+            raise InputError(f"warmup_share must not be above search_share, which is {self.search_share:g}")
 
     def plain(self) -> dict[str, Any]:
         """Less the genes and the defaults that follow them, which would be fixed if they were read back."""

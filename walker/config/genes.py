@@ -15,6 +15,12 @@ from walker.physics.body import Physics
 SEGMENTS = tuple(f"legs_{number}" for number in range(1, 9))
 LEG_GENES, PHYSICS_GENES = ("scale_legs", *SEGMENTS), Physics._fields
 SCALE_BOUNDS, SEGMENT_BOUNDS = (0.6, 1.6), (0.25, 1.75)
+DEFAULT_FACTORS = {
+    "lr": (1 / 2, 2),
+    "final_effort_weight": (2 / 3, 3),
+    "final_std_floor": (1 / 3, 4 / 3),
+    "speed_limit": (0.9, 1.4),
+}
 SPACING = Choice("linear", "log", "integer", "choice")
 Table = dict[str, dict[str, Any]]
 
@@ -123,15 +129,16 @@ def _between(low: float, high: float, scale: str = "linear") -> dict[str, Any]:
 
 
 def default_genes(tuned: Mapping[str, Any]) -> Table:
-    """Bounds around the learner's tuned values. For gamma and tau, half and twice the horizon."""
-    lr, entropy, steps = tuned["lr"], tuned["entropy_coef"], tuned["num_steps"]
-    horizons = {name: _between(max(2 * tuned[name] - 1, 0), (1 + tuned[name]) / 2) for name in ("gamma", "tau")}
-    return {
-        "lr": _between(lr / 3, min(lr * 3, 1), "log"),
-        **horizons,
-        "entropy_coef": _between(entropy / 3, min(entropy * 3, 1), "log") if entropy else _between(0, 0.01),
-        "num_steps": {"scale": "log", "low": max(steps // 2, 1), "high": min(steps * 2, 10_000)},
-    }
+    """Bounds around the tuned values of the settings that move a score most: the effort and noise schedules."""
+    if tuned["shared_policy"]:
+        return {}
+    genes = {}
+    for name, (least, most) in DEFAULT_FACTORS.items():
+        kind = TrainConfig.kind_of(name)
+        assert isinstance(kind, Number)
+        low, high = max(tuned[name] * least, kind.low), min(tuned[name] * most, kind.high)
+        genes[name] = _between(low, high, "log" if low else "linear")
+    return genes
 
 
 def body_genes(table: Table, chosen: Mapping[str, Any]) -> Table:
@@ -149,7 +156,8 @@ def body_genes(table: Table, chosen: Mapping[str, Any]) -> Table:
         raise InputError(f"genes has {name}, but with body {chosen['body']} the body's genes are {', '.join(names)}")
     # Rounded inwards, so that a bound times a factor is still a legal scale.
     least, most = math.ceil(1e4 * SCALE.low / min(factors)) / 1e4, math.floor(1e4 * SCALE.high / max(factors)) / 1e4
-    usual = table.get("legs", _between(min(max(low, least), most), min(max(high, least), most)))
+    spacing = "log" if chosen["shared_policy"] else "linear"
+    usual = table.get("legs", _between(min(max(low, least), most), min(max(high, least), most), spacing))
     return {name: table.get(name, usual) for name in names}
 
 

@@ -1,102 +1,107 @@
-"""After the search: choose the winner on fresh terrains, train it on, train the baseline, and score both."""
+"""After the search: train the winner on, train the baseline and the confirmation, and score them all."""
 
-from collections.abc import Callable
-from concurrent.futures import Future
+from collections.abc import Callable, Mapping
 from typing import Any
 
-from walker.config.course import CourseSettings
-from walker.errors import RunError
-from walker.evaluation.judge import EPISODES_PER_JOB, Episode, play_seeds, summarise
-from walker.evaluation.statistics import baseline_verdict
+from walker.evaluation.judge import summarise
+from walker.evolution.confirmation import Confirmation, baseline_key, unconfirmed_verdict
+from walker.evolution.finalists import trained_on
+from walker.evolution.finding import Finding, Winner
+from walker.evolution.gene_effects import NOT_MEASURED
 from walker.evolution.job_factory import JobFactory
-from walker.evolution.search import Search
+from walker.evolution.jobs import Evaluate, Job
+from walker.evolution.scorer import Scorer
+from walker.evolution.space import body_of
 from walker.evolution.store import Store
-from walker.evolution.strategies import Candidate
-from walker.execution.executors import JobExecutor
-from walker.execution.supervisor import JobContext, JobResult
-from walker.runs.folder import RunFolder
 from walker.runs.logs import Log
-from walker.support.files import write_atomically
 
-WINNER, BASELINE = "best", "baseline"  # the names of their models
-
-
-def score_seeds(context: JobContext, model: bytes, course: dict[str, Any], seeds: range) -> list[Episode]:
-    return play_seeds(model, course, seeds)
+NOT_OF_A_TRAINING = ("log_dir", "model_dir", "logger", "workers", "gpu_ids", "test_episodes")
 
 
 class FinalEvaluation:
-    """Its jobs' keys hold all that sets their outcome, so a resumed run repeats none and mistakes none."""
+    """After `run`, `winner` and `baseline` hold the models that were scored."""
 
-    def __init__(self, run: RunFolder, terms: JobFactory, search: Search, store: Store, executor: JobExecutor) -> None:
-        self._run, self._terms, self._search, self._store, self._executor = run, terms, search, store, executor
-        self._scoring: dict[tuple[str, int], Future[JobResult]] = {}
+    def __init__(self, factory: JobFactory, store: Store, scorer: Scorer, finding: Finding) -> None:
+        self._factory, self._config, self._store, self._scorer = factory, factory.config, store, scorer
+        self.winner, self._facts, self._final_steps, self.baseline = finding
+        self._options, self._stock = factory.space.options_for(self.winner.genes), factory.space.baseline_body
+        lineage_steps = self.winner.lineage_steps + self._final_steps
+        self._confirmation = Confirmation(factory, self.winner.id, self.winner.genes, lineage_steps)
+        # A shared policy's baseline would cost as much as its search, so a confirmation's first stands in for it.
+        stands_in = self._config.shared_policy and self._config.confirm_seeds and self.baseline is None
+        self._baseline_steps = self._facts.get(
+            "baseline_steps", self._confirmation.steps if stands_in else lineage_steps
+        )
+        self._final_key = f"final-{self.winner.id}-{lineage_steps}"
+        self._fresh: dict[str, bytes] = {}
 
-    def _choose(self, log: Log) -> Candidate:
-        finalists = {f"finalist-{each.id}": each for each in self._search.finalists}
-        jobs = {
-            key: self._terms.final_test(turn, each.genome, self._store.model(each.id))
-            for turn, (key, each) in enumerate(finalists.items())
-        }
-        tested = []
-        for key, outcome in sorted(self._store.outcomes(jobs)):
-            if outcome.fitness is not None:
-                tested.append(finalists[key]._replace(fitness=outcome.fitness))
-                log.info(f"Candidate {finalists[key].id} on fresh terrains: fitness {outcome.fitness:.1f}")
-        if not tested:
-            raise RunError(f"every candidate failed; the causes are in {self._run.logs / 'rank_0.log'}")
-        return max(tested, key=lambda candidate: candidate.fitness)
+    def _jobs(self, on_all_workers: bool) -> dict[str, Job]:
+        """The longest first, so that the workers end together."""
+        factory, jobs = self._factory, {}
+        if self.baseline is None:
+            options = self._stock | (self._config.placement if on_all_workers else {})
+            jobs[baseline_key(self._baseline_steps)] = factory.fresh_training(1, options, self._baseline_steps)
+        if self._final_steps:
+            jobs[self._final_key] = factory.final_training(0, self._options, self.winner.model, self._final_steps)
+        jobs |= self._confirmation.jobs
+        return dict(sorted(jobs.items(), key=lambda item: -(item[1].training or {})["total_steps"]))
 
-    def _publish(self, name: str, key: object, body: dict[str, Any]) -> None:
-        """Save a model, and start scoring it beside whatever is still training."""
-        model, settings = self._store.model(key), self._terms.config.training(**body).plain()
-        write_atomically(self._run.models / f"{name}.pt", model)
-        course = {option: value for option, value in settings.items() if option in CourseSettings.model_fields}
-        seeds = range(self._terms.config.test_episodes)
-        for start in seeds[::EPISODES_PER_JOB]:
-            chunk = seeds[start : start + EPISODES_PER_JOB]
-            self._scoring[name, start] = self._executor.submit(score_seeds, model, course, chunk)
-
-    def _scores(self, tick: Callable[[], None]) -> dict[str, dict[str, Any]]:
-        played: dict[str, list[Episode]] = {WINNER: [], BASELINE: []}
-        for (name, _), answer in sorted(self._executor.finished(self._scoring, tick)):
-            if answer.value is None:
-                raise RunError(f"scoring {name}.pt on Box2D failed: {answer.cause}")
-            played[name] += answer.value
-        return {name: summarise(episodes) for name, episodes in played.items()}
-
-    def run(self, final_steps: int, log: Log, tick: Callable[[], None]) -> dict[str, Any]:
-        terms, space, winner = self._terms, self._terms.space, self._choose(log)
-        body, fitness, steps = space.body(winner.genome), winner.fitness, self._search.standing.steps
-        lineage_steps, final = winner.lineage_steps + final_steps, f"final-{winner.id}-{final_steps}"
-        jobs = {f"baseline-{lineage_steps}": terms.baseline(lineage_steps)}
-        if final_steps:
-            jobs[final] = terms.final_training(winner.genome, self._store.model(winner.id), final_steps)
-        else:
-            self._publish(WINNER, winner.id, body)
-        for key, outcome in self._store.outcomes(jobs):
-            steps += outcome.steps
-            if outcome.fitness is not None:
-                log.info(f"The {key.partition('-')[0]} training, on the same terrains: fitness {outcome.fitness:.1f}")
-            if key == final:
-                fitness = fitness if outcome.fitness is None else max(fitness, outcome.fitness)
-                self._publish(WINNER, final if fitness > winner.fitness else winner.id, body)
+    def run(self, log: Log, tick: Callable[[], None], in_this_process: Evaluate) -> dict[str, Any]:
+        config, scorer, steps = self._config, self._scorer, self._facts["steps"]
+        alone = config.is_local and config.shared_policy and not self._confirmation.jobs
+        if not self._final_steps:
+            scorer.request(self.winner.model, self._options, config.test_episodes)
+        if self.baseline is not None:
+            scorer.request(self.baseline, self._stock, config.test_episodes)
+        for key, outcome in self._store.outcomes(self._jobs(alone), in_this_process if alone else None):
+            is_baseline = key == baseline_key(self._baseline_steps) and self.baseline is None
+            if key == self._final_key or is_baseline:
+                steps += outcome.steps
+                shown = "failed" if outcome.fitness is None else f"fitness {outcome.fitness:.4g}"
+                log.info(f"The {key.partition('-')[0]} training, on the same terrains: {shown}")
+            if key == self._final_key:
+                self.winner = trained_on(self.winner, outcome, self._store, key, self._final_steps)
+                scorer.request(self.winner.model, self._options, config.test_episodes)
             elif outcome.fitness is not None:
-                self._publish(BASELINE, key, terms.baseline_body)
-        scores = self._scores(tick)
-        result = scores[WINNER] | {
-            "steps": steps,
-            "fitness": fitness,
-            "generations": self._search.standing.generation,
-            "genes": space.names,
+                self._fresh[key] = model = self._store.model(key)
+                if is_baseline:
+                    self.baseline = model
+                    scorer.request(model, self._stock, config.test_episodes)
+                if key in self._confirmation.jobs:
+                    scorer.request(model, self._confirmation.options[key], config.confirm_episodes)
+        scorer.wait(tick)
+        return self._result(self.winner) | {"steps": steps}
+
+    def _settings(self, options: Mapping[str, Any], steps: int) -> dict[str, Any]:
+        settings = self._config.training(**options, total_steps=steps).plain()
+        return {name: value for name, value in settings.items() if name not in NOT_OF_A_TRAINING}
+
+    def _result(self, winner: Winner) -> dict[str, Any]:
+        config, played, body = self._config, self._scorer.episodes, body_of(self._options)
+        ours = summarise(played(winner.model, config.test_episodes), body.physics)
+        theirs = summarise(played(self.baseline, config.test_episodes))
+        result = self._confirmation.reversions.result({}, NOT_MEASURED) | self._facts | ours
+        result |= {
+            "fitness": winner.fitness,
+            "shared_policy": config.shared_policy,
+            "genes": list(winner.genes),
             "best_candidate": winner.id,
-            "best_genes": space.values(winner.genome),
-            "legs": list(space.legs(winner.genome)),
-            "lineage": self._search.lineage(winner.id),
-            "lineage_steps": lineage_steps,
-            **{f"baseline_{name}": scores[BASELINE][name] for name in ("score", "score_std", "episode_scores")},
-            "verdict": baseline_verdict(*(scores[name]["episode_scores"] for name in (WINNER, BASELINE))),
+            "best_genes": winner.genes,
+            "legs": list(body.legs),
+            "lineage": winner.lineage,
+            "lineage_steps": winner.lineage_steps,
+            **{
+                f"baseline_{name}": theirs[name] for name in ("score", "score_std", "episode_scores", "episode_endings")
+            },
+            "baseline_steps": self._baseline_steps,
+            "winner_settings": self._settings(self._options, winner.lineage_steps),
+            "baseline_settings": self._settings(self._stock, winner.lineage_steps),
+            "confirmation": None,
+            "verdict": unconfirmed_verdict(ours, theirs),
         }
-        if front := self._search.front:
-            result |= {"objective": terms.config.objective, "pareto_front": [candidate.id for candidate in front]}
+        result |= self._confirmation.result(
+            lambda key: summarise(played(self._fresh.get(key), config.confirm_episodes))
+        )
+        if config.fitness != "return":
+            result["verdict"] += " The search selected by its own fitness, not by this score."
         return result

@@ -1,19 +1,21 @@
 """One evaluation, as a worker does it. Plain values go in and come out, so workers need no shared disk."""
 
-import math
 from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-from walker.agent.policy import network_of
+from walker.agent.batched import network_of
 from walker.config.training import TrainConfig
 from walker.errors import RunError
-from walker.execution.executors import JobExecutor, LocalExecutor
-from walker.execution.gpu_groups import groups, run_group
+from walker.evaluation.fitness import fitness_function
+from walker.evolution.outcome import Outcome, measured
+from walker.execution.executors import JobExecutor
 from walker.execution.supervisor import JobContext, JobResult
-from walker.physics import state
 from walker.runs.folder import RunFolder
 from walker.runs.models import unpack_model
 from walker.runs.tables import read_rows
+from walker.support.observer import Observer, Progress
 from walker.training.session import Trial
 from walker.training.simulators import device_of, draw_seeds
 from walker.training.tester import play_episodes
@@ -35,20 +37,6 @@ class Job(NamedTuple):
     episodes: int
 
 
-class Outcome(NamedTuple):
-    """With no fitness, it failed. `halfway` is its best check up to the point where losers are stopped."""
-
-    fitness: float | None = None
-    energy: float | None = None
-    steps: int = 0
-    halfway: float | None = None
-    stopped: bool = False
-    seconds: float = 0.0
-    troubles: tuple[str, ...] = ()
-    log: str = ""
-    model: bytes | None = None
-
-
 Evaluate = Callable[[Mapping[str, Job]], Iterator[tuple[str, Outcome]]]
 
 
@@ -60,7 +48,9 @@ def _merged_logs(run: RunFolder) -> str:
 def _train(context: JobContext, job: Job, training: TrainConfig) -> Outcome:
     run = RunFolder(context.folder, context.folder, "train")
     try:
-        result = train_in(run, training, unpack_model(job.model) if job.model else None, context, job.trial)
+        start = unpack_model(job.model, training.network) if job.model else None
+        # A job is never resumed, and a checkpoint of thousands of walkers would hold up a whole GPU.
+        result = train_in(run, training, start, context, job.trial._replace(resumable=False))
     except RunError as error:  # its log shows what led up to this
         return Outcome(troubles=(str(error),), log=_merged_logs(run))
     rows = read_rows(run.logs / "metrics.csv")
@@ -80,42 +70,14 @@ def run_job(context: JobContext, job: Job) -> Outcome:
     if outcome.troubles or model is None:
         return outcome
     test = TrainConfig.build(job.test)
-    network = network_of(unpack_model(model)).to(device_of(test))
-    ends = play_episodes(network, test, draw_seeds(job.episodes, job.trial.test_seed, FITNESS)).astype(float)
-    fitness, energy = (float(ends[:, column].mean()) for column in (state.EPISODE_RETURN, state.EPISODE_EFFORT))
-    return outcome._replace(fitness=fitness, energy=energy)
+    network = network_of(unpack_model(model, test.network)).to(device_of(test))
+    ends = play_episodes(network, test, draw_seeds(job.episodes, job.trial.test_seed, FITNESS))
+    return measured(outcome, ends, test.walker_body, fitness_function(test.fitness))
 
 
-def settled(outcome: Outcome) -> Outcome:
-    """A fitness that is not a number is a failure."""
-    if outcome.fitness is None or math.isfinite(outcome.fitness + (outcome.energy or 0)):
-        return outcome
-    return outcome._replace(fitness=None, energy=None, troubles=(*outcome.troubles, "its fitness is not finite"))
-
-
-def _outcome_of(answer: JobResult) -> Outcome:
-    outcome: Outcome = answer.value or Outcome()
-    return outcome._replace(seconds=answer.seconds, troubles=answer.troubles + outcome.troubles)
-
-
-def _evaluate_on_gpus(
-    executor: JobExecutor, tick: Callable[[], None], jobs: Mapping[str, Job]
-) -> Iterator[tuple[str, Outcome]]:
-    """The jobs of a GPU share a process, for only then does their work overlap."""
-    by_gpu: dict[int, list[str]] = {}
-    for key, job in jobs.items():
-        by_gpu.setdefault(job.test["gpu_ids"][0], []).append(key)
-    at_least = 1 if isinstance(executor, LocalExecutor) else -(-executor.size // len(by_gpu))
-    # A job is never resumed, and a checkpoint of thousands of walkers would hold up its whole group.
-    light = {key: job._replace(trial=job.trial._replace(resumable=False)) for key, job in jobs.items()}
-    futures = {
-        tuple(group): executor.submit(run_group, run_job, [light[key] for key in group])
-        for keys in by_gpu.values()
-        for group in groups(keys, at_least)
-    }
-    for group, whole in executor.finished(futures, tick):
-        for key, own in zip(group, whole.value or [JobResult(None, whole.seconds)] * len(group), strict=True):
-            yield key, _outcome_of(own._replace(troubles=whole.troubles + own.troubles))
+def _outcome_of(result: JobResult) -> Outcome:
+    outcome: Outcome = result.value or Outcome()
+    return outcome._replace(seconds=result.seconds, troubles=result.troubles + outcome.troubles)
 
 
 def evaluator(executor: JobExecutor, tick: Callable[[], None]) -> Evaluate:
@@ -123,8 +85,30 @@ def evaluator(executor: JobExecutor, tick: Callable[[], None]) -> Evaluate:
 
     def evaluate(jobs: Mapping[str, Job]) -> Iterator[tuple[str, Outcome]]:
         if any(job.test["gpu_ids"][0] >= 0 for job in jobs.values()):
-            return _evaluate_on_gpus(executor, tick, jobs)
-        answers = executor.finished({key: executor.submit(run_job, job) for key, job in jobs.items()}, tick)
-        return ((key, _outcome_of(answer)) for key, answer in answers)
+            results = executor.run_on_gpus(run_job, jobs, lambda job: job.test["gpu_ids"][0], tick)
+        else:
+            results = executor.finished({key: executor.submit(run_job, job) for key, job in jobs.items()}, tick)
+        return ((key, _outcome_of(result)) for key, result in results)
+
+    return evaluate
+
+
+class _ObservedContext(JobContext):
+    def __init__(self, folder: Path, observer: Observer) -> None:
+        super().__init__(folder)
+        self._observer = observer
+
+    def progress(self, progress: Progress) -> None:
+        self._observer.progress(progress._replace(task="training the baseline"))
+
+
+def evaluator_in_this_process(observer: Observer) -> Evaluate:
+    """For a training that has workers of its own."""
+
+    def evaluate(jobs: Mapping[str, Job]) -> Iterator[tuple[str, Outcome]]:
+        for key, job in jobs.items():
+            with TemporaryDirectory() as folder:
+                outcome = run_job(_ObservedContext(Path(folder), observer), job)
+            yield key, outcome
 
     return evaluate

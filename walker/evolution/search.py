@@ -1,201 +1,126 @@
-"""The generation loop's one step, and the checkpoint that follows it."""
+"""The search in which each candidate is a training: one generation, and the checkpoint that follows it."""
 
-import math
 import time
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
-from statistics import fmean, median, pstdev
+from statistics import median
 from typing import Any
 
-from walker.errors import InputError
-from walker.evolution.job_factory import BREEDING, JobFactory
-from walker.evolution.jobs import Job, Outcome
-from walker.evolution.space import Genome
+from walker.config.evolution import EvolveConfig
+from walker.envs.courses import SOLVED_SCORE
+from walker.evolution.breeder import Breeder, Generation
+from walker.evolution.checkpoint import load_checkpoint, save_checkpoint
+from walker.evolution.job_factory import JobFactory
+from walker.evolution.jobs import Job
+from walker.evolution.outcome import Outcome
 from walker.evolution.store import Store
-from walker.evolution.strategies import Candidate, Child, Nsga2, make_strategy, seeded
-from walker.physics.body import leg_area
-from walker.runs import archive
+from walker.evolution.strategies import Candidate
+from walker.evolution.tables import CANDIDATES, Tables, write_cells
 from walker.runs.folder import RunFolder
 from walker.runs.logs import Log
-from walker.runs.tables import append_rows, read_rows
+from walker.runs.tables import read_rows
 from walker.support.files import cut_back, write_atomically
 
-KIND = "checkpoint of an evolution"
-CANDIDATES, GENERATIONS = "candidates.csv", "generations.csv"
-GENERATION_COLUMNS = ("generation", "best", "mean", "spread", "seconds")
-MEASURES = ("fitness", "status", "seconds", "steps", "energy", "leg_area", "legs")
 FINALISTS = 3
 
 
-@dataclass
-class SearchState:
-    """How far the search has come. `bar` is the fitness that a candidate must reach by halfway."""
+def finalists_of(breeder: Breeder, config: EvolveConfig) -> list[Candidate]:
+    return breeder.fittest(max(FINALISTS, 2**config.halving_rounds))
 
-    generation: int = 0
-    steps: int = 0
-    seconds: float = 0.0
-    seconds_per_step: float = 0.0
-    bar: float = -math.inf
+
+def models_needed(breeder: Breeder, config: EvolveConfig) -> set[int]:
+    parents = breeder.parents if config.inherit else []
+    return {candidate.id for candidate in (*breeder.elites, *finalists_of(breeder, config), *breeder.kept, *parents)}
 
 
 class Search:
     """It goes on from the run's checkpoint, if there is one."""
 
-    def __init__(self, run: RunFolder, terms: JobFactory, store: Store, log: Log, tester_log: Log) -> None:
-        self._run, self._terms, self._store, self._log, self._tester_log = run, terms, store, log, tester_log
-        self._config, self._space = terms.config, terms.space
-        self._strategy = make_strategy(self._config, self._space)
-        self.standing, self._clock = SearchState(), time.monotonic()
-        self.ranked: list[Candidate] = []  # the latest generation in which any succeeded, best first
-        self.finished: dict[str, Outcome] = {}  # of the generation under way
-        saved = archive.load(run.checkpoint, KIND) if run.checkpoint.exists() else None
-        if saved:
-            if saved["space"] != self._identity():
-                raise InputError(f"{run.logs / 'config.toml'} has other genes, strategy or population than the run had")
-            self.standing, self.ranked = (
-                SearchState(**saved["standing"]),
-                [Candidate(*each) for each in saved["ranked"]],
-            )
-            self._strategy.restore(saved["strategy"])
-        for name in (CANDIDATES, GENERATIONS):  # rows written after the checkpoint are about to be written again
-            cut_back(run.logs / name, saved["sizes"][name] if saved else 0)
-        self._publish_best()
-
-    def _identity(self) -> list[Any]:
-        return [self._config.genes, self._config.strategy, self._config.population]
+    def __init__(self, run: RunFolder, factory: JobFactory, store: Store, log: Log, tester_log: Log) -> None:
+        self._run, self._factory, self.store, self._log, self._tester_log = run, factory, store, log, tester_log
+        self._config, self._tables = factory.config, Tables(run.logs, factory.space)
+        self.breeder, self._clock = Breeder(factory.space, factory.config), time.monotonic()
+        self.state, self._sizes = load_checkpoint(run, self._config, self.breeder)
+        self.finished: dict[int, Outcome] = {}  # of the generation under way
+        self.log_path = run.logs / "rank_0.log"
+        self._has_winner = (run.logs / "result.json").exists()
+        for name, size in self._sizes.items():  # rows written after the checkpoint are about to be written again
+            cut_back(run.logs / name, size)
+        self._publish()
 
     @property
     def seconds(self) -> float:
-        return self.standing.seconds + time.monotonic() - self._clock
-
-    @property
-    def elites(self) -> list[Candidate]:
-        return [candidate for candidate in self.ranked if not candidate.stopped][: self._config.elites]
-
-    @property
-    def parents(self) -> list[Candidate]:
-        return self.ranked[: max(self._config.population // 2, self._config.elites)]
+        return self.state.seconds + time.monotonic() - self._clock
 
     @property
     def finalists(self) -> list[Candidate]:
-        return sorted(self.ranked, key=lambda candidate: (-candidate.fitness, candidate.id))[:FINALISTS]
-
-    @property
-    def front(self) -> list[Candidate]:
-        """Fittest first; empty unless the strategy has two objectives."""
-        fronts = self._strategy.fronts(self.ranked) if isinstance(self._strategy, Nsga2) else []
-        return sorted(fronts[0], key=lambda candidate: -candidate.fitness) if fronts else []
+        return finalists_of(self.breeder, self._config)
 
     def advance(self) -> dict[str, Any]:
         """Breed, evaluate and save one generation. Returns its row of generations.csv."""
-        config, generation = self._config, self.standing.generation
-        first = generation * config.population
-        elites = dict(enumerate(self.elites, first))
-        with seeded(self._terms.seed(BREEDING, generation)):
-            bred = self._strategy.ask(config.population - len(elites), self.parents)
-        children = dict(enumerate(bred, first + len(elites)))
-        for key, outcome in self._store.outcomes(self._jobs(children, elites)):
-            self.finished[key] = outcome
-        outcomes = {int(key): outcome for key, outcome in self.finished.items()}
-        self.finished = {}
-        self._select(children, elites, outcomes)
-        row = self._write_rows(children, elites, outcomes)
-        self._take_stock([outcomes[id] for id in children])
-        self._save()
+        generation = self.breeder.breed(self.state.generation)
+        for key, outcome in self.store.outcomes(self._jobs(generation)):
+            self.finished[int(key)] = outcome
+            self._tables.add_candidates(generation, {int(key): outcome})
+        outcomes, self.finished = self.finished, {}
+        cut_back(self._run.logs / CANDIDATES, self._sizes[CANDIDATES])  # to write them again, in order
+        self._tables.add_candidates(generation, outcomes)
+        self.breeder.select(generation, outcomes)
+        seconds = time.monotonic() - self._clock
+        self._update_state([outcomes[id] for id in generation.children])
+        row = self._tables.add_generation(generation.number, outcomes, seconds, self.state.steps)
+        self._write_logs(generation, outcomes, row)
+        _, self._sizes = save_checkpoint(self._run, self._config, self.breeder, self.state)
+        self._publish()
+        self.store.keep_only(models_needed(self.breeder, self._config))
         return row
 
-    def _jobs(self, children: Mapping[int, Child], elites: Mapping[int, Candidate]) -> dict[str, Job]:
-        terms, generation, jobs = self._terms, self.standing.generation, {}
+    def _jobs(self, generation: Generation) -> dict[str, Job]:
+        factory, (number, children, elites), jobs = self._factory, generation, {}
         heirs = {id: child.parents[0] for id, child in children.items() if child.parents and self._config.inherit}
-        models = {id: self._store.model(id) for id in {*heirs.values(), *(elite.id for elite in elites.values())}}
+        models = {id: self.store.model(id) for id in {*heirs.values(), *(elite.id for elite in elites.values())}}
         for id, child in children.items():
             parent = models[heirs[id]] if id in heirs else None
-            jobs[str(id)] = terms.candidate(id, generation, child.genome, parent, self.standing.bar)
+            jobs[str(id)] = factory.candidate(id, number, child.genome, parent, self.state.prune_threshold)
         for id, elite in elites.items():  # these are short, so they go last and fill the gaps
-            jobs[str(id)] = terms.retest(id, generation, elite.genome, models[elite.id])
+            jobs[str(id)] = factory.retest(id, number, factory.space.options(elite.genome), models[elite.id])
         return jobs
 
-    def _select(
-        self, children: Mapping[int, Child], elites: Mapping[int, Candidate], outcomes: Mapping[int, Outcome]
-    ) -> None:
-        """An elite keeps its id and its model, and only its new fitness counts."""
-        inherited = {parent.id: parent.lineage_steps for parent in self.ranked if self._config.inherit}
-        alive = []
-        for id, outcome in sorted(outcomes.items()):
-            fitness, energy = outcome.fitness, outcome.energy or 0.0
-            if fitness is not None and id in elites:
-                alive.append(elites[id]._replace(fitness=fitness, energy=energy))
+    def _write_logs(self, generation: Generation, outcomes: Mapping[int, Outcome], row: Mapping[str, Any]) -> None:
+        for id, elite in generation.elites.items():
+            if (fitness := outcomes[id].fitness) is not None:
                 self._tester_log.info(
-                    f"Generation {self.standing.generation}, candidate {elites[id].id} tested again: "
-                    f"fitness {fitness:.1f}, was {elites[id].fitness:.1f}"
+                    f"Generation {generation.number}, candidate {elite.id} tested again: "
+                    f"fitness {fitness:.4g}, was {elite.fitness:.4g}"
                 )
-            elif fitness is not None:
-                genome, parents = children[id]
-                steps = outcome.steps + (inherited.get(parents[0], 0) if parents else 0)
-                alive.append(Candidate(id, genome, fitness, energy, self._area(genome), steps, outcome.stopped))
-        ranked = self._strategy.rank(alive)
-        if order := [candidate.id for candidate in ranked if candidate.id in children]:
-            failed = sorted(children.keys() - set(order))
-            self._strategy.tell([children[id].genome for id in order + failed])
-        self.ranked = ranked or self.ranked
+        shown = "".join(f"{name} {row[name]:.4g}, " for name in ("best", "mean", "spread") if name in row)
+        failed = sum(outcome.fitness is None for outcome in outcomes.values())
+        self._log.info(f"Generation {generation.number}: {shown}{failed} failed")
 
-    def _area(self, genome: Genome) -> float:
-        return leg_area(self._space.legs(genome))
-
-    def _write_rows(
-        self, children: Mapping[int, Child], elites: Mapping[int, Candidate], outcomes: Mapping[int, Outcome]
-    ) -> dict[str, Any]:
-        generation, rows = self.standing.generation, []
-        for id, outcome in sorted(outcomes.items()):
-            genome, parents = children[id] if id in children else (elites[id].genome, (elites[id].id,))
-            status = "elite" if id in elites else "stopped" if outcome.stopped else "ok"
-            row = {"generation": generation, "candidate": id, "parents": " ".join(map(str, parents))}
-            row |= self._space.values(genome) | outcome._asdict()
-            row |= {"status": "failed" if outcome.fitness is None else status, "seconds": round(outcome.seconds, 3)}
-            legs = " ".join(f"{scale:.10g}" for scale in self._space.legs(genome))
-            rows.append(row | {"leg_area": self._area(genome), "legs": legs})
-        columns = ("generation", "candidate", "parents", *self._space.names, *MEASURES)
-        append_rows(self._run.logs / CANDIDATES, columns, rows)
-        row = {"generation": generation, "seconds": round(time.monotonic() - self._clock, 3)}
-        fitnesses = [outcome.fitness for _, outcome in sorted(outcomes.items()) if outcome.fitness is not None]
-        figures = {"best": max(fitnesses), "mean": fmean(fitnesses), "spread": pstdev(fitnesses)} if fitnesses else {}
-        append_rows(self._run.logs / GENERATIONS, GENERATION_COLUMNS, [row | figures])
-        shown = "".join(f"{name} {value:.1f}, " for name, value in figures.items())
-        self._log.info(f"Generation {generation}: {shown}{len(outcomes) - len(fitnesses)} failed")
-        return row | figures
-
-    def _take_stock(self, trained: list[Outcome]) -> None:
-        standing = self.standing
-        standing.generation += 1
-        standing.steps += sum(outcome.steps for outcome in trained)
-        standing.seconds, self._clock = self.seconds, time.monotonic()
+    def _update_state(self, trained: list[Outcome]) -> None:
+        state = self.state
+        state.generation += 1
+        state.steps += sum(outcome.steps for outcome in trained)
+        state.seconds, self._clock = self.seconds, time.monotonic()
         if paces := [outcome.seconds / outcome.steps for outcome in trained if outcome.steps]:
-            standing.seconds_per_step = median(paces)  # a mean would count the start of each process
-        # The bar comes from a finished generation, so it cannot depend on who finishes first.
-        # With two objectives there is none: a low fitness may still be on the front.
+            state.seconds_per_step = median(paces)  # a mean would count the start of each process
+        # The threshold comes from a finished generation, so it cannot depend on who finishes first.
         halfway = [outcome.halfway for outcome in trained if outcome.halfway is not None]
-        if halfway and not isinstance(self._strategy, Nsga2):
-            standing.bar = median(halfway) - self._config.stop_margin
+        if halfway and self.breeder.strategy.prunes:
+            state.prune_threshold = median(halfway) - self._config.stop_margin * self._point(halfway)
 
-    def _save(self) -> None:
-        content = {
-            "space": self._identity(),
-            "standing": asdict(self.standing),
-            "ranked": self.ranked,
-            "strategy": self._strategy.snapshot(),
-            "sizes": {name: (self._run.logs / name).stat().st_size for name in (CANDIDATES, GENERATIONS)},
-        }
-        archive.save(self._run.checkpoint, KIND, content)
-        self._publish_best()
-        self.tidy()
+    def _point(self, fitnesses: list[float]) -> float:
+        """What counts as a point of return: any other fitness is scaled as if its size or its range were 300."""
+        if self._config.fitness == "return":
+            return 1.0
+        return max(abs(median(fitnesses)), max(fitnesses) - min(fitnesses)) / SOLVED_SCORE
 
-    def _publish_best(self) -> None:
-        if self.ranked:
-            write_atomically(self._run.best_model, self._store.model(self.finalists[0].id))
-
-    def tidy(self) -> None:
-        kept = [*self.elites, *self.finalists, *self.front, *(self.parents if self._config.inherit else [])]
-        self._store.keep_only([candidate.id for candidate in kept])
+    def _publish(self) -> None:
+        """A finished run's best.pt stands until there is another winner."""
+        if self.finalists and not self._has_winner:
+            write_atomically(self._run.best_model, self.store.model(self.finalists[0].id))
+        showcase = self.breeder.showcase()
+        write_cells(self._run.models, showcase, self.store.model)
+        self._tables.write_archive(showcase)
 
     def lineage(self, id: int) -> list[int]:
         """The candidates whose training went into this one's weights, oldest first."""

@@ -1,0 +1,76 @@
+"""The verdict, the genes' effects, and successive halving."""
+
+import json
+
+import pytest
+
+from tests.conftest import flags
+from tests.evolution.conftest import LEAST
+from walker.config.evolution import EvolveConfig
+from walker.config.genes import SEGMENTS, change_in_words, gene_label
+from walker.evolution.confirmation import Confirmation
+from walker.evolution.gene_effects import Reversions
+from walker.evolution.job_factory import JobFactory
+from walker.evolution.space import body_of
+
+
+def result_in(tmp_path):
+    return json.loads((tmp_path / "logs/run/result.json").read_text())
+
+
+def test_genes_in_words():
+    assert [gene_label("legs_3"), gene_label("legs_6")] == ["first shin width", "second thigh length"]
+    assert change_in_words("legs_2", 1.3, 1, SEGMENTS[:4]) == "thighs 30% longer"
+    assert change_in_words("legs_7", 0.5, 2) == "second shin 75% thinner"
+    assert change_in_words("motor_speed", 0.8, 1) == "motor speed 20% lower"
+
+
+def test_a_gene_is_put_back_on_both_legs_as_the_scale_in_force():
+    config = EvolveConfig.build({"body": "segments", "symmetric": True, "scale_legs": 0.5, "genes": {}})
+    reversions = Reversions(JobFactory(config, None), dict(zip(SEGMENTS, (1.0, 1.6, 2.0, 0.8), strict=False)))
+    assert list(reversions.options) == ["legs_1", "legs_2", "legs_4"]
+    assert body_of(reversions.options["legs_2"]).legs == (0.5, 1, 1, 0.4) * 2
+
+
+def test_the_confirmation_worked_by_hand():
+    config = EvolveConfig.build({"genes": {}, "confirm_seeds": 3, "effect_seeds": 3, "confirm_steps": 99})
+    confirmation = Confirmation(JobFactory(config, None), 7, {"scale_legs": 1.3}, 1000)
+    trainings = [job.training for job in confirmation.jobs.values()]
+    assert [(each["scale_legs"], each["total_steps"]) for each in trainings] == [(1.3, 99)] * 3 + [(1, 99)] * 6
+    assert len({each["seed"] for each in trainings[:3]}) == 3
+    scores = dict(zip(confirmation.jobs, (340, 341, 342, 330, 331, 332, 336, 337, 338), strict=True))
+
+    def summary_of(key):
+        endings = ["fell" if scores[key] == 330 else "finished"]
+        return {"score": scores[key], "episodes": 1, "episode_scores": [scores[key]], "episode_endings": endings}
+
+    result = confirmation.result(summary_of)
+    found, margin = result["confirmation"], 2.776445 * (2 / 3) ** 0.5  # Student's t with 4 degrees of freedom
+    assert (found["low"], found["high"], found["confirmed"]) == pytest.approx((10 - margin, 10 + margin, True))
+    assert (found["winner"]["median"], found["baseline"]["fall_rate"]) == pytest.approx((341, 1 / 3))
+    assert "beyond noise" in result["verdict"]
+    assert "fell in 33.3%" in result["verdict"]
+    (effect,) = result["gene_effects"]
+    assert (effect["words"], effect["effect"], effect["low"]) == ("legs 30% larger", 4, pytest.approx(4 - margin))
+
+
+def test_confirmation_is_added_to_a_finished_run_without_redoing_anything(cli, tmp_path, inline):
+    done = cli("evolve", *flags(**LEAST))
+    first, best = result_in(tmp_path), (tmp_path / "models/run/best.pt").read_bytes()
+    assert first["confirmation"] is None
+    assert all(word in done.out for word in ("unconfirmed", "median", "fell in", "were not measured"))
+    inline.trainings.clear()
+    assert cli("evolve", "--resume", "run", "--confirm_seeds", 2, "--confirm_episodes", 1).status == 0
+    result = result_in(tmp_path)
+    assert [each["total_steps"] for each in inline.trainings] == [256] * 3  # the baseline's own is the fourth
+    assert {name: inline.trainings[0][name] for name in first["genes"]} == first["best_genes"]
+    assert result["confirmation"]["baseline"]["scores"][0] == first["baseline_episode_scores"][0]
+    assert "over 2 and 2 trainings" in result["verdict"]
+    assert (tmp_path / "models/run/best.pt").read_bytes() == best
+
+
+def test_successive_halving_shares_out_the_final_steps(cli, tmp_path, inline):
+    options = LEAST | {"population": 4, "halving_rounds": 2, "final_steps": 192, "test_episodes": 0}
+    assert cli("evolve", *flags(**options)).status == 0
+    assert [each["total_steps"] for each in inline.trainings] == [128] * 4 + [64] * (4 + 2) + [320, 64]
+    assert (result_in(tmp_path)["lineage_steps"], result_in(tmp_path)["steps"]) == (320, 512 + 7 * 64 + 320)

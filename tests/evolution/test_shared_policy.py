@@ -1,0 +1,166 @@
+"""One policy for all candidates: its population on a known function, and real trainings at tiny budgets."""
+
+import json
+
+import numpy as np
+import pytest
+import torch
+
+import walker
+from tests.conftest import flags
+from tests.evolution.conftest import files_in
+from tests.evolution.known import rows_of
+from walker.config.evolution import STRATEGIES, EvolveConfig
+from walker.evolution.shared_policy.population import BodyPopulation
+from walker.evolution.space import Space
+from walker.physics import state
+from walker.physics.rules import FELL, FINISHED
+from walker.runs import archive
+from walker.runs.models import load_model
+from walker.runs.tables import read_rows
+
+SEGMENTS = {"shared_policy": True, "body": "segments", "symmetric": True}
+TINY = SEGMENTS | {
+    "total_steps": 1280, "generations": 3, "population": 4, "num_envs": 8, "num_steps": 8, "hidden_size": 8,
+    "tester_episodes": 1, "test_episodes": 1, "stagnation_window": 10, "step_test": 10, "workers": 1, "name": "run",
+}  # fmt: skip
+BEST_LEGS = np.array([0.2, 1.3, 0.5, 0.7])  # the first lies beyond its bound
+
+
+def play(bodies, seeds):
+    reports = np.zeros((len(seeds), state.REPORT_WIDTH))
+    reports[:, state.EPISODE_RETURN] = 350 - 100 * (np.log(bodies[:, :4] / BEST_LEGS) ** 2).sum(axis=1)
+    reports[:, [state.EPISODE_STEPS, state.STATUS]] = 1000, FINISHED
+    return reports
+
+
+def population_in(folder, **options):
+    folder.mkdir(exist_ok=True)
+    config = EvolveConfig.build(SEGMENTS | {"total_steps": 1000} | options)
+    return BodyPopulation(Space(config), config, folder)
+
+
+def result_in(folder, name="run"):
+    return json.loads((folder / "logs" / name / "result.json").read_text())
+
+
+@pytest.mark.parametrize("strategy", ["cma", "ga"])
+def test_it_finds_the_best_body_at_a_bound_and_the_pool_closes_on_it(tmp_path, strategy):
+    population = population_in(tmp_path, strategy=strategy, generations=20, warmup_share=0.2, search_share=0.6)
+    spreads = {}
+    for steps in range(0, 1001, 10):
+        population.advance(steps, play)
+        spreads[steps] = np.log(population.bodies()[:, 1]).std()
+    assert [int(row["steps"]) for row in read_rows(tmp_path / "generations.csv")] == list(range(220, 601, 20))
+    assert population.centre().legs == pytest.approx([0.25, 1.3, 0.5, 0.7] * 2, rel=0.1)
+    assert spreads[0] == pytest.approx(0.25, rel=0.2)
+    assert spreads[600] > 0.07
+    assert spreads[650] == pytest.approx(spreads[600] / 2)
+    assert (population.bodies() == np.asarray(population.centre())).all()
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_a_population_that_is_interrupted_and_restored_goes_on_alike(tmp_path, strategy):
+    options = {"strategy": strategy, "generations": 2, "population": 5}
+    whole, cut = (population_in(tmp_path / name, **options) for name in ("whole", "cut"))
+
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    for steps in (400, 700, 750):
+        whole.advance(steps, play)
+        if steps < 750:
+            with pytest.raises(KeyboardInterrupt):
+                cut.advance(steps, interrupted)
+        cut.advance(steps, play)
+        saved = archive.with_arrays(archive.unpack(archive.pack("state", cut.snapshot()), "state", ""))
+        cut = population_in(tmp_path / "cut", **options)
+        cut.restore(saved)
+        assert (cut.bodies() == whole.bodies()).all()
+    assert (cut.centre(), rows_of(tmp_path / "cut")) == (whole.centre(), rows_of(tmp_path / "whole"))
+
+
+def test_a_fall_gets_its_penalty_back_and_physics_reach_the_bodies_and_the_context(tmp_path):
+    def falling(bodies, seeds):
+        assert len(set(seeds)) == 1
+        reports = play(bodies, seeds)
+        reports[:, [state.EPISODE_RETURN, state.STATUS]] = -30, FELL
+        return reports
+
+    population = population_in(tmp_path, population=3, genes={"friction": {"low": 0.5, "high": 2}})
+    bodies = population.bodies()
+    assert bodies[:, 12].std() > 0.1
+    assert population.contexts(bodies) == pytest.approx(2 * np.log(bodies[:, [*range(8), 12]]))
+    population.advance(300, falling)
+    assert [(row["fitness"], row["mean_return"], row["falls"]) for row in rows_of(tmp_path)] == [("70", "-30", "1")] * 3
+
+
+def test_a_run_resumes_exactly_and_its_winner_is_an_ordinary_model(cli, tmp_path, inline, monkeypatch):
+    done = cli("evolve", *flags(**TINY | {"name": "whole"}))
+    whole, rows = result_in(tmp_path, "whole"), rows_of(tmp_path / "logs/whole")
+    assert (done.status, whole["generations"], whole["steps"], whole["baseline_steps"]) == (0, 3, 2560, 1280)
+    assert [row["status"] for row in rows] == ["ok"] * 12 + ["centre"]
+    policy = walker.load_policy(whole["model"])
+    assert policy.legs == whole["legs"] == [float(scale) for scale in rows[whole["best_candidate"]]["legs"].split()]
+    assert policy.act(np.zeros(24)).shape == (4,)
+    assert all(each["low"] <= each["effect"] <= each["high"] for each in whole["gene_effects"])
+    assert "thigh length" in done.out
+
+    advance = BodyPopulation.advance
+
+    def interrupted(population, steps, play):
+        if steps > 700:
+            raise KeyboardInterrupt
+        advance(population, steps, play)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(BodyPopulation, "advance", interrupted)
+        assert cli("evolve", *flags(**TINY)).status == 130
+    assert cli("evolve", "--resume", "run").status == 0
+    assert rows_of(tmp_path / "logs/run") == rows
+    weights = (load_model(f"models/{name}/best.pt").weights for name in ("whole", "run"))
+    torch.testing.assert_close(*weights, rtol=0, atol=0)
+
+    before = files_in(tmp_path)
+    assert "has chosen its body" in cli("evolve", "--resume", "run", "--generations", 5).err
+    assert files_in(tmp_path) == before
+    assert cli("evolve", "--resume", "run", "--total_steps", 1600).status == 0
+    assert (result_in(tmp_path)["lineage_steps"], result_in(tmp_path)["legs"]) == (1600, whole["legs"])
+    assert rows_of(tmp_path / "logs/run")[:-1] == rows[:-1]
+    assert (tmp_path / "models/run/earlier/1/best.pt").read_bytes() == before[tmp_path / "models/run/best.pt"]
+    (tmp_path / "models/run/last.pt").unlink()
+    assert "last.pt is missing" in cli("evolve", "--resume", "run", "--total_steps", 2000).err
+
+
+def test_islands_without_a_shared_disk_and_playable_cells(cli, tmp_path, inline):
+    inline.shares_disk = False
+    options = TINY | {"islands": 2, "strategy": "map_elites", "bins": 2, "model": "CONV", "algo": "ppo"}
+    options |= {"confirm_seeds": 1, "confirm_steps": 64, "confirm_episodes": 1, "minibatch_size": 64}
+    assert cli("evolve", *flags(**options)).status == 0
+    result, logs = result_in(tmp_path), tmp_path / "logs/run"
+    first, second = result["islands"]
+    assert first["legs"] != second["legs"]
+    assert result["legs"] == result["islands"][result["best_island"]]["legs"]
+    assert rows_of(logs) == rows_of(logs / f"islands/{result['best_island']}")
+    assert [each["total_steps"] for each in inline.trainings if "total_steps" in each] == [64, 64]
+    cells = read_rows(logs / "archive.csv")
+    assert len(cells) == result["cells"] > 1
+    for cell in cells:
+        legs = walker.load_policy(f"models/run/cells/{cell['cell']}.pt").legs
+        assert legs == [float(scale) for scale in cell["legs"].split()]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("genes.lr = {low = 0.001, high = 0.01}", "lr cannot be a gene with --shared_policy"),
+        ("inherit = true", "inherit cannot be used with --shared_policy"),
+        ('network = "torch.nn:Linear"', "network cannot be used with --shared_policy"),
+        ('curriculum = "legs"', "which sets the legs"),
+        ("warmup_share = 0.9", "must not be above search_share"),
+    ],
+)
+def test_what_one_training_cannot_do_is_refused(cli, tmp_path, text, words):
+    (tmp_path / "space.toml").write_text(text)
+    done = cli("evolve", "--shared_policy", "--config", "space.toml")
+    assert (done.status, words in done.err, (tmp_path / "logs").exists()) == (2, True, False)

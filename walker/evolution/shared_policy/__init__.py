@@ -1,0 +1,1 @@
+"""The search in which all candidates share one policy, which is told its body."""
