@@ -8,6 +8,7 @@ import walker
 from tests.conftest import ROOT, flags
 from tests.experiments.kit import LEAST, refused, write_plan, write_toml
 from walker.runs.folder import open_run
+from walker.runs.models import load_model
 
 pytestmark = pytest.mark.usefixtures("inline", "made_up_scores", "cli")
 
@@ -52,7 +53,7 @@ def test_an_evolution_stands_for_its_winner(cli, has_settings):
         shutil.copytree(ROOT / "tests/fixtures/0.1.0" / root / "evolution", f"{root}/evolution")
     arguments = ["compare", "evolution", write_toml("stock.toml", **LEAST), *flags(seeds=1, name="c")]
     assert "no winner yet" in refused(cli, *arguments)
-    winner = walker.runs.models.load_model("models/evolution/best.pt").settings
+    winner = load_model("models/evolution/best.pt").settings
     named = {"winner_settings": LEAST | {"total_steps": 128, "scale_legs": 0.7}} if has_settings else {}
     open_run("evolution").finish({"lineage_steps": 96} | named)
     assert cli(*arguments).status == 0

@@ -9,6 +9,8 @@ import pytest
 import walker
 from tests.conftest import ROOT, flags
 from tests.experiments.kit import LEAST, InlineExecutor, files_under, refused, write_plan
+from walker.config.experiments import BatchConfig, Member
+from walker.config.toml import read_toml
 from walker.config.training import TrainConfig
 from walker.experiments.member_settings import MemberSettings
 from walker.runs.folder import open_run
@@ -78,11 +80,15 @@ def test_members_keep_their_settings_when_the_tuned_defaults_change(cli, monkeyp
     assert walker.batch("batch.toml").failed == []
     assert open_run("logs/batch/runs/only").settings()["lr"] == 0.002
 
-    given = walker.config.toml.read_toml("batch.toml")
+    given = read_toml("batch.toml")
     given = {name: value for name, value in (given | given["run"][0]).items() if name not in ("run", "name")}
-    done = cli("sweep", *flags(**given, name="sweep", scale_legs=1, seeds=2))
+    for root in ("logs", "models"):
+        os.rename(f"{root}/sweep", f"{root}/sweep-0123abcd")
+    del given["hidden_size"]
+    assert "(hidden_size)" in refused(cli, "sweep", *flags(**given, name="sweep-0123abcd"))
+    done = cli("sweep", *flags(**given, hidden_size=4, scale_legs=1, seeds=2))
     assert (done.status, "1 of 2 runs to do" in done.err, "keeps the" in done.err) == (0, True, True)
-    assert open_run("logs/sweep/runs/legs1-seed2").settings()["lr"] == 0.002
+    assert open_run("logs/sweep-0123abcd/runs/legs1-seed2").settings()["lr"] == 0.002
 
 
 def test_a_seed_that_is_added_to_a_grid_is_like_the_others(monkeypatch):
@@ -95,12 +101,9 @@ def test_a_seed_that_is_added_to_a_grid_is_like_the_others(monkeypatch):
 
 @pytest.mark.parametrize("kind", ["train", "evolve"])
 def test_a_batch_that_goes_on_with_gpus_keeps_its_budgets(kind):
-    member = walker.config.experiments.Member("waiting", kind, {})
+    member = Member("waiting", kind, {})
     on_cpu, on_gpu = (
-        MemberSettings(walker.config.experiments.BatchConfig.build({"gpu_ids": gpus}), None, [member], [-1]).of(
-            member, 0
-        )
-        for gpus in ([-1], [0])
+        MemberSettings(BatchConfig.build({"gpu_ids": gpus}), None, [member], [-1]).of(member, 0) for gpus in ([-1], [0])
     )
     assert on_cpu.plain() | {"gpu_ids": [0]} == on_gpu.plain()
 
@@ -155,3 +158,17 @@ def test_a_sweep_takes_a_python_object_and_asks_for_it_again():
         return 8.5
 
     assert walker.sweep(**LEAST, scale_legs=1, seeds=1, fitness=mine).name != first.name
+
+
+def test_a_saved_plan_that_is_cut_short_is_not_followed(cli):
+    walker.batch(write_plan("plan.toml", {"name": "one"}))
+    saved = Path("logs/plan/plan.toml")
+    saved.write_text("".join(saved.read_text().splitlines(keepends=True)[:3]))
+    assert "cut short" in refused(cli, "batch", "--resume", "plan")
+    assert "0 of 1 runs to do" in cli("batch", "plan.toml", "--resume", "plan").err
+
+
+def test_aliases_work_as_options_and_in_grids(cli):
+    assert cli("batch", write_plan("plan.toml", {"name": "g", "grid": {"gae-lambda": [0.5]}})).status == 0
+    assert cli(*flags(**LEAST, name="a", gae_lambda=0.5)).status == 0
+    assert [open_run(name).settings()["tau"] for name in ("logs/plan/runs/g-tau0.5", "a")] == [0.5, 0.5]

@@ -1,3 +1,4 @@
+import os
 import shutil
 import signal
 
@@ -84,6 +85,13 @@ def test_the_table_of_runs(cli, tmp_path):
         "broken": ["damaged"],
         "going": ["evolve", "running"],
     }
+
+
+def test_a_name_that_the_locale_cannot_spell_is_listed(run, tmp_path):
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    with start(tmp_path, "logs", env=ascii_only) as process:
+        out, err = process.communicate(timeout=60)
+    assert (process.returncode, "my run" in out) == (0, True), err
 
 
 @pytest.mark.parametrize(

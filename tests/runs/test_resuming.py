@@ -12,6 +12,7 @@ from tests.conftest import flags
 from tests.experiments.kit import LEAST, files_under, refused
 from tests.training.kit import after_iteration, stopped_after
 from walker.runs.folder import open_run
+from walker.runs.models import load_model
 from walker.runs.outputs import checked_output
 from walker.runs.tables import append_rows, read_rows, write_table
 from walker.support.files import cut_back, grown_size
@@ -51,7 +52,7 @@ def test_the_result_and_the_model_stand_until_there_are_new_ones(cli, run):
     assert cli("--resume", "a").status == 0
     assert (run.state(), run.result()["steps"]) == ("finished", 320)
     assert {path.name for path in run.models.glob("*.pt")} == {"best.pt", "last.pt"}
-    assert walker.runs.models.load_model(run.best_model).settings["total_steps"] == 320
+    assert load_model(run.best_model).settings["total_steps"] == 320
 
 
 def test_testing_again_trains_nothing_even_where_time_had_run_out(cli):
@@ -146,3 +147,10 @@ def test_new_rows_keep_to_the_files_own_header(tmp_path):
     (path := tmp_path / "table.csv").write_text("b,a\n1,2\n")
     append_rows(path, "abc", [{"a": 4, "b": 3, "c": 9}])
     assert path.read_text() == "b,a\n1,2\n3,4\n"
+
+
+def test_a_run_in_the_working_folder_is_not_mistaken_for_its_namesake(cli, run):
+    with stopped_after(1):
+        stopped = cli(*flags(**LEAST, name="a", log_dir=".", model_dir="others"))
+    assert cli(*shlex.split(stopped.err.partition("To go on: walker ")[2])).status == 0
+    assert Path("a/result.json").exists()

@@ -10,7 +10,7 @@ from walker.config.roots import FILES, Roots
 from walker.config.training import RUN, TrainConfig
 from walker.errors import InputError
 
-MOST_MEMBERS = 10_000
+MOST_MEMBERS, MOST_SCALES = 10_000, 100
 
 
 class Member(NamedTuple):
@@ -61,7 +61,7 @@ class SeededTrainings(ExecutorSettings, TrainConfig):
 
 class SweepConfig(SeededTrainings):
     scale_legs: tuple[float, ...] = option(  # type: ignore[assignment]
-        (0.8, 1.0, 1.2), Several(SCALE, 1, 100), BODY, "the leg scales to compare"
+        (0.8, 1.0, 1.2), Several(SCALE, 1, MOST_SCALES), BODY, "the leg scales to compare"
     )
     max_seconds: float | None = option(None, Number(0.001, 1e9), RUN, "seconds of each training")
     name: str | None = option(None, Name(), FILES, "the sweep's name (default: one that follows from its settings)")

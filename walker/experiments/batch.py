@@ -30,12 +30,22 @@ def _check_same_plan(run: RunFolder, plan: Path, members: Sequence[Member]) -> N
         raise InputError(f"the batch {run.name} already exists, and was made from another plan: choose another --name")
 
 
+def _own_plan(run: RunFolder) -> tuple[dict[str, Any], list[Member]]:
+    """One that was cut short may still be valid TOML, and would quietly lose runs or their options."""
+    path = run.logs / "plan.toml"
+    if not path.is_file() or path.stat().st_size < origin_of(run).get("plan_bytes", 0):
+        raise InputError(
+            f"cannot resume {run.name}: {path} is missing or cut short. Its runs still stand: give its PLAN.toml too"
+        )
+    return read_plan(path, SPELT_OUT_MEGABYTES)
+
+
 def batch(plan: str | None, given: Mapping[str, Any], observer: Observer, resume: str | None = None) -> dict[str, Any]:
     """A resumed batch follows its own copy of the plan, unless it is given one."""
     run: RunFolder | None
     if resume is not None:
         run, config, _ = reopen_run(BatchConfig, "batch", resume, given, PLACEMENT)
-        _, members = read_plan(Path(plan)) if plan else read_plan(run.logs / "plan.toml", SPELT_OUT_MEGABYTES)
+        _, members = read_plan(Path(plan)) if plan else _own_plan(run)
         logs = run.logs
     elif plan is None:
         raise InputError("batch needs a PLAN.toml, or --resume RUN")
@@ -49,9 +59,9 @@ def batch(plan: str | None, given: Mapping[str, Any], observer: Observer, resume
     if run:  # finished runs that the plan no longer names stay in the summary
         named = {member.name.lower() for member in members}
         members += [member for member in finished_members(run) if member.name.lower() not in named]
-    group = RunGroup(config, run, members, observer)
-    with group.opened("batch", config.plain(), origin):
-        write_atomically(group.run.logs / "plan.toml", spelt_out(members))
+    group, own_plan = RunGroup(config, run, members, observer), spelt_out(members).encode()
+    with group.opened("batch", config.plain(), origin | {"plan_bytes": len(own_plan)}):
+        write_atomically(group.run.logs / "plan.toml", own_plan)
         group.work()
         result = group.finish({})
     closing_report(group.run, observer, *group.networks)

@@ -19,7 +19,7 @@ from walker.experiments.member_settings import MemberSettings
 from walker.experiments.summary import Finished, differing_settings, group_result, summary_row
 from walker.runs.folder import RunFolder, create_run, is_run, open_run, read_json, write_json
 from walker.runs.identity import check_owner
-from walker.runs.lifecycle import resumable
+from walker.runs.lifecycle import resumable, under_way
 from walker.runs.logs import Log
 from walker.runs.models import load_model, pack_model
 from walker.runs.tables import write_table
@@ -35,6 +35,8 @@ def earlier_run(kind: str, config: BatchConfig, given: Mapping[str, Any]) -> Run
     if not is_run(expanded(config.log_dir) / str(config.name)):
         return None
     run = open_run(str(config.name), config.log_dir, given.get("model_dir"))
+    if not run.models.is_dir():
+        run = open_run(str(config.name), config.log_dir)
     if run.kind != kind:
         raise InputError(f"the run {config.name} already exists, and was made by {run.kind}: choose another --name")
     check_owner(run.logs, run.models)
@@ -85,6 +87,7 @@ class RunGroup:
             self.run = self._earlier or create_run(kind, settings, kind)
             stack.enter_context(self.run.held())
             stack.enter_context(resumable(self.run))
+            stack.enter_context(under_way())
             write_json(self.run.logs / OPTIONS_FILE, dict(origin) | {"gpu_ids": list(self._tuned_for)})
             self.run.reopen(settings)
             stack.enter_context(self._executor.working_in(self.run.models))
@@ -185,5 +188,8 @@ class RunGroup:
         ]
 
     def finish(self, findings: Mapping[str, Any]) -> dict[str, Any]:
+        for each in self.finished():
+            if not each.folder.best_model.is_file():
+                self._observer.note(f"Warning: {each.folder.best_model} is missing, so that run cannot be the best.")
         members = {"runs": list(self._rows.values()), "failed": list(self._errors)}
         return self.run.finish(group_result(self.run, self.finished()) | members | dict(findings))

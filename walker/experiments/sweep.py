@@ -1,11 +1,13 @@
 """`sweep`: a training for each leg scale and seed, on equal budgets."""
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 from walker.config.execution import PLACEMENT
-from walker.config.experiments import Member, SweepConfig
+from walker.config.experiments import MOST_SCALES, Member, SweepConfig
+from walker.config.format_1 import chosen_in_format_1
 from walker.errors import InputError
 from walker.experiments.member_folders import finished_members, is_same_member
 from walker.experiments.member_settings import default_name
@@ -20,6 +22,7 @@ from walker.support.observer import Observer
 from walker.training.train import with_loaded_model
 
 RENEWABLE = PLACEMENT | {"scale_legs", "seeds"}
+DEFAULT_NAME = re.compile("sweep-[0-9a-f]{8}")
 
 
 def _with_loaded_model(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -29,37 +32,41 @@ def _with_loaded_model(given: Mapping[str, Any]) -> dict[str, Any]:
     return options | scales
 
 
-def _differences(saved: Mapping[str, Any], config: SweepConfig) -> list[str]:
-    now = {name: value for name, value in config if name not in RENEWABLE}
-    return changed_settings(SweepConfig, saved, now)
+def _differences(run: RunFolder, options: Mapping[str, Any], asked: SweepConfig) -> tuple[list[str], list[str]]:
+    """Between the run's settings and those asked for: those that a user chose, and defaults that were retuned."""
+    saved, given = saved_settings(SweepConfig, run), origin_of(run).get("given")
+    if given is None:
+        given = chosen_in_format_1(SweepConfig.build(saved).plain())
+    by_default = SweepConfig.tuned_defaults(options).keys() - {*options, *given}
+    changed = changed_settings(SweepConfig, saved, {name: value for name, value in asked if name not in RENEWABLE})
+    return [name for name in changed if name not in by_default], [name for name in changed if name in by_default]
 
 
-def _default_name(config: SweepConfig) -> str:
+def _default_name(options: Mapping[str, Any], config: SweepConfig) -> str:
     """It leaves out the scales and the count of seeds, so a wider sweep reuses a narrower one.
 
-    New options change it, so a sweep of format 1 is looked for by its settings.
+    New options and defaults have changed it since format 1, so a sweep of that format is looked for by its settings.
     """
     for logs in list_runs(config.log_dir):
         with suppress(InputError):
             run = open_run(logs.name, logs.parent)
-            is_unnamed = run.kind == "sweep" and run.name.startswith("sweep-") and len(run.name) == len("sweep-") + 8
-            if is_unnamed and "given" not in origin_of(run) and not _differences(run.settings(), config):
+            is_format_1 = run.kind == "sweep" and "given" not in origin_of(run)
+            if is_format_1 and DEFAULT_NAME.fullmatch(run.name) and not _differences(run, options, config)[0]:
                 return run.name
     return default_name("sweep", {name: value for name, value in config.plain().items() if name not in RENEWABLE})
 
 
 def _going_on(run: RunFolder, options: Mapping[str, Any], asked: SweepConfig, observer: Observer) -> SweepConfig:
     """The same sweep keeps its settings where only the tuned defaults have changed. Another one is refused."""
-    saved, differences = saved_settings(SweepConfig, run), _differences(run.settings(), asked)
-    by_default = SweepConfig.tuned_defaults(options).keys() - options.keys() - set(origin_of(run).get("given", ()))
-    for name in differences:
-        if name not in by_default:
-            raise InputError(
-                f"the sweep {run.name} was started with other options ({name}): give this one another --name"
-            )
-    if differences:
-        observer.note(f"{run.name} keeps the {', '.join(differences)} that it was started with.")
-    return SweepConfig.build(saved | {name: getattr(asked, name) for name in (*RENEWABLE, *options, "name")})
+    chosen, retuned = _differences(run, options, asked)
+    if chosen:
+        raise InputError(
+            f"the sweep {run.name} was started with other options ({', '.join(chosen)}): give this one another --name"
+        )
+    if retuned:
+        observer.note(f"{run.name} keeps the {', '.join(retuned)} that it was started with.")
+    renewed = {name: getattr(asked, name) for name in (*RENEWABLE, *options, "name")}
+    return SweepConfig.build(saved_settings(SweepConfig, run) | renewed)
 
 
 def _earlier_members(run: RunFolder, config: SweepConfig) -> list[Member]:
@@ -76,7 +83,7 @@ def _settings_to_save(config: SweepConfig, members: Sequence[Member]) -> dict[st
     """With the earlier scales too, where they have all the seeds, so that resuming it adds no training."""
     names, scales = {member.name for member in members}, dict.fromkeys(each.options["scale_legs"] for each in members)
     whole = [scale for scale in scales if all(config.member(scale, seed).name in names for seed in config.seed_range)]
-    return config.plain() | {"scale_legs": whole[: len(whole) if len(whole) <= 100 else len(config.scale_legs)]}
+    return config.plain() | {"scale_legs": whole[:MOST_SCALES]}
 
 
 def _trainings(members: Sequence[Member], group: RunGroup) -> dict[float, list[Trained]]:
@@ -98,7 +105,7 @@ def sweep(given: Mapping[str, Any], observer: Observer, resume: str | None = Non
     else:
         options = _with_loaded_model(given)
         config = SweepConfig.build(options)
-        config = config.model_copy(update={"name": config.name or _default_name(config)})
+        config = config.model_copy(update={"name": config.name or _default_name(options, config)})
         if run := earlier_run("sweep", config.as_batch, given):
             config = _going_on(run, options, config, observer)
     members = config.members + (_earlier_members(run, config) if run else [])

@@ -192,7 +192,8 @@ def create_run(kind: str, settings: dict[str, Any], stem: str) -> RunFolder:
 def open_run(name: str | Path, log_dir: str | Path = "logs", model_dir: str | Path | None = None) -> RunFolder:
     """By its name or by its log folder."""
     root = expanded(log_dir)
-    for logs in (root / name, expanded(name)):
+    places = [root / name, expanded(name)]
+    for logs in reversed(places) if str(name).startswith(("./", ".\\")) else places:
         if is_run(logs):
             models = identity.find_models(logs, None if model_dir is None else expanded(model_dir))
             return RunFolder(logs, models, identity.about(logs)["kind"])

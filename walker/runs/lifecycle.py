@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from walker.config.fields import Settings
 from walker.config.user_code import OBJECT, UserCode
-from walker.errors import InputError, Interrupted
+from walker.errors import InputError, Interrupted, RunError
 from walker.runs.folder import RunFolder, open_run
 from walker.runs.identity import check_owner
 from walker.support.files import grown_bytes
@@ -20,16 +20,21 @@ from walker.support.interrupts import deferred_interrupts
 Config = TypeVar("Config", bound=Settings)
 
 
+def _plainly_a_path(path: str | Path) -> str:
+    """Not to be taken for an option, or for the name of a run in another folder."""
+    return os.path.join(".", path) if str(path).startswith("-") or len(Path(path).parts) == 1 else str(path)
+
+
 def resume_arguments(run: RunFolder) -> str:
     """What to type after the program's name."""
-    where = run.name if os.path.normpath(run.logs) == os.path.join("logs", run.name) else str(run.logs)
+    where = run.name if os.path.normpath(run.logs) == os.path.join("logs", run.name) else _plainly_a_path(run.logs)
     resume = [f"--resume={where}"] if where.startswith("-") else ["--resume", where]
     return shlex.join([*([run.kind] if run.kind != "train" else []), *resume])
 
 
 def as_argument(path: str | Path) -> str:
-    """For a printed command: quoted, and not to be taken for an option."""
-    return shlex.quote(os.path.join(".", path) if str(path).startswith("-") else str(path))
+    """For a printed command."""
+    return shlex.quote(_plainly_a_path(path))
 
 
 def cannot_resume(run: RunFolder, cause: str) -> InputError:
@@ -63,6 +68,15 @@ def resumable(run: RunFolder) -> Iterator[None]:
             yield
     except KeyboardInterrupt:
         raise Interrupted(resume_arguments(run)) from None
+
+
+@contextmanager
+def under_way() -> Iterator[None]:
+    """Files have changed by now, so nothing inside may end as a refusal, which promises that none has."""
+    try:
+        yield
+    except InputError as error:
+        raise RunError(str(error)) from None
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from walker.errors import InputError
 from walker.evaluation.judge import judge, judging_pool, summarise
 from walker.physics.body import is_blind
 from walker.runs.folder import RunFolder, create_run
-from walker.runs.lifecycle import reopen_run, resumable, running
+from walker.runs.lifecycle import reopen_run, resumable, running, under_way
 from walker.runs.models import Model, load_model
 from walker.support.observer import Observer
 from walker.support.torch_state import standard_torch_state
@@ -39,8 +39,7 @@ def with_loaded_model(given: Mapping[str, Any]) -> tuple[dict[str, Any], Model |
 def _scored(model: Model, config: TrainConfig, observer: Observer) -> dict[str, Any]:
     with standard_torch_state(), judging_pool(config.workers, config.test_episodes) as pool:
         episodes = judge(model, config, range(config.test_episodes), pool, observer)
-    physics = {name: value for name, value in config.physics._asdict().items() if value != 1}
-    return summarise(episodes) | {"physics": physics}
+    return {"physics": {}} | summarise(episodes, config.physics)
 
 
 def train_in(
@@ -86,7 +85,7 @@ def _resume(name: str, given: Mapping[str, Any], observer: Observer) -> dict[str
             return _test_again(run, config, model, observer)
         check_machine(config)
         start = checkpoint_of(run, config) or with_loaded_model(config.plain())[1]
-        with resumable(run):
+        with resumable(run), under_way():
             run.reopen(config.plain())
             return _announce_and_train(run, config, start, observer)
 
