@@ -19,13 +19,17 @@ def dense(weights, name, index, values):
 
 
 def features(weights, shape, frames):
-    if shape.model == "MLP":
-        return dense(weights, "trunk", 1, dense(weights, "trunk", 0, frames).relu()).relu()
-    values = frames.view(len(frames), shape.stack_frames, 24)
-    for index in range(2):
+    values, stacked, first_dense = frames, 24 * shape.stack_frames, 2 * (shape.model == "CONV")
+    if first_dense:
+        values = frames[:, :stacked].reshape(len(frames), shape.stack_frames, 24)
+    for index in range(first_dense):
         kernel = weights[f"trunk.weights.{index}"].unflatten(1, (-1, 2))
         values = functional.conv1d(values, kernel, weights[f"trunk.biases.{index}"][:, 0], stride=2).relu()
-    return dense(weights, "trunk", 2, values.flatten(1)).relu()
+    if first_dense:
+        values = torch.cat((values.flatten(1), frames[:, stacked:]), dim=1)
+    for index in range(first_dense, sum(name.startswith("trunk.weights") for name in weights)):
+        values = dense(weights, "trunk", index, values).relu()
+    return values
 
 
 def remember(weights, inputs, memory):
@@ -48,6 +52,6 @@ def decide(weights, shape, frames, memory):
 
 def value(weights, shape, frames, memory):
     seen = torch.cat((frames, memory[..., : shape.lstm_size]), dim=-1)
-    for index in range(2):
+    for index in range(shape.hidden_layers):
         seen = dense(weights, "critic", index, seen).relu()
-    return dense(weights, "critic", 2, seen)[..., 0]
+    return dense(weights, "critic", shape.hidden_layers, seen)[..., 0]

@@ -8,20 +8,22 @@ import pytest
 import torch
 
 from tests.gpu.pretend import Graph, NoGraph
+from walker.agent import episodes
+from walker.agent.network import ActorCritic
 from walker.agent.policy import Policy
-from walker.algorithms.optimiser import SharedOptimiser
+from walker.algorithms.optimiser import OptimiserState, SharedOptimiser
 from walker.config.training import TrainConfig
 from walker.errors import RunError
-from walker.runs.logs import Log
 from walker.runs.models import load_model
 from walker.support.observer import Observer
 from walker.training import tester
 from walker.training.gpu import learner
 from walker.training.gpu.optimiser import GpuOptimiser
+from walker.training.rank_log import RankLog
 from walker.training.shared import SharedState
 from walker.training.simulators import device_of
 from walker.training.train import train
-from walker.training.worker import Worker, new_network
+from walker.training.worker import Worker
 
 SMALL = {
     "num_envs": 8, "num_steps": 6, "minibatch_size": 20, "epochs": 2, "hidden_size": 16, "total_steps": 288,
@@ -32,16 +34,17 @@ KINDS = [
     {"algo": "a3c", "model": "CONV", "optimizer": "RMSprop"},
     {"algo": "ppo", "model": "CONV", "env": "BipedalWalkerHardcore-v3", "curriculum": "terrain"},
     {"algo": "ppo", "model": "MLP", "lstm_size": 4},
+    {"algo": "ppo", "env": "BipedalWalkerLevel-v0", "curriculum": "evolve", "torque": 0.7, "hidden_layers": 3},
 ]
 
 
 @pytest.fixture
 def workers(tmp_path):
-    with Log(tmp_path / "rank.log") as log:
+    with RankLog(tmp_path, 0) as log:
 
         def make(**options):
             config = TrainConfig.build(SMALL | options)
-            shared = SharedState(new_network(config), config.workers)
+            shared = SharedState(ActorCritic(config.shape, config.seed), config.workers)
             return shared, *(Worker(config, shared, rank, log) for rank in range(config.workers))
 
         yield make
@@ -62,12 +65,14 @@ def test_replayed_iterations_equal_those_run_afresh(gpu, workers, monkeypatch, k
 
 
 @pytest.mark.parametrize("kind", KINDS, ids=str)
-def test_it_learns_what_the_cpu_learns(pretended, workers, kind):
+def test_it_learns_what_the_cpu_learns(pretended, workers, kind, monkeypatch):
+    for module in ("agent.rollout", "algorithms.compiled_learner"):  # the kernels round otherwise, and walks then part
+        monkeypatch.setattr(f"walker.{module}.is_compilable", lambda network: False)
     on_gpu, on_cpu = workers(**kind), workers(**kind, gpu_ids=(-1,))
     start = on_cpu[0].weights.clone()
     torch.testing.assert_close(after(3, *on_gpu) - start, after(3, *on_cpu) - start, rtol=0.01, atol=1e-4)
     assert on_gpu[0].totals() == pytest.approx(on_cpu[0].totals(), rel=0.01, abs=1e-3)
-    assert on_gpu[0].optimiser_state()[1] == on_cpu[0].optimiser_state()[1] > 0
+    assert on_gpu[0].optimiser.updates == on_cpu[0].optimiser.updates > 0
 
 
 def test_ranks_add_up_their_changes(pretended, workers):
@@ -75,39 +80,39 @@ def test_ranks_add_up_their_changes(pretended, workers):
     once = after(1, shared, first)
     twice = after(1, shared, second)
     assert (once != twice).any()
-    assert torch.equal(second.learner.weights, twice)
+    assert torch.equal(second.weights, twice)
     assert second.network.observations.count == 48  # rank 0's alone
-    assert shared.optimiser_state()[1] == 12
+    assert shared.optimiser.updates == 12
 
 
 def test_the_testers_replayed_episodes_equal_those_run_afresh(gpu, monkeypatch):
     config = TrainConfig.build(SMALL | {"model": "CONV", "lstm_size": 4, "stagnation_window": 110})
-    network = new_network(config).to(gpu)
-    network.policy_head.weights[0].mul_(100)
+    network = ActorCritic(config.shape, config.seed).to(gpu)
+    network.policy_head.weights[0].data.mul_(100)
     replayed = tester.play_episodes(network, config, range(8))
     assert gpu.type == "cuda" or Graph.replays
-    monkeypatch.setattr(tester, "CudaGraph", NoGraph)
+    monkeypatch.setattr(episodes, "CudaGraph", NoGraph)
     np.testing.assert_array_equal(replayed, tester.play_episodes(network, config, range(8)))
 
 
 @pytest.mark.parametrize("kind", ["Adam", "RMSprop", "SGD"])
 def test_the_optimiser_clips_drops_and_steps_as_the_cpus(kind):
     expected, found = torch.zeros(2, 50)
-    cpu = SharedOptimiser(kind, expected, torch.zeros(2, 50), torch.zeros(1, dtype=torch.float64))
+    cpu = SharedOptimiser(kind, OptimiserState(expected, torch.zeros(2, 50), np.zeros(1)), torch.zeros(50), 1.0)
     card, generator = GpuOptimiser(kind, found, 1.0), torch.Generator().manual_seed(0)
     for size in (torch.nan, 0.01, 5, torch.inf, torch.nan, 0, 0.1, 1):
         gradient = size * torch.randn(50, generator=generator)
-        card.step(gradient, torch.tensor(0.1))
-        if gradient.isfinite().all():
-            cpu.step(gradient / gradient.norm().clamp(min=1), 0.1)
+        for optimiser in (card, cpu):
+            optimiser.gradient.copy_(gradient)
+            optimiser.step(0.1)
     torch.testing.assert_close(found, expected)
     assert card.counts.tolist() == [5, 3, 0, 2]
 
 
 def test_updates_that_stay_not_finite_end_the_run(gpu, workers):
     shared, worker = workers(algo="ppo")
-    worker.network.critic.weights[0].fill_(torch.nan)
-    shared.weights.copy_(worker.learner.weights)
+    worker.network.critic.weights[0].data.fill_(torch.nan)
+    shared.weights.copy_(worker.weights)
     with pytest.raises(RunError, match="in a row were not finite"):
         after(4, shared, worker)
 
@@ -140,3 +145,9 @@ def test_a_missing_extra_gets_its_install_command(cli, monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name, *rest: None if "cuda" in name else find(name, *rest))
     done = cli("--gpu_ids", 0)
     assert (done.status, ".[cuda]" in done.err) == (2, True)
+
+
+@pytest.mark.parametrize("option", ["network", "reward", "algo"])
+def test_own_code_that_a_graph_would_freeze_is_refused(cli, option):
+    done = cli("--gpu_ids", 0, f"--{option}", "mine.py:name")
+    assert (done.status, f"your own {option} runs only on the CPU" in done.err) == (2, True)

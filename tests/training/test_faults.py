@@ -11,8 +11,8 @@ import torch
 import walker
 from tests.conftest import flags
 from tests.training.kit import QUICK, after_iteration, metrics_of, remains, stopped_after
+from walker.algorithms.a3c import A3C
 from walker.runs.models import load_model
-from walker.training import learner
 
 
 @contextmanager
@@ -67,14 +67,14 @@ def test_a_folder_that_cannot_be_made_is_refused_and_takes_no_name(cli, root):
 
 
 def test_updates_that_stay_not_finite_fail_the_run_and_best_pt_stands(cli, monkeypatch):
-    write, best = learner.write_gradient, []
+    write, best = A3C.update, []
 
-    def poisoned(network, batch, *others):
-        return write(network, batch._replace(returns=batch.returns * torch.inf), *others)
+    def poisoned(algorithm, learner, batch):
+        return write(algorithm, learner, batch._replace(returns=batch.returns * torch.inf))
 
     def poison():
         best.append(Path("models/run/best.pt").read_bytes())
-        monkeypatch.setattr(learner, "write_gradient", poisoned)
+        monkeypatch.setattr(A3C, "update", poisoned)
 
     with after_iteration(51, poison):
         done = cli(*flags(**QUICK | {"total_steps": 10**6, "step_test": 50}, algo="a3c", name="run"))

@@ -8,9 +8,12 @@ import torch
 
 import walker
 from tests.conftest import flags
-from tests.training.kit import QUICK, metrics_of, remains, result_in
+from tests.training.kit import QUICK, config_of, metrics_of, remains, result_in
+from walker.physics.state import EPISODE_RETURN
 from walker.runs.models import load_model
+from walker.runs.tables import read_rows
 from walker.training import tester
+from walker.training.counters import COUNTERS, Window
 from walker.training.simulators import CHECKS, draw_seeds
 
 pytestmark = pytest.mark.usefixtures("cli")  # which works in an empty folder
@@ -26,15 +29,16 @@ def test_one_seed_gives_one_result_and_leaves_the_callers_torch_alone():
     assert torch.get_num_threads() == before[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algo", ["a3c", "ppo"])
 def test_a_short_run_learns_to_walk(algo):
     settings = {
         "hidden_size": 64, "num_envs": 64, "num_steps": 16, "lr": 3e-3, "gamma": 0.98, "tau": 0.9, "epochs": 1,
         "minibatch_size": 512, "std_floor": 0.4, "final_std_floor": 0.3, "entropy_coef": 0.003, "fall_penalty": 10,
         "final_fall_penalty": 10, "effort_weight": 1, "final_effort_weight": 1, "stagnation_window": 100,
-        "total_steps": 700_000, "step_test": 250, "tester_episodes": 4, "test_episodes": 2,
+        "total_steps": 400_000, "step_test": 130, "tester_episodes": 4, "test_episodes": 2,
     }  # fmt: skip
-    # SearchState still scores 0 at best, and falling about −100.
+    # Standing still scores 0 at best, and falling about −100.
     score = walker.train(**QUICK | settings, algo=algo).score
     assert score > 50
 
@@ -85,7 +89,7 @@ def test_stop_when_solved_believes_only_fresh_episodes(cli, monkeypatch, on_fres
 
     def flattered(network, config, seeds):
         reports = play(network, config, seeds)
-        reports[:, tester.state.EPISODE_RETURN] = 320 if seeds == usual else on_fresh_terrain
+        reports[:, EPISODE_RETURN] = 320 if seeds == usual else on_fresh_terrain
         return reports
 
     monkeypatch.setattr(tester, "play_episodes", flattered)
@@ -103,3 +107,47 @@ def test_a_rank_that_never_began_says_so():
 
 def test_max_seconds_ends_a_run():
     assert walker.train(**QUICK | {"total_steps": 10**12}, max_seconds=0.2).steps < 10**12
+
+
+def test_a3c_logs_a_real_loss_and_divergence_in_a_table_too():
+    walker.train(**QUICK, algo="a3c", name="run")
+    rows, log = read_rows(Path("logs/run/rank_0.csv")), Path("logs/run/rank_0.log").read_text()
+    assert [row["rank_steps"] for row in rows] == [row["steps"] for row in metrics_of("run")]
+    for row in (*rows, *metrics_of("run")[:-1]):
+        assert abs(float(row["policy_loss"])) > 1e-5
+        assert float(row["kl"]) > 1e-9
+    assert f"steps 256, steps of all ranks 256, policy loss {float(rows[0]['policy_loss']):.4g}," in log
+
+
+def test_a_short_last_row_shows_no_false_collapse():
+    window, sums = Window({}, episodes=32), dict.fromkeys((*COUNTERS, "seconds"), 0.0)
+
+    def row(**added):
+        sums.update({name: sums[name] + value for name, value in added.items()})
+        return window.close_row(sums)
+
+    usual = {"steps": 50_000, "iterations": 100, "seconds": 1, "episodes": 49, "episode_length": 49_000}
+    assert row(**usual, episode_return=49 * 100)["episode_return"] == 100
+    assert row(**usual, episode_return=49 * 300)["episode_return"] == 300
+    last = row(steps=1000, iterations=2, seconds=0.5, episodes=1, episode_length=80, episode_return=-100, fell=1)
+    assert (last["episode_return"], last["fell"], last["steps_per_second"]) == (292, 0.02, 34_000)
+    assert "episode_return" not in row(steps=1000, iterations=2, seconds=0.1)
+
+
+@pytest.mark.parametrize(("steps", "workers"), [(300_000, 1), (300_000, 2), (5_000_000, 1), (5_000_000, 8)])
+def test_short_and_long_runs_get_about_twenty_checks(steps, workers):
+    config = config_of(total_steps=steps, workers=workers, step_test=None)
+    assert steps / (workers * config.step_test * 256) == pytest.approx(20, abs=1)
+
+
+def test_the_memory_estimate_counts_the_weights(monkeypatch):
+    monkeypatch.setattr("walker.config.training.memory_bytes", lambda: 3.4e9)  # less than such a training has used
+    with pytest.raises(walker.InputError, match="GB of memory"):
+        config_of(hidden_size=4096, lstm_size=2048)
+    assert config_of(hidden_size=1024, lstm_size=256)
+
+
+def test_an_alias_sets_its_option():
+    assert (config_of(gae_lambda=0.5).tau, config_of(eval_interval=7, step_test=None).step_test) == (0.5, 7)
+    with pytest.raises(walker.InputError, match="another name for tau"):
+        config_of(gae_lambda=0.5, tau=0.6)

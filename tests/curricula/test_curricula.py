@@ -1,0 +1,131 @@
+"""Training begins easier than the target, but is measured on the target from the start."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import walker
+from tests.conftest import flags
+from tests.training.kit import QUICK, config_of, metrics_of, remains, stopped_after
+from walker.agent.batched import network_of
+from walker.curricula.assigner import TaskAssigner
+from walker.curricula.both import GrowingBoth
+from walker.curricula.evolve import EvolvingLevels
+from walker.curricula.protocol import Episode
+from walker.curricula.replay import LevelReplay
+from walker.curricula.terrain import FIRST_LEVEL
+from walker.curricula.tracker import EpisodeTracker, count_obstacles
+from walker.physics.rules import FELL, RESTARTED, RUNNING
+from walker.physics.state import EPISODE_RETURN, EPISODE_STEPS, POSITION, STATUS, ZONE
+from walker.physics.terrain import GRASS, PIT, STUMP
+from walker.runs.models import load_model
+from walker.runs.tables import read_rows
+from walker.training.simulators import CHECKS, draw_seeds
+from walker.training.tester import play_episodes
+
+LEVELS, SPACE = ("legs", "stump", "stairs", "pit"), {"env": "BipedalWalkerLevel-v0"}
+TARGET = {"env": "BipedalWalkerHardcore-v3", "scale_legs": 1.3}
+GROWN = {"legs": {"legs"}, "terrain": {"stump", "stairs", "pit"}, "both": set(LEVELS)}
+
+
+@pytest.mark.parametrize("curriculum", GROWN)
+def test_a_curriculum_is_logged_and_survives_a_resume(cli, curriculum):
+    options = (
+        QUICK
+        | TARGET
+        | {"curriculum": curriculum, "curriculum_ramp": 0.6, "total_steps": 16 * 256, "max_episode_length": 12}
+    )
+    walker.train(**options, name="unbroken")
+    rows = metrics_of("unbroken")
+    assert {name for name in LEVELS if rows[0][f"{name}_level"]} == GROWN[curriculum]
+    for name in GROWN[curriculum]:
+        assert float(rows[0][f"{name}_level"]) < float(rows[-1][f"{name}_level"]) == 1
+        assert f"{name} level" in Path("logs/unbroken/rank_0.log").read_text()
+
+    with stopped_after(4):
+        assert cli(*flags(**options, name="run")).status == 130
+    early = network_of(load_model("models/run/last.pt"))
+    on_target = play_episodes(early, config_of(**TARGET), draw_seeds(1, config_of().seed, CHECKS))
+    assert float(rows[3]["fitness"]) == pytest.approx(on_target[0, EPISODE_RETURN])
+    assert cli("--resume", "run").status == 0
+    assert remains("run") == remains("unbroken")
+    assert walker.load_policy("run").legs == [1.3] * 8
+
+
+@pytest.mark.parametrize("curriculum", ["replay", "evolve"])
+def test_a_pool_of_levels_is_logged_and_survives_a_resume(cli, curriculum):
+    options = QUICK | SPACE | {"curriculum": curriculum, "total_steps": 16 * 256, "max_episode_length": 5}
+    walker.train(**options, name="unbroken")
+    with stopped_after(11):
+        assert cli(*flags(**options, name="run")).status == 130
+    assert cli("--resume", "run").status == 0
+    assert remains("run") == remains("unbroken")
+    levels = read_rows(Path("logs/run/levels.csv"))
+    assert levels == read_rows(Path("logs/unbroken/levels.csv"))
+    assert float(metrics_of("run")[-1]["mean_pit"]) > 0
+    assert cli("eval", "run", "--episodes", 1, "--level", *list(levels[-1].values())[1:9]).status == 0
+
+
+def episode(covered=0.0, ending="fell", zone="grass", regret=0.0, **passed):
+    return Episode(0.0, 100, covered, ending, zone, {"stump": 0, "stairs": 0, "pit": 0} | passed, regret)
+
+
+def test_the_levels_follow_the_walker_and_not_the_clock():
+    config = config_of(**TARGET, curriculum="both")
+    curriculum = GrowingBoth(config, np.random.default_rng(0))
+    first = curriculum.sample(0.0)
+    assert (first.body.legs, first.terrain.stump_height) == ((1,) * 8, FIRST_LEVEL)
+    for _ in range(500):
+        curriculum.update(first, episode(zone="pit", stump=3))
+    late = curriculum.sample(0.99).terrain
+    assert (late.stump_height, late.stair_height, late.pit_width) == (1, FIRST_LEVEL, FIRST_LEVEL)
+    for _ in range(64):  # a fall for each walker, twice over
+        curriculum.update(first, episode(zone="stump"))
+    assert curriculum.metrics()["stump_level"] == pytest.approx(1 - 2 * 0.25 * 0.6)
+
+
+def test_legs_grow_as_walkers_get_far_and_a_ramp_forces_everything():
+    config = config_of(**TARGET, curriculum="both", curriculum_ramp=0.5)
+    curriculum = GrowingBoth(config, np.random.default_rng(0))
+    for covered in (0.1, 0.5) * 32:
+        curriculum.update(None, episode(covered))
+    assert curriculum.sample(0.0).body.legs == pytest.approx([1.3**0.1] * 8)
+    assert curriculum.sample(0.5)[:2] == (config.walker_body, config.terrain)
+
+
+@pytest.mark.parametrize("curriculum", ["none", "legs"])
+def test_a_range_of_scales_is_spread_over_the_walkers(curriculum):
+    legs = TaskAssigner(config_of(curriculum=curriculum, scale_range=[0.8, 1.4], num_envs=200), 0, 1.0).bodies[:, :8]
+    assert 0.8 <= legs.min() < 0.85
+    assert 1.35 < legs.max() <= 1.4
+
+
+def test_an_obstacle_counts_once_however_the_walker_dithers():
+    zones = np.array([GRASS, STUMP, GRASS, STUMP, GRASS, PIT, GRASS, PIT, GRASS])[:, None]
+    x = np.array([1.0, 2, 3, 2, 3, 4, 3, 4, 1])[:, None]
+    status = np.array([RUNNING] * 6 + [FELL, RESTARTED])[:, None]
+    assert count_obstacles(zones, x, status).sum(axis=(0, 1)).tolist() == [1, 0, 0]
+
+
+def test_an_episode_is_followed_across_rollouts():
+    reports, tracker = np.zeros((6, 1, 32)), EpisodeTracker(1)
+    reports[:, 0, STATUS] = RESTARTED, RUNNING, RUNNING, FELL, RESTARTED, FELL
+    reports[:, 0, ZONE], reports[:, 0, POSITION] = (GRASS, STUMP, GRASS, PIT, GRASS, GRASS), (5, 6, 7, 46.667, 5, 4)
+    reports[:, 0, EPISODE_STEPS], advantages = (0, 1, 2, 3, 0, 1), np.array([0.0, 2, -9, 4, 0, 7])[:, None]
+    events = [each for part in (slice(2), slice(2, 6)) for _, each in tracker.events(reports[part], advantages[part])]
+    assert [each is None for each in events] == [True, False, True, False]
+    assert (events[1].covered, events[1].regret) == pytest.approx((0.5, 2), abs=1e-4)
+    assert (events[1].zone, events[1].passed) == ("pit", {"stump": 1, "stairs": 0, "pit": 0})
+    assert (events[3].covered, events[3].regret, events[3].passed["stump"]) == (0, 7, 0)
+
+
+@pytest.mark.parametrize("kind", [LevelReplay, EvolvingLevels])
+def test_a_pool_closes_in_on_the_levels_that_teach_and_moves_with_the_walker(kind):
+    curriculum = kind(config_of(**SPACE), np.random.default_rng(0))
+    for limit in (2, 8):  # this walker learns only from roughness near its limit
+        for _ in range(4000):
+            task = curriculum.sample(0.0)
+            near = np.exp(-abs(task.terrain.roughness - limit))
+            curriculum.update(task, episode(covered=near / 3, regret=near))
+        assert curriculum.metrics()["mean_roughness"] == pytest.approx(limit, abs=0.5)

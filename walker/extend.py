@@ -1,0 +1,14 @@
+"""The names that your own algorithm, curriculum or search strategy may need. docs/extending.md explains them."""
+
+from walker.algorithms.experience import Experience
+from walker.algorithms.learner import Learner, PolicyLoss
+from walker.curricula.protocol import Episode, Task
+from walker.evolution.strategies import Candidate, Child, Showcase, Strategy
+from walker.physics.body import Body, Physics
+from walker.physics.levels import Level
+from walker.physics.terrain import Terrain
+
+__all__ = [
+    "Body", "Candidate", "Child", "Episode", "Experience", "Learner", "Level", "Physics", "PolicyLoss", "Showcase",
+    "Strategy", "Task", "Terrain",
+]  # fmt: skip
