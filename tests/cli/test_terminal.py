@@ -19,7 +19,7 @@ for command in COMMANDS:
     with contextlib.suppress(SystemExit):
         main([command, "--help"])
 main(["--lr", "nan"])
-print("heavy:", *sorted({"torch", "numba", "matplotlib"} & sys.modules.keys()))
+print("heavy:", *sorted({"torch", "numba", "scipy", "vl_convert"} & sys.modules.keys()))
 """
 
 

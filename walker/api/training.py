@@ -13,14 +13,15 @@ def train(*, resume: str | Path | None = None, **options: Any) -> Result:
     from walker.support.torch_state import standard_torch_state
 
     with standard_torch_state():  # the imports too, for a module may make tensors
-        from walker.config.toml import with_config_file
+        from walker.config.toml import read_toml, with_config_file
         from walker.config.training import TrainConfig
         from walker.reporting.report import report_training
         from walker.training.train import train
 
         given = with_config_file(TrainConfig, options)
         result = train(given, Observer(), None if resume is None else str(resume))
-        report_training(result, Observer())
+        network = given.get("network") or read_toml(Path(result["logs"], "config.toml")).get("network")
+        report_training(result, Observer(), *filter(None, [network]))
         return Result(result)
 
 

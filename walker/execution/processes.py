@@ -7,7 +7,3 @@ from walker.support.children import ONE_THREAD, Child, cause_of_death, end_child
 __all__ = ["ONE_THREAD", "SPAWN", "Child", "cause_of_death", "end_child", "start_child"]
 
 SPAWN = multiprocessing.get_context("spawn")
-
-
-def can_start_children() -> bool:
-    return True

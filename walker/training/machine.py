@@ -14,10 +14,7 @@ from walker.physics.cuda.ptx import kernel_code
 from walker.support.compile_cache import ensure_compiled
 from walker.support.extras import check_installed, load_box2d
 from walker.support.observer import Observer
-from walker.support.torch_state import standard_torch_state
 from walker.training.simulators import check_devices
-
-one_thread = standard_torch_state
 
 
 def _check_not_spoiled_by_fork(config: TrainConfig) -> None:
