@@ -14,6 +14,7 @@ from walker.physics.cuda.ptx import kernel_code
 from walker.support.compile_cache import ensure_compiled
 from walker.support.extras import check_installed, load_box2d
 from walker.support.observer import Observer
+from walker.training.preflight import check_user_code
 from walker.training.simulators import check_devices
 
 
@@ -41,6 +42,7 @@ def check_machine(config: TrainConfig) -> None:
 def check_requirements(config: TrainConfig) -> None:
     load_box2d()
     check_devices(config)
+    check_user_code(config)
     if config.logger != "console":
         check_installed(config.logger, config.logger)
 
