@@ -47,7 +47,7 @@ def _say_table(terminal: Terminal, result: Mapping[str, Any]) -> None:
 def run_grid(name: str, given: Mapping[str, Any], as_json: bool, terminal: Terminal) -> None:
     grid = Grid(name, given)
     table, picture = _files(grid.config.out or "grid", grid.path)
-    result = grid.run(terminal) | {"csv": str(table), "heat_map": str(picture)}
+    result: dict[str, Any] = grid.run(terminal) | {"csv": str(table), "heat_map": str(picture)}
     rows, (x, y, *_) = result["grid"], (*grid.axes, None)
     title = f"Mean return on the fast simulator, over {result['episodes']} episodes a cell{physics_words(result)}"
     write_output(table, format_rows(list(rows[0]), rows).encode())

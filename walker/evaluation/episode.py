@@ -34,7 +34,8 @@ class RunningEpisode:
     """A step at a time, on the environment without its wrappers. `outcome` is empty until it is over."""
 
     def __init__(self, agent: Agent, env_keywords: Mapping[str, Any], seed: int) -> None:
-        wrapped: Any = gymnasium.make(**{**env_keywords, "legs": None}, disable_env_checker=True)
+        without_legs: dict[str, Any] = {**env_keywords, "legs": None}
+        wrapped: Any = gymnasium.make(**without_legs, disable_env_checker=True)
         self._agent, self._max_steps = agent, wrapped.spec.max_episode_steps
         self.env: Any = wrapped.unwrapped
         self.env.leg_scales = env_keywords["legs"]  # set here, they bring no warning: the commands give their own
