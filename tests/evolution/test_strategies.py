@@ -72,9 +72,9 @@ def test_another_thread_that_draws_numbers_neither_sways_nor_is_swayed(strategy)
 
 
 def test_the_example_strategy_finds_the_optimum_and_resumes_exactly(tmp_path):
-    options = {"population": 16, "strategy": CROSS_ENTROPY}
-    searched(tmp_path / "whole", evaluator(bowl), 8, **options)
-    for generations in (3, 8):
+    options = {"population": 10, "elites": 1, "strategy": CROSS_ENTROPY}
+    searched(tmp_path / "whole", evaluator(bowl), 14, **options)
+    for generations in (3, 14):
         searched(tmp_path / "cut", evaluator(bowl), generations, **options)
     assert rows_of(tmp_path / "cut") == rows_of(tmp_path / "whole")
     best = json.loads((tmp_path / "cut/models/best.pt").read_bytes())
