@@ -1,11 +1,13 @@
 """Run folders filled with made-up figures and shipped models, so that a report costs no training."""
 
 import shutil
+from dataclasses import fields
 
 import numpy as np
 
 from walker.evaluation.statistics import compare_groups
 from walker.physics.body import leg_area
+from walker.physics.levels import LEVEL_LOW, Level
 from walker.runs.folder import create_run
 from walker.runs.models import shipped_models
 from walker.runs.tables import append_rows
@@ -57,6 +59,23 @@ def fill_training(run, score=None, model=None, checks=10):
         shutil.copy(shipped_models()[model], run.best_model)
     if score is not None:
         run.finish(scored([score - 4, score + 4] * 50) | {"fitness": score, "steps": checks * 100_000, "seconds": 20.0})
+    return run
+
+
+def synthetic_levels(root):
+    """An unfinished training whose levels grow. The second of each check is the less worth playing."""
+    run = new_run(root, "train", "levels", env="BipedalWalkerLevel-v0", curriculum="evolve")
+    write_table(
+        run, "metrics.csv", [{"steps": 1000 * at, "mean_pit": at / 2, "mean_stump": at / 4} for at in range(11)]
+    )
+    names = [field.name for field in fields(Level)]
+    levels = [(1000 * at, np.array([4, 2, 5, 1, 2, 0.5, 1, 8]) * at / 10 / rank) for at in range(11) for rank in (1, 2)]
+    rows = [
+        {"steps": steps} | dict(zip(names, np.maximum(level, LEVEL_LOW).tolist(), strict=True))
+        for steps, level in levels
+    ]
+    write_table(run, "levels.csv", [row | {"covered": 0.5} for row in rows])
+    shutil.copy(shipped_models()["hardcore"], run.best_model)
     return run
 
 
@@ -128,7 +147,7 @@ def synthetic_map(root):
     run = synthetic_evolution(root, 3, 8, "map", more, strategy="map_elites", bins=4, shared_policy=True)
     cells = []
     for id, (i, j) in enumerate([(0, 1), (1, 1), (3, 2)]):
-        cell = {"cell": f"{i}-{j}", "candidate": id, "fitness": 100.0 * id}
+        cell = {"cell": f"{i}x{j}", "candidate": id, "fitness": 100.0 * id}
         cell |= {
             "leg_length": 1.2 + i / 2,
             "leg_length_bin": i,

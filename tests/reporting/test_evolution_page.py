@@ -98,7 +98,7 @@ def test_confirmation_gene_effects_the_archive_and_a_shared_policy(tmp_path):
     cells = page.charts["The best fitness in each cell"]
     assert cells["encoding"]["x"]["scale"]["domain"] == ["1.25", "1.75", "2.25", "2.75"]
     assert [(cell["x"], cell["y"], cell["value"]) for cell in cells["data"]["values"]][-1] == ("2.75", "2.5", 200)
-    assert str(run.models / "cells" / "3-2.pt") in cells["data"]["values"][-1]["tip"]
+    assert str(run.models / "cells" / "3x2.pt") in cells["data"]["values"][-1]["tip"]
     assert "Return against steps" in page.charts
 
 

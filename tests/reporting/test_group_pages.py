@@ -25,7 +25,7 @@ def files_in(root):
 def test_a_sweep_names_its_best_run_and_leads_to_each_member(tmp_path):
     run = synthetic_sweep(tmp_path, {0.8: [250.0, 270.0], 1.2: [310.0]})
     page = Page(write_report([run]))
-    assert page.conclusion == "A made-up verdict."
+    assert page.conclusion == "A made-up verdict. The scores are on BipedalWalker-v3."
     assert "The best run, legs1.2-seed0, scores 310.0 ± 4.0" in page.text
     assert [row[:4] for row in page.rows("The sweep")] == [["0.8", "260", "240", "280"], ["1.2", "310", "–", "–"]]
     assert {"95% interval, low and high", "tied, worse"} <= set(page.facts)
@@ -50,7 +50,10 @@ def test_a_large_sweep_writes_some_pages_of_each_scale_and_only_once(tmp_path, m
 
 def test_a_batch_groups_its_seeds_and_lists_failed_and_waiting_runs(tmp_path):
     page = Page(write_report([synthetic_batch(tmp_path)]))
-    assert "not ranked. Of 9 runs: 7 finished, 1 failed, 1 waiting." in page.conclusion
+    assert (
+        "On BipedalWalker-v3, fast has the highest mean score: 311.0 over 3 trainings, against 256.0" in page.conclusion
+    )
+    assert "ranked apart. Of 9 runs: 7 finished, 1 failed, 1 waiting." in page.conclusion
     assert [row[:3:2] for row in page.rows("The runs")[-3:]] == [
         [NAME, "finished"],
         ["=bad", "failed"],
@@ -58,7 +61,14 @@ def test_a_batch_groups_its_seeds_and_lists_failed_and_waiting_runs(tmp_path):
     ]
     assert page.rows("Failures") == [["=bad", MARKUP]]
     assert Page(page.links[NAME]).headings[0] == NAME
-    assert page.rows("Scores")[0] == ["slow", "3", "256", "248.5", "263.5"]  # 4.303 × 3 / √3 on either side
+    assert page.rows("Scores")[0] == [
+        "slow",
+        "BipedalWalker-v3",
+        "3",
+        "256",
+        "248.5",
+        "263.5",
+    ]  # 4.303 × 3 / √3 on either side
     assert series(page.charts["Fitness against steps"], "fast (3 seeds)")[-1]["y"] == 311
     assert ["fast", "env BipedalWalker-v3 lr 0.004"] in page.rows("Settings that differ")
 
@@ -66,7 +76,7 @@ def test_a_batch_groups_its_seeds_and_lists_failed_and_waiting_runs(tmp_path):
 def test_a_comparison_gives_its_verdict_and_its_differences(tmp_path):
     run = synthetic_comparison(tmp_path)
     page = Page(write_report([run]))
-    assert page.conclusion == run.result()["verdict"]
+    assert page.conclusion.startswith(run.result()["verdict"])
     assert page.rows("Scores")[-1] == ["long minus short", "20", "17.73", "22.27", "yes"]
 
 
@@ -91,7 +101,9 @@ def test_comparing_runs_replaces_no_page(cli, tmp_path, pair):
     assert len(set(paths)) == 2
     assert pair.items() <= files_in(tmp_path).items()
     page = Page(paths[0])
-    assert page.conclusion.startswith("b has the highest mean score on BipedalWalker-v3: 310.0, against 250.0 for a")
+    assert page.conclusion.startswith(
+        "On BipedalWalker-v3, b has the highest mean score: 310.0 over 1 training, against"
+    )
     assert "no test of the difference" in page.conclusion
     (tmp_path / "paper").mkdir()
     assert cli("report", "a", "b", "--out", "paper/both.html").status == 0
@@ -106,6 +118,9 @@ def test_comparing_runs_replaces_no_page(cli, tmp_path, pair):
         ("report a --out logs/a/metrics.csv", "must end in .html"),
         ("report a --out nowhere/page.html", "cannot write"),
         ("report a --network missing.py:make", "cannot read"),
+        ("report a b --suite dcd", "give one run"),
+        ("report a --episodes 3", "give --suite too"),
+        ("report a --suite dcd", "no model"),
         ("plot a b", "needs --out"),
         ("plot a --out curves.jpg", "must end in .png"),
         ("plot a --out logs/a/sweep.png", "a file of the run a"),

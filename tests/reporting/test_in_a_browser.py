@@ -20,6 +20,7 @@ def running_evolution(root):
 KINDS = {
     "training": lambda root: fill_training(new_run(root, "train", NAME, scale_legs=1.2), 312.0, "legs1.2"),
     "running training": lambda root: fill_training(new_run(root, "train", "run", fitness="speed"), None, "hardcore", 1),
+    "levels": synthetic.synthetic_levels,
     "running evolution": running_evolution,
     "evolution": synthetic.synthetic_map,
     "sweep": lambda root: synthetic.synthetic_sweep(root, {1.0: [300.0, 310.0], 1.2: [315.0]}, "stock"),

@@ -42,6 +42,11 @@ def test_a_chart_with_nothing_finite_is_left_out():
     assert Chart("title", Axis("x"), Axis("y")).solved().line([1, 2], [np.nan, np.inf]).spec() is None
 
 
+def test_an_axis_with_one_value_still_reaches_300():
+    scale = Chart("title", Axis("x"), Axis("y")).solved().dots([1], [120]).spec()["encoding"]["y"]["scale"]
+    assert "domain" not in scale
+
+
 def test_a_heat_map_tells_close_values_apart():
     rows = [{"x": x, "score": score} for x, score in ((1.0002, 5.0), (1.0001, None), (1000.0, float("nan")))]
     spec = heat_map(rows, "x", None, "score", "title")

@@ -1,11 +1,13 @@
+import re
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from tests.conftest import TINY, flags
 from tests.reporting.reading import Page, guides, series
-from tests.reporting.synthetic import NAME, fill_training, new_run, scored
+from tests.reporting.synthetic import NAME, fill_training, new_run, scored, synthetic_levels
 from walker.reporting.report import closing_report, write_report
 from walker.runs.folder import open_run
 from walker.support.observer import Observer
@@ -33,7 +35,7 @@ def test_a_training_ends_with_its_report(trained):
 def test_the_film_is_as_long_and_goes_as_far_as_its_caption_says(tmp_path):
     page = Page(write_report([fill_training(new_run(tmp_path, "train", "run"), 300.0, "stock")]))
     (film,) = page.films
-    metres, seconds = page.text.split(" s of the Box2D episode")[0].split()[-6::5]
+    metres, seconds = re.search(r"seed 0: (.*?) m in (.*?) s", page.text).groups()
     hull = np.array(film["frames"])[:, -10::2].mean(1) / 100
     assert float(seconds) == (len(hull) - 1) / film["rate"] == 8
     assert 10 < float(metres) == pytest.approx(hull[-1] - hull[0], abs=0.3)
@@ -67,6 +69,46 @@ def test_a_fitness_that_is_no_return_has_its_own_axis_and_its_code_is_not_run(tm
     assert charts["Fitness against steps"]["encoding"]["y"]["axis"]["title"] == "fitness (make)"
     assert not guides(charts["Fitness against steps"])
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_users_network_walks_only_when_it_is_given(cli, tmp_path):
+    own, page = tmp_path / "own.py", "logs/run/report.html"
+    own.write_text(NETWORK)
+    assert cli(*flags(**TINY, name="run", network="own.py:make")).status == 0
+    assert len(Page(page).films) == 1
+    own.write_text(NETWORK + "# changed, so that loading it would run it again")
+    (tmp_path / "ran").unlink()
+    assert cli("report", "run").status == 0
+    assert "give that network to report --network" in Page(page).text
+    assert (Page(page).films, (tmp_path / "ran").exists()) == ([], False)
+    assert cli("report", "run", "--network", "own.py:make").status == 0
+    assert (len(Page(page).films), (tmp_path / "ran").exists()) == (1, True)
+
+
+def test_the_ground_is_shown_growing(tmp_path):
+    page = Page(write_report([synthetic_levels(tmp_path)]))
+    pictures = re.findall(r'<figure class="ground">.*?</figure>', page.body, flags=re.DOTALL)
+    assert len(pictures) == 6
+    assert "--level 0 0 0 0 0 0 0 1" in pictures[0]
+    assert "--level 4 2 5 1 2 0.5 1 8" in pictures[-1]
+    assert ['class="box"' in picture for picture in (pictures[0], pictures[-1])] == [False, True]
+    assert series(page.charts["The levels in the pool"], "pit opening")[-1]["y"] == 5
+
+
+@pytest.mark.slow
+def test_a_suite_is_scored_and_set_beside_the_published_figures(cli, tmp_path):
+    fill_training(new_run(tmp_path, "train", "run"), 310.0, "stock")
+    assert cli("report", "run", "--suite", "dcd", "--episodes", 1).status == 0
+    page = Page("logs/run/report.html")
+    basic, *_, mean = page.rows("The dcd suite")
+    assert (basic[0], float(basic[1]) > 300, basic[-3:]) == ("Basic", True, ["267", "305", "318"])
+    assert f"mean score of {float(mean[1]):.1f}, over 1 episode of each course." in page.conclusion
+
+
+def test_a_resumed_run_gives_the_score_that_it_had(tmp_path):
+    run = fill_training(new_run(tmp_path, "train", "run"), 310.0)
+    run.reopen(run.settings())
+    assert Page(write_report([run])).conclusion.endswith("since it finished with a score of 310.0 ± 4.0.")
 
 
 @pytest.mark.parametrize("kind", ["train", "evolve", "sweep", "batch", "compare"])

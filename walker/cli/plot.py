@@ -16,7 +16,7 @@ def run(arguments: list[str], terminal: Terminal) -> None:
     from walker.runs.outputs import checked_output
 
     runs = [open_run(name, config.log_dir) for name in parsed.runs]
-    out = checked_output("--out", str(config.out), [])
+    out = checked_output("--out", str(config.out))
 
     from walker.reporting.paper_plot import learning_curves
     from walker.reporting.plots import write_picture

@@ -6,6 +6,7 @@ from typing import Any
 
 from walker.config.fields import Choice, Text, option
 from walker.config.roots import FILES, LogRoot, Roots
+from walker.config.scoring import EvalConfig
 from walker.config.user_code import Spec
 from walker.errors import InputError
 
@@ -20,8 +21,12 @@ def _check_suffix(out: str, suffixes: Sequence[str]) -> None:
 class ReportConfig(Roots):
     out: str | None = option(None, Text(), FILES, "the .html file to write")
     network: Any = option(None, Spec(), SHOWN, "your own network, without which a model that has one cannot walk")
+    suite: str | None = option(None, EvalConfig.kind_of("suite"), SHOWN, "also score the run's model on these courses")
+    episodes: int = option(100, EvalConfig.kind_of("episodes"), SHOWN, "episodes for each course of the suite")
 
     def check(self) -> None:
+        if "episodes" in self.model_fields_set and self.suite is None:
+            raise InputError("episodes counts those of a suite: give --suite too")
         if self.out is not None:
             _check_suffix(self.out, (".html", ".htm"))
 

@@ -18,22 +18,25 @@ def _middles(cells: list[Row], measure: str, bins: int) -> list[float]:
     return [low + (high - low) * (at - place + 0.5) for at in range(bins)]
 
 
-def archive_section(run: RunFolder) -> Section:
+def archive_sections(run: RunFolder) -> list[Section]:
     cells: list[Row] = sorted(rows_of(run, "archive.csv"), key=lambda cell: -number(cell["fitness"]))
     if not cells:
-        return Section("The archive")
+        return []
     measures = [name.removesuffix("_bin") for name in cells[0] if name.endswith("_bin")]
     bins, (x, y) = run.settings()["bins"], (UNITS.get(measure, measure) for measure in measures)
     across, up = (_middles(cells, measure, bins) for measure in measures)
-    grid = {(i, j): {x: across[i], y: up[j], "fitness": None} for i in range(bins) for j in range(bins)}
+    grid: dict[tuple[int, int], dict[str, object]] = {
+        (i, j): {x: across[i], y: up[j], "fitness": None} for i in range(bins) for j in range(bins)
+    }
     rows = []
     for cell in cells:
         model, fitness = str(run.models / "cells" / f"{cell['cell']}.pt"), number(cell["fitness"])
         i, j = (int(cell[f"{measure}_bin"]) for measure in measures)
-        grid[i, j] = grid[i, j] | {"fitness": fitness, "candidate": cell["candidate"], "model": model}  # type: ignore[operator]
+        grid[i, j] |= {"fitness": fitness, "candidate": cell["candidate"], "model": model}
         rows.append((cell["cell"], cell["candidate"], fitness, *(number(cell[name]) for name in measures), model))
     title = "The best fitness in each cell"
     caption = "The axes give the middles of the cells. An empty cell is a kind of walker that the search did not find."
+    caption += " Hover for a cell's model."
     bodies = [
         (
             f"Cell {cell['cell']}",
@@ -43,12 +46,13 @@ def archive_section(run: RunFolder) -> Section:
         for cell in cells[:MOST_BODIES]
         if legs_in(cell)
     ]
-    return Section(
+    archive = Section(
         "The archive",
         f"{len(cells):,} of {counted(bins * bins, 'cell')} are filled. To watch one, give its model to play.",
         figures=[
             Figure(title, "chart", heat_map(list(grid.values()), x, y, "fitness", title), caption),
             *body_figures(bodies),
         ],
-        tables=[Table(("cell", "candidate", "fitness", x, y, "model"), rows, "The cells, fittest first")],
     )
+    table = Table(("cell", "candidate", "fitness", x, y, "model"), rows)
+    return [archive, Section("The cells and their models", tables=[table], folded=len(rows) > MOST_BODIES)]

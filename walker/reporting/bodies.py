@@ -26,7 +26,7 @@ def points_text(points: np.ndarray) -> str:
     return " ".join(f"{x:.1f},{y:.1f}" for x, y in points.tolist())
 
 
-def _standing(legs: Sequence[float]) -> list[np.ndarray]:
+def standing(legs: Sequence[float]) -> list[np.ndarray]:
     """Outlines in metres, with the lowest point on the floor."""
     outlines, top = [], np.zeros(2)
     for index, ((width, length), angle) in enumerate(zip(segment_sizes(legs), STANCE, strict=True)):
@@ -41,7 +41,7 @@ def _standing(legs: Sequence[float]) -> list[np.ndarray]:
 
 def body_figures(bodies: Iterable[tuple[str, Sequence[float], str]]) -> list[Figure]:
     """From each body's title, 8 scales and caption. All are drawn to one scale."""
-    drawn = [(title, _standing(legs), caption) for title, legs, caption in bodies]
+    drawn = [(title, standing(legs), caption) for title, legs, caption in bodies]
     reach = max((np.abs(part * (2, 1)).max() for _, parts, _ in drawn for part in parts), default=1.0)
     zoom = (FLOOR - 8) / reach
     figures = []

@@ -113,7 +113,12 @@ class Chart:
         return self._add(rows, label, colour, {"mark": {"type": "area", "fillOpacity": 0.2, "clip": True}})
 
     def spans(
-        self, mark: str, ends: ArrayLike, label: str = "", colour: str | None = None, tips: Sequence[str] | None = None
+        self,
+        mark: str,
+        ends: Sequence[Sequence[float | None]],
+        label: str = "",
+        colour: str | None = None,
+        tips: Sequence[str] | None = None,
     ) -> Self:
         """A `rule` or a `rect` for each row of `ends`: x and y of one end or corner, then of the other."""
         columns = dict(zip(("x", "y", "x2", "y2"), np.asarray(ends, float).reshape(-1, 4).T, strict=True))
@@ -134,7 +139,8 @@ class Chart:
         return self.guide(axis, SOLVED_SCORE, f"{SOLVED_SCORE:g}")
 
     def _channel(self, name: str) -> Spec:
-        axis, low, high = self._axes[name], min(self._values[name]), max(self._values[name])
+        guides = [row[name] for guide in self._guides for row in guide["data"]["values"] if name in row]
+        axis, low, high = self._axes[name], min(self._values[name] + guides), max(self._values[name] + guides)
         scale: Spec = {"zero": False, "padding": 10, "nice": False}
         ticks: Spec = {"title": axis.label or None, "labelExpr": NUMBER_LABEL, "tickCount": 6, "labelSeparation": 6}
         if axis.names:
@@ -146,9 +152,8 @@ class Chart:
             scale = {"type": "log", "padding": 10, "nice": False}
             ticks = {"title": f"{axis.label} (log scale)", "tickCount": 3, "format": "~g"}
         elif name == "y" and self._banded:  # a band over two seeds can be so wide that it would flatten the lines
-            ends = [low, high, *(guide["data"]["values"][0].get("y", low) for guide in self._guides)]
-            reach = np.ptp(ends) / 4 or np.inf
-            ends += np.clip(self._banded, min(ends) - reach, max(ends) + reach).tolist()
+            reach = (high - low) / 4 or np.inf
+            ends = [low, high, *np.clip(self._banded, low - reach, high + reach).tolist()]
             scale["domain"] = [min(ends), max(ends)]
         elif low == high:
             scale["domain"] = [low - max(abs(low) / 10, 1), high + max(abs(low) / 10, 1)]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from statistics import fmean
 
 from walker.evaluation.statistics import mean_interval
 from walker.reporting.bodies import body_figures, legs_of
@@ -17,36 +18,43 @@ from walker.reporting.scores import Record, course_text, fitness_chart, fitness_
 from walker.reporting.sweep_plot import sweep_chart
 from walker.runs.folder import RunFolder
 
-MOST_FILMS, MOST_BODIES = 4, 60
+MOST_FILMS, MOST_BODIES, MOST_RANKED_COURSES = 4, 60, 3
 
 
 def _course(entry: Entry) -> str:
     return course_text(winner_settings(entry.settings, entry.result))
 
 
-def _scores(group: Sequence[Entry]) -> list[tuple[str, float]]:
-    return [(entry.name, entry.result["score"]) for entry in group if entry.result.get("score") is not None]
-
-
-def _best_run(entries: Sequence[Entry], result: Record) -> Entry | None:
-    return next((entry for entry in entries if entry.run.name == result.get("best_run")), None)
+def _by_course(groups: Groups) -> dict[str, dict[str, list[tuple[str, float]]]]:
+    """The name and score of each run that has one, by its course and then by its group."""
+    courses: dict[str, dict[str, list[tuple[str, float]]]] = {}
+    for label, group in groups.items():
+        for entry in (entry for entry in group if entry.result.get("score") is not None):
+            courses.setdefault(_course(entry), {}).setdefault(label, []).append((entry.name, entry.result["score"]))
+    return courses
 
 
 def _ranking(groups: Groups) -> str:
     """It ranks nothing across courses, and claims nothing that the seeds do not show."""
-    scored = {label: [score for _, score in _scores(group)] for label, group in groups.items() if _scores(group)}
-    if len({_course(entry) for group in groups.values() for entry in group if _scores([entry])}) > 1:
-        return "These runs were scored on different courses or physics, so their scores are not ranked."
-    if len(scored) < 2:
-        return "".join(
-            f"{label} has a mean score of {mean_interval(scores).mean:.1f} over {counted(len(scores), 'training')}."
-            for label, scores in scored.items()
-        )
-    first, second, *_ = sorted(scored, key=lambda label: -mean_interval(scored[label]).mean)
-    text = f"{first} has the highest mean score on {_course(groups[first][0])}: {mean_interval(scored[first]).mean:.1f}"
-    text += f", against {mean_interval(scored[second]).mean:.1f} for {second}"
-    counts = f"{len(scored[first])} and {counted(len(scored[second]), 'training')}"
-    return f"{text}, over {counts}. That is no test of the difference: the compare command makes one."
+    courses, sentences = _by_course(groups), []
+    for course, scored in list(courses.items())[:MOST_RANKED_COURSES]:
+        means = {label: fmean(score for _, score in scores) for label, scores in scored.items()}
+        first, *others = sorted(means, key=lambda label: -means[label])
+        text = f"On {course}, {first} has {'the highest' if others else 'a'} mean score"
+        text += f"{':' if others else ' of'} {means[first]:.1f} over {counted(len(scored[first]), 'training')}"
+        sentences.append(text + "".join(f", against {means[label]:.1f} for {label}" for label in others[:1]) + ".")
+    if any(len(scored) > 1 for scored in courses.values()):
+        sentences.append("That is no test of the difference: the compare command makes one.")
+    if len(courses) > 1:
+        sentences.append(f"The {len(courses)} courses are ranked apart.")
+    return " ".join(sentences)
+
+
+def _verdict(groups: Groups, result: Record) -> str:
+    if not result.get("verdict"):
+        return _ranking(groups) or ("No run has a score." if result else "No run has a score yet.")
+    courses = " and on ".join(_by_course(groups))
+    return str(result["verdict"]) + (f" The scores are on {courses}." if courses else "")
 
 
 def _conclusion(runs: Sequence[RunFolder], groups: Groups, result: Record) -> str:
@@ -55,11 +63,9 @@ def _conclusion(runs: Sequence[RunFolder], groups: Groups, result: Record) -> st
     states.update(row.get("state") or "waiting" for row in _unstarted(runs))
     if not entries and not states["failed"]:
         return "No run has started yet."
-    found = (
-        result.get("verdict") or _ranking(groups) or ("No run has a score." if result else "No run has a score yet.")
-    )
+    found = _verdict(groups, result)
     if states["finished"] == states.total():
-        return str(found)
+        return found
     return f"{found} Of {counted(states.total(), 'run')}: {', '.join(f'{n} {state}' for state, n in states.items())}."
 
 
@@ -69,22 +75,26 @@ def _unstarted(runs: Sequence[RunFolder]) -> list[dict[str, str]]:
 
 
 def _opening(groups: Groups, result: Record, networks: Networks) -> Section:
-    """The best run, and beside it the fittest of other groups. Stock legs are a sweep's baseline, so they are next."""
-    best = _best_run([entry for group in groups.values() for entry in group], result)
+    """The best run of each course, then the fittest of other groups. Stock legs, a sweep's baseline, lead those."""
+    named = {entry.name: entry for group in groups.values() for entry in group}
+    best = [named[name] for name in result.get("best_runs", [result.get("best_run")]) if name in named]
     fittest = [
         max(started, key=lambda entry: entry.result.get("fitness", -float("inf")))
         for label, group in sorted(groups.items(), key=lambda item: item[0] != "scale_legs 1")
-        if not any(entry is best for entry in group)
+        if not any(entry in best for entry in group)
         and (started := [entry for entry in group if entry.result or entry.run.best_model.exists()])
     ]
-    titled = [(f"The best run, {best.name}", best)] if best else []
+    titled = [(f"The best run{' of its kind' * (len(best) > 1)}, {entry.name}", entry) for entry in best]
+    sentences = [
+        score_sentence(f"{title},", entry.result, winner_settings(entry.settings, entry.result))
+        for title, entry in titled
+    ]
     titled += [(entry.name, entry) for entry in fittest]
     walks = [record(title, entry.run, "best.pt", networks) for title, entry in titled[:MOST_FILMS]]
-    if not best:
-        return opening({}, walks)
-    sentence = score_sentence(f"The best run, {best.name},", best.result, winner_settings(best.settings, best.result))
-    totals = {name: result[name] for name in ("steps", "seconds") if name in result}
-    return opening({"best run": best.name} | score_facts(best.result) | totals, walks, sentence)
+    facts = {"best run": best[0].name} | score_facts(best[0].result) if len(best) == 1 else {}
+    facts |= {f"{name} in all": result[name] for name in ("steps", "seconds") if name in result}
+    chosen = "The best run is chosen by fitness, so the choice does not flatter its score." * ("best_runs" in result)
+    return opening(facts, walks, *sentences, chosen if best else "")
 
 
 def _sweep(run: RunFolder, title: str) -> Section:
@@ -96,19 +106,23 @@ def _sweep(run: RunFolder, title: str) -> Section:
 
 
 def _group_scores(groups: Groups, result: Record) -> Section:
-    figures, rows = [], []
-    courses = dict.fromkeys(_course(entry) for group in groups.values() for entry in group if _scores([entry]))
-    for course in courses:
-        scores = {label: _scores([one for one in group if _course(one) == course]) for label, group in groups.items()}
-        figures.append(charted(seeds_chart("Scores", scores), f"On {course}."))
-        for label, each in scores.items():
-            if each:
-                rows.append((label, len(each), *mean_interval([score for _, score in each]).plain().values()))
+    courses = _by_course(groups)
+    figures = [charted(seeds_chart(f"Scores on {course}", scored)) for course, scored in courses.items()]
+    rows = [
+        (
+            label,
+            course if len(courses) > 1 else None,
+            len(each),
+            *mean_interval([score for _, score in each]).plain().values(),
+        )
+        for course, scored in courses.items()
+        for label, each in scored.items()
+    ]
     extras = {
         group["name"]: (group["episode_median"], None if group["fall_rate"] is None else f"{group['fall_rate']:.0%}")
         for group in result.get("groups", [])
     }
-    header = ("group", "trainings", "mean score", "low", "high", "median episode", "falls")
+    header = ("group", "course", "trainings", "mean score", "low", "high", "median episode", "falls")
     means = Table(header, [(*row, *extras.get(row[0], (None, None))) for row in rows]).without_empty_columns()
     gaps = [
         (
@@ -193,6 +207,6 @@ def comparison_story(runs: Sequence[RunFolder], networks: Networks) -> Story:
         _curves(groups),
         _runs(runs, entries),
         _bodies(groups),
-        _differences(groups),
+        *([] if "scales" in result else [_differences(groups)]),
     ]
     return Story(_conclusion(runs, groups, result), sections)

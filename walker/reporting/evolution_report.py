@@ -1,9 +1,10 @@
 """An evolution's report."""
 
-from walker.reporting.archive_section import archive_section
+from walker.reporting.archive_section import archive_sections
 from walker.reporting.candidates import Search
 from walker.reporting.formats import counted, score_text, shown
 from walker.reporting.gene_sections import gene_sections
+from walker.reporting.level_section import level_section
 from walker.reporting.motion import Networks, gait_section, opening, record
 from walker.reporting.page import Story
 from walker.reporting.records import rows_of
@@ -48,19 +49,20 @@ def _facts(search: Search) -> dict[str, object]:
 
 def evolution_story(run: RunFolder, networks: Networks) -> Story:
     search = Search(run)
-    result = search.result
+    result, metrics = search.result, rows_of(run, "metrics.csv")
     models = {"The winner": "best.pt", "The baseline": "baseline.pt"} if result else {"The best so far": "best.pt"}
     walks = {title: record(title, run, name, networks) for title, name in models.items()}
     sections = [
         opening(_facts(search), list(walks.values())),
         *([confirmation(result), contest(result), winner(run, search)] if result else []),
-        archive_section(run),
+        *archive_sections(run),
         *gene_sections(search),
         progress(search, rows_of(run, "generations.csv")),
         best_bodies(search),
         lineage(search),
         pareto(search),
-        learning_section(rows_of(run, "metrics.csv"), search.settings, "The shared policy's training"),
+        learning_section(metrics, search.settings, "The shared policy's training"),
+        level_section(run, metrics),
         *(gait_section(f"{title}: gait", walk) for title, walk in walks.items()),
     ]
     return Story(_conclusion(search), sections)

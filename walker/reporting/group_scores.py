@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from walker.evaluation.statistics import mean_interval
 from walker.reporting.chart import BLUE, ORANGE, Axis, Chart
 from walker.reporting.formats import tooltip
@@ -19,8 +21,8 @@ def seeds_chart(title: str, groups: Mapping[str, Sequence[tuple[str, float]]]) -
         if len(group) > 1
     }
     tips = [f"{label}\n{tooltip(mean)}" for label, mean in means.values()]
-    chart.spans("rule", [(mean["low"], at, mean["high"], at) for at, (_, mean) in means.items()], MEAN, BLUE, tips)  # type: ignore[arg-type]
-    chart.rings([mean["mean"] for _, mean in means.values()], list(means), MEAN, BLUE, tips)  # type: ignore[arg-type]
+    chart.spans("rule", [(mean["low"], at, mean["high"], at) for at, (_, mean) in means.items()], MEAN, BLUE, tips)
+    chart.rings(np.array([mean["mean"] for _, mean in means.values()]), list(means), MEAN, BLUE, tips)
     each = [(score, at, name) for at, group in enumerate(scored.values()) for name, score in group]
     tips = [f"{name}\n{tooltip({'score': score})}" for score, _, name in each]
     return chart.dots([one[0] for one in each], [one[1] for one in each], "one training", ORANGE, tips)

@@ -63,7 +63,7 @@ def record(title: str, run: RunFolder, name: str, networks: Networks) -> Recordi
     return Recording(title, poses, [walk.ground, *walk.boxes], walk.ending)
 
 
-def _points(outline: np.ndarray) -> list[int]:
+def svg_points(outline: np.ndarray) -> list[int]:
     """As SVG takes them: in one row, and with y downwards."""
     return list((outline * (CENTIMETRES, -CENTIMETRES)).round().astype(int).ravel().tolist())
 
@@ -74,14 +74,14 @@ def _film(recording: Recording, view: int) -> Figure:
     earth = np.vstack([grass[:1] - (50, 0), grass, (grass[-1, 0], floor), (grass[0, 0] - 50, floor)])
     seconds, metres = (len(poses) - 1) / STEPS_PER_SECOND, poses[-1].x - poses[0].x
     played = {
-        "frames": [_points(np.concatenate(pose.outlines)) for pose in poses],
+        "frames": [svg_points(np.concatenate(pose.outlines)) for pose in poses],
         "corners": [len(outline) for outline in poses[0].outlines],
         "view": (round(view * VIEW_SHAPE), view),
         "rate": STEPS_PER_SECOND,
     }
-    posts = [_points(point) for point in grass[::5]]  # or on level grass nothing would seem to move
-    content = {"played": played, "earth": _points(earth), "boxes": list(map(_points, boxes)), "posts": posts}
-    caption = f"{metres:z.1f} m in the first {seconds:.1f} s of the Box2D episode with seed 0"
+    posts = [svg_points(point) for point in grass[::5]]  # or on level grass nothing would seem to move
+    content = {"played": played, "earth": svg_points(earth), "boxes": list(map(svg_points, boxes)), "posts": posts}
+    caption = f"On Box2D with seed 0: {metres:z.1f} m in {seconds:.1f} s"
     caption += f", and then it {recording.ending}." if recording.ending else "."
     return Figure(recording.title, "motion", content | {"colours": PART_COLOURS}, caption)
 

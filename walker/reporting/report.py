@@ -10,9 +10,11 @@ from typing import Any
 from walker.errors import InputError, RunError
 from walker.reporting.comparison_report import comparison_story
 from walker.reporting.evolution_report import evolution_story
+from walker.reporting.formats import score_text
 from walker.reporting.groups import GROUP_KINDS, entries_of, grouped
 from walker.reporting.motion import Networks
 from walker.reporting.page import Section, Story, render
+from walker.reporting.suite_section import with_suite
 from walker.reporting.training_report import training_story
 from walker.runs.folder import RunFolder
 from walker.runs.outputs import write_output
@@ -42,7 +44,9 @@ def _story_of(run: RunFolder, networks: Networks) -> Story:
     tell = {"train": training_story, "evolve": evolution_story}.get(run.kind)
     story = tell(run, networks) if tell else comparison_story([run], networks)
     settings = Section("Settings", settings=_unfolded(run.settings()), folded=True)
-    return story._replace(sections=[*story.sections, settings])
+    earlier = None if run.is_finished else score_text(run.last_result() or {})
+    resumed = f" The run has been resumed since it finished with a score of {earlier}." if earlier else ""
+    return Story(story.conclusion + resumed, [*story.sections, settings])
 
 
 def _is_current(run: RunFolder) -> bool:
@@ -67,8 +71,13 @@ def _new_page(folder: Path) -> Path:
     return next(path for path in paths if not path.exists())
 
 
-def write_report(runs: Sequence[RunFolder], out: Path | None = None, networks: Networks = ()) -> Path:
-    """Unless `out` is given, one run's page goes into its log folder, and a comparison into a new file beside that."""
+def write_report(
+    runs: Sequence[RunFolder], out: Path | None = None, networks: Networks = (), suite: Mapping[str, Any] | None = None
+) -> Path:
+    """Unless `out` is given, one run's page goes into its log folder, and a comparison into a new file beside that.
+
+    `suite` is the result of `eval --suite` for the run's model.
+    """
     networks, first = [network for network in networks if network is not None], runs[0]
     if len(runs) == 1:
         title, subtitle = first.name, f"{KINDS.get(first.kind, first.kind)}, {STATES[first.state()]}."
@@ -77,6 +86,7 @@ def write_report(runs: Sequence[RunFolder], out: Path | None = None, networks: N
         title, subtitle = f"{len(runs)} runs compared", ", ".join(run.name for run in runs)
         story = comparison_story(runs, networks)
         path = out or _new_page(first.logs.parent if first.logs.name == first.name else first.logs.resolve().parent)
+    story = with_suite(story, suite) if suite else story
     for group in (run for run in runs if run.kind in GROUP_KINDS):
         _write_member_pages(group, networks)
     write_output(path, render(title, subtitle, story, path.parent).encode(errors="backslashreplace"))

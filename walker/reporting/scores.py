@@ -18,13 +18,17 @@ ENDING_COLOURS = {"finished": BLUE, "fell": RED, "timed_out": ORANGE}
 EPISODE = Axis("test episode, by its seed", "whole")
 
 
+def physics_text(settings: Record) -> str:
+    changed = [f"{name} × {shown(settings[name])}" for name in Physics._fields if settings.get(name, 1) != 1]
+    return f" under changed physics ({', '.join(changed)})" if changed else ""
+
+
 def course_text(settings: Record) -> str:
     """With all that sets it apart from Gymnasium's, but for the legs."""
     ground = ("difficulty", "level", *Terrain._fields)
     dials = [f"{name} {shown(settings[name])}" for name in ground if settings.get(name) is not None]
-    physics = [f"{name} × {shown(settings[name])}" for name in Physics._fields if settings.get(name, 1) != 1]
     text = settings.get("env", "BipedalWalker-v3") + (f" with {', '.join(dials)}" if dials else "")
-    return str(text + (f" under changed physics ({', '.join(physics)})" if physics else ""))
+    return str(text + physics_text(settings))
 
 
 def fitness_is_return(settings: Record) -> bool:

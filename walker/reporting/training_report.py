@@ -10,6 +10,7 @@ from walker.reporting.bodies import body_figures, legs_of, segment_table
 from walker.reporting.chart import BLUE, GREY, ORANGE, Axis, Chart
 from walker.reporting.curves import CLOCKS
 from walker.reporting.formats import shown
+from walker.reporting.level_section import level_section
 from walker.reporting.motion import Networks, gait_section, opening, record
 from walker.reporting.page import Figure, Section, Story, charted
 from walker.reporting.records import Row, column, rows_of
@@ -87,6 +88,7 @@ def training_story(run: RunFolder, networks: Networks) -> Story:
     sections = [
         opening(facts, [walk]),
         learning_section(metrics, settings),
+        level_section(run, metrics),
         final_test(result),
         gait_section("The gait", walk),
         Section("The body", figures=drawn, tables=[segment_table(bodies)]),
