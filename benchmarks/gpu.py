@@ -16,7 +16,7 @@ import torch
 
 import walker
 from benchmarks.gpu_kernel import print_kernel
-from walker.agent.policy import BatchedPolicy, network_of
+from walker.agent.batched import BatchedPolicy, network_of
 from walker.config.course import course_of
 from walker.config.training import TrainConfig
 from walker.errors import InputError

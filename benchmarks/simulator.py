@@ -20,7 +20,7 @@ import numpy as np
 import torch
 
 from walker import InputError
-from walker.agent.policy import BatchedPolicy, network_of
+from walker.agent.batched import BatchedPolicy, network_of
 from walker.envs.courses import COURSES
 from walker.runs.models import Model, load_model
 

@@ -53,6 +53,12 @@ def test_the_first_releases_metadata_is_enough(cli):
     metadata = {"format_version": "1", "env": "BipedalWalkerHardcore-v3", "legs": str([0.5] * 8)}
     result = evaluated(cli, foreign(metadata=metadata), "--episodes", 1)
     assert (result["env"], result["legs"]) == ("BipedalWalkerHardcore-v3", [0.5] * 8)
+    assert evaluated(cli, "sub/f.onnx", "--episodes", 1, "--scale_legs", 0.4)["legs"] == [0.4] * 8
+
+
+def test_scale_legs_replaces_an_exports_own_as_it_does_a_models(cli, make_model):
+    cli("export", make_model("m.pt", scale_legs=2, legs=[1, 1.25] * 4), "--onnx", "m.onnx")
+    assert evaluated(cli, "m.onnx", "--episodes", 1, "--scale_legs", 0.2)["legs"] == [0.2, 0.25] * 4
 
 
 OURS = {"format_version": "1", "env": "BipedalWalker-v3", "legs": str([1] * 8)}

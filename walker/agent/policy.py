@@ -77,12 +77,3 @@ class Policy:
             state = np.zeros((len(rows), size), np.float32)
         actions, self._state = self._actor(rows, state)
         return actions.reshape(*values.shape[:-1], ACTION_SIZE)
-
-
-def __getattr__(name: str) -> Any:
-    """These need torch, so they are imported only when asked for."""
-    if name not in ("BatchedPolicy", "network_of"):
-        raise AttributeError(name)
-    from walker.agent import batched
-
-    return getattr(batched, name)

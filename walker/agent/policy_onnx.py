@@ -11,9 +11,9 @@ import numpy as np
 from walker.agent.policy import Policy
 from walker.config.course import CourseSettings
 from walker.errors import InputError
-from walker.physics.body import Physics
+from walker.physics.body import STOCK_LEGS, Physics
 from walker.physics.state import ACTION_SIZE, OBSERVATION_SIZE
-from walker.runs.folder import FORMAT_VERSION, check_version
+from walker.runs.formats import FORMAT_VERSION, check_version
 from walker.support.extras import require
 
 FLOATS = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(float16)": np.float16}
@@ -22,7 +22,8 @@ BODY_AND_ENV = ("scale_legs", "legs", "env", *Physics._fields)
 
 def metadata_of(course: CourseSettings) -> dict[str, str]:
     terrain = {name: value for name, value in course.plain().items() if name not in BODY_AND_ENV}
-    described = {"legs": course.leg_scales, "physics": course.physics._asdict(), "terrain": terrain}
+    body = {"scale_legs": course.scale_legs, "legs": course.legs}  # apart, so that --scale_legs replaces only its own
+    described = {"legs": course.leg_scales, "body": body, "physics": course.physics._asdict(), "terrain": terrain}
     texts = {key: json.dumps(value) for key, value in described.items()}
     return {"format_version": str(FORMAT_VERSION), "env": course.env, **texts}
 
@@ -32,9 +33,12 @@ def _course_in(metadata: dict[str, str], path: Path) -> CourseSettings:
         return CourseSettings.build({})
     try:
         version = int(metadata["format_version"])
-        values = json.loads(metadata.get("physics", "{}")) | json.loads(metadata.get("terrain", "{}"))
-        values |= {"env": metadata["env"], "legs": json.loads(metadata["legs"])}
-    except (ValueError, TypeError):
+        legs = json.loads(metadata["legs"])
+        uniform = len(legs) == len(STOCK_LEGS) and len(set(legs)) == 1
+        values = {"env": metadata["env"]} | ({"scale_legs": legs[0]} if uniform else {"legs": legs})
+        for key in ("body", "physics", "terrain"):  # format 1 has none of them
+            values |= json.loads(metadata.get(key, "{}"))
+    except (ValueError, TypeError, KeyError):
         raise InputError(f"{path} has damaged metadata") from None
     check_version(version, path)
     return CourseSettings.build(CourseSettings.read_values(values, f"{path}: "))
