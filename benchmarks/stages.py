@@ -15,48 +15,29 @@ from benchmarks.simulator import WALKERS, batch_policy, one_core, read_courses
 from walker.envs.courses import COURSES, choose_terrain
 from walker.physics.batch import fresh_blocks
 from walker.physics.body import STOCK_BODY
-from walker.physics.compiler import block_at, compile_entry, rows_at
+from walker.physics.compiler import compile_entry
 from walker.physics.cpu import MachineCode
-from walker.physics.lanes import LANES
+from walker.physics.memory import rows_at
 from walker.physics.rules import Rules
-from walker.physics.simd import EVERY_LANE
 from walker.physics.state import ACTION_SIZE, OBSERVATION_SIZE, REPORT_WIDTH
-from walker.physics.step import (
-    begin_step,
-    find_contacts,
-    report_step,
-    solve_impacts,
-    solve_positions,
-    solve_velocities,
-    write_reports,
-)
+from walker.physics.vector_step import contact_stage, impact_stage, position_stage, report_stage, velocity_stage
 from walker.runs.models import Model
 
-STAGES = (
-    "begin_step", "find_contacts", "solve_velocities", "solve_positions", "solve_impacts", "report_step",
-    "write_reports",
-)  # fmt: skip
+STAGES = ("contact_stage", "velocity_stage", "position_stage", "impact_stage", "report_stage")
 
 
-def run_stage(blocks: Any, actions: Any, reports: Any, count: int, stage: int, stop: int) -> None:
-    """Like `compiler.step_blocks`, with an index into STAGES in place of the first block."""
-    given, written = rows_at(actions, count, ACTION_SIZE), rows_at(reports, count, REPORT_WIDTH)
-    for index in range(stop):
-        block = block_at(blocks, index)
-        if stage == 0:
-            begin_step(block, index * LANES, given, EVERY_LANE)
-        elif stage == 1:
-            find_contacts(block, EVERY_LANE)
-        elif stage == 2:
-            solve_velocities(block, EVERY_LANE)
-        elif stage == 3:
-            solve_positions(block, EVERY_LANE)
-        elif stage == 4:
-            solve_impacts(block, EVERY_LANE)
-        elif stage == 5:
-            report_step(block, EVERY_LANE)
-        else:
-            write_reports(block, index * LANES, written, EVERY_LANE)
+def run_stage(blocks: Any, actions: Any, reports: Any, count: int, stage: int, _: int) -> None:
+    """Like `vector_step.step_blocks` for one group of walkers, with an index into STAGES in place of the blocks."""
+    if stage == 0:
+        contact_stage(blocks, 0, count, rows_at(actions, count, ACTION_SIZE))
+    elif stage == 1:
+        velocity_stage(blocks, 0, count)
+    elif stage == 2:
+        position_stage(blocks, 0, count)
+    elif stage == 3:
+        impact_stage(blocks, 0, count)
+    else:
+        report_stage(blocks, 0, count, rows_at(reports, count, REPORT_WIDTH))
 
 
 @cache

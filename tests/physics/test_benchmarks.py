@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from benchmarks import agreement, simulator, stages
-from walker.physics.step import step
+from walker.physics.vector_step import step_blocks
 from walker.runs.models import load_model
 
 
 def test_every_stage_is_timed_in_its_order():
     called = tuple(name for name in stages.run_stage.__code__.co_names if name in stages.STAGES)
-    assert stages.STAGES == called == step.__code__.co_names
+    assert stages.STAGES == called == tuple(name for name in step_blocks.__code__.co_names if name.endswith("_stage"))
 
 
 def test_the_timed_simulators_walk_alike(trained, monkeypatch, capsys):
@@ -24,7 +24,7 @@ def test_the_timed_simulators_walk_alike(trained, monkeypatch, capsys):
 
 
 def test_a_walker_takes_the_memory_that_the_docs_say():
-    assert simulator.vector_megabytes("BipedalWalker-v3", 1024) == pytest.approx(14.5, rel=0.1)
+    assert simulator.vector_megabytes("BipedalWalker-v3", 1024) == pytest.approx(15.4, rel=0.1)
 
 
 def test_a_models_single_steps_agree(trained):

@@ -1,6 +1,7 @@
 """Any number of walkers on the fast simulator, each with its own body and ground."""
 
 import itertools
+import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
@@ -68,7 +69,11 @@ class WalkerBatch:
         shares = min(threads, len(blocks))
         edges = [len(blocks) * share // shares for share in range(shares + 1)]
         self._shares = list(itertools.pairwise(edges))
-        self._pool = ThreadPoolExecutor(max(1, shares - 1))  # it starts no thread until used
+        self._make_pool()
+
+    def _make_pool(self) -> None:
+        """It starts no thread until used."""
+        self._pool, self._pid = ThreadPoolExecutor(max(1, len(self._shares) - 1)), os.getpid()
 
     def __getstate__(self) -> tuple[dict[str, Any], int, int]:
         return self.snapshot(), self.count, self._threads
@@ -88,6 +93,8 @@ class WalkerBatch:
         """Read [count, 4] and write [count, REPORT_WIDTH]: both float32 and contiguous."""
         where = (self._address, self._rows(actions, ACTION_SIZE), self._rows(reports, REPORT_WIDTH))
         own, *others = self._shares
+        if others and self._pid != os.getpid():  # a fork keeps no threads
+            self._make_pool()
         pending = [self._pool.submit(self._step, *where, self.count, *share) for share in others]
         self._step(*where, self.count, *own)
         for job in pending:

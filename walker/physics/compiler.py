@@ -8,48 +8,30 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from numba import from_dtype, types
+from numba import types
 from numba.core import compiler
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
-from numba.extending import intrinsic, lower_builtin
+from numba.extending import lower_builtin
 
 from walker.physics import simd
-from walker.physics.lanes import KERNELS, LANES
-from walker.physics.simd import EVERY_LANE
-from walker.physics.state import ACTION_SIZE, BLOCK, REPORT_WIDTH
-from walker.physics.step import step
+from walker.physics.collide import collide
+from walker.physics.hull import hull_gap
+from walker.physics.impact import replay_impacts
+from walker.physics.lanes import KERNELS
+from walker.physics.packing import swap_walkers
+from walker.physics.positions import solve_positions
+from walker.physics.sensors import observe
+from walker.physics.spawn import spawn
+from walker.physics.time_of_impact import may_strike
+from walker.physics.vector_step import step_blocks
+from walker.physics.velocities import solve_velocities
 
 ARGUMENTS = (types.voidptr,) * 3 + (types.intp,) * 3
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def block_at(typing: Any, address: Any, index: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        kind = context.get_value_type(signature.return_type)
-        return builder.gep(builder.bitcast(values[0], kind), [values[1]])
-
-    return from_dtype(BLOCK)(address, types.intp), emit
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def rows_at(typing: Any, address: Any, count: Any, width: Any) -> Any:
-    """Numba's own `carray` needs the reference counting that is turned off below."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        rows, size = context.make_array(signature.return_type)(context, builder), values[2].type(4)
-        data, strides = builder.bitcast(values[0], rows.data.type), [builder.mul(values[2], size), size]
-        context.populate_array(rows, data=data, shape=list(values[1:]), strides=strides, itemsize=size, meminfo=None)
-        return rows._getvalue()
-
-    return types.float32[:, ::1](address, types.intp, types.intp), emit
-
-
-def step_blocks(blocks: Any, actions: Any, reports: Any, count: int, start: int, stop: int) -> None:
-    """Steps blocks `start` to `stop` of `count` walkers. The first three arguments are addresses."""
-    given, written = rows_at(actions, count, ACTION_SIZE), rows_at(reports, count, REPORT_WIDTH)
-    for index in range(start, stop):
-        step(block_at(blocks, index), index * LANES, given, written, EVERY_LANE)
+# LLVM would copy these into each turn of the loops that it unrolls, and its time grows faster than a function's size.
+NOT_INLINED = (
+    spawn, collide, swap_walkers, solve_velocities, solve_positions, may_strike, replay_impacts, hull_gap, observe,
+)  # fmt: skip
 
 
 @cache
@@ -64,11 +46,15 @@ def _library() -> Any:
 @cache
 def _translate(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
     flags = compiler.Flags()
-    flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = flags.forceinline = True
+    flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+    flags.forceinline = function not in NOT_INLINED
     flags.error_model, flags.fastmath = "numpy", {"contract"}
     flags.nrt = False  # no stage allocates, so there is nothing to count references to
     contexts = cpu_target.typing_context, cpu_target.target_context
-    return compiler.compile_extra(*contexts, function, arguments, None, flags, {}, library=_library())
+    compiled = compiler.compile_extra(*contexts, function, arguments, None, flags, {}, library=_library())
+    if function in NOT_INLINED:
+        _library().get_function(compiled.fndesc.llvm_func_name).add_function_attribute("noinline")
+    return compiled
 
 
 def _make_callable(function: Callable[..., Any]) -> None:

@@ -1,6 +1,8 @@
-"""Solves a leg segment's contacts with the ground. Unused slots get no mass, and so do nothing."""
+"""Solves for the impulses at a leg segment's contacts. Unused slots get no gain, and so do nothing."""
 
-from walker.physics.constants import MAX_LINEAR_CORRECTION, SKIN, SLOP
+from typing import Any, NamedTuple
+
+from walker.physics.collide import slots_in_use
 from walker.physics.geometry import cos_sin, cross, rotate
 from walker.physics.lanes import (
     HALF,
@@ -17,8 +19,16 @@ from walker.physics.lanes import (
     maximum,
     where,
 )
+from walker.physics.motion import Velocity, add_scaled, apply_impulse, response_to
 
 MAX_CONDITION = f32(1000)  # two points closer to being one than this are solved as one
+
+
+class Usage(NamedTuple):
+    """The slots that any lane uses, and a bit for each in which any lane solves two points."""
+
+    slots: int
+    coupled: int
 
 
 @kernel
@@ -36,148 +46,114 @@ def measure(body: Record, contact: Record, point: Record, lane: Lane) -> tuple[R
 
 
 @kernel
-def prepare_arms(body: Record, contact: Record, point: Record, lane: Lane) -> None:
-    normal_x, normal_y, arm_x, arm_y, gap = measure(body, contact, point, lane)
-    to_middle = where(contact.on_leg[lane] > ZERO, HALF, -HALF) * gap
-    contact.normal_x[lane], contact.normal_y[lane] = normal_x, normal_y
-    point.normal_arm[lane] = cross(arm_x, arm_y, normal_x, normal_y)
-    point.tangent_arm[lane] = -(arm_x * normal_x + arm_y * normal_y) - to_middle
+def prepare_row(row: Record, body: Record, axis: tuple[Real, Real, Real], used: Mask, start: Real, lane: Lane) -> None:
+    """`axis` is a unit impulse and its moment. The row begins with `start` of it applied."""
+    x, y, moment = axis
+    gain = where(used, -ONE / (body.inv_mass[lane] + body.inv_inertia[lane] * moment * moment), ZERO)
+    row.gain_x[lane], row.gain_y[lane] = gain * x, gain * y
+    row.gain_angular[lane] = gain * (moment - cross(body.pin_x[lane], body.pin_y[lane], x, y))
+    row.response_x[lane], row.response_y[lane], row.response_angular[lane] = response_to(body, x, y, moment, lane)
+    impulse = row.impulse[lane] = where(used, start, ZERO)
+    apply_impulse(body, impulse * x, impulse * y, impulse * moment, lane)
 
 
 @kernel
-def prepare_point(body: Record, point: Record, used: Mask, warm: bool, lane: Lane) -> None:
+def couple(constraint: Record, body: Record, first: Real, second: Real, paired: Mask, lane: Lane) -> Mask:
+    """`first` and `second` are the moments of the two normals. Says where the points are solved together."""
     inv_mass, inv_inertia = body.inv_mass[lane], body.inv_inertia[lane]
-    normal_arm, tangent_arm = point.normal_arm[lane], point.tangent_arm[lane]
-    point.normal_mass[lane] = where(used, ONE / (inv_mass + inv_inertia * normal_arm * normal_arm), ZERO)
-    point.tangent_mass[lane] = where(used, ONE / (inv_mass + inv_inertia * tangent_arm * tangent_arm), ZERO)
-    point.normal_impulse[lane] = where(used & warm, point.warm_start_normal[lane], ZERO)
-    point.tangent_impulse[lane] = where(used & warm, point.warm_start_tangent[lane], ZERO)
+    own, shared = inv_mass + inv_inertia * first * first, inv_mass + inv_inertia * first * second
+    determinant = inv_mass * inv_inertia * (first - second) * (first - second)
+    coupled = paired & (own * own < MAX_CONDITION * determinant)
+    scale = where(coupled, own / determinant, ZERO)
+    constraint.first_weight[lane] = -shared * scale
+    constraint.second_weight[lane] = (inv_mass + inv_inertia * second * second) * scale
+    constraint.coupling[lane] = where(coupled, shared / own, ZERO)
+    return coupled
 
 
 @kernel
-def apply_linear_impulse(
-    body: Record, contact: Record, normal_impulse: Real, tangent_impulse: Real, lane: Lane
-) -> None:
-    normal_x, normal_y = contact.normal_x[lane], contact.normal_y[lane]
-    body.vx[lane] += body.inv_mass[lane] * (normal_impulse * normal_x + tangent_impulse * normal_y)
-    body.vy[lane] += body.inv_mass[lane] * (normal_impulse * normal_y - tangent_impulse * normal_x)
-
-
-@kernel
-def prepare_contacts(body: Record, slots: int, warm: bool, lane: Lane) -> None:
-    """Work out arms and masses; if `warm`, begin with the last step's impulses."""
-    inv_mass, inv_inertia = body.inv_mass[lane], body.inv_inertia[lane]
+def prepare_contacts(body: Record, constraints: Any, warm: bool, lane: Lane) -> Usage:
+    """Work out the rows; if `warm`, begin with the last step's impulses."""
+    slots, coupled = slots_in_use(body, lane), 0
     for slot in range(slots):
-        contact = body.contacts[slot]
-        for index in range(2):
-            prepare_arms(body, contact, contact.points[index], lane)
-        first, second = contact.points[0].normal_arm[lane], contact.points[1].normal_arm[lane]
-        own = inv_mass + inv_inertia * first * first
-        coupling = inv_mass + inv_inertia * first * second
-        determinant = inv_mass * inv_inertia * (first - second) * (first - second)
-        used = body.contact_count[lane] > slot
-        coupled = used & (contact.paired[lane] > ZERO) & (own * own < MAX_CONDITION * determinant)
-        contact.coupled[lane] = where(coupled, ONE, ZERO)
-        contact.coupling[lane] = where(coupled, coupling, ZERO)
-        contact.cross_mass[lane] = where(coupled, -coupling / determinant, ZERO)
-        contact.own_mass[lane] = where(coupled, own / determinant, ZERO)
+        contact, constraint = body.contacts[slot], constraints[slot]
+        used, first_moment = body.contact_count[lane] > slot, ZERO * body.x[lane]
         for index in range(2):
             point = contact.points[index]
-            prepare_point(body, point, coupled if index else used, warm, lane)
-            normal_impulse, tangent_impulse = point.normal_impulse[lane], point.tangent_impulse[lane]
-            apply_linear_impulse(body, contact, normal_impulse, tangent_impulse, lane)
-            body.angular_velocity[lane] += inv_inertia * (
-                normal_impulse * point.normal_arm[lane] + tangent_impulse * point.tangent_arm[lane]
-            )
+            x, y, arm_x, arm_y, gap = measure(body, contact, point, lane)
+            moment = cross(arm_x, arm_y, x, y)
+            if index == 1:
+                used = couple(constraint, body, first_moment, moment, used & (contact.paired[lane] > ZERO), lane)
+                coupled |= int(any_lane(used)) << slot
+            first_moment, to_middle = moment, where(contact.on_leg[lane] > ZERO, HALF, -HALF) * gap
+            start = where(warm, point.warm_start_normal[lane], ZERO)
+            prepare_row(constraint.normal[index], body, (x, y, moment), used, start, lane)
+            start = where(warm, point.warm_start_tangent[lane], ZERO)
+            tangent = (y, -x, -(arm_x * x + arm_y * y) - to_middle)
+            prepare_row(constraint.tangent[index], body, tangent, used, start, lane)
+    return Usage(slots, coupled)
 
 
 @kernel
-def solve_friction(point: Record, friction: Real, slide: Real, angular_velocity: Real, lane: Lane) -> Real:
-    """Like `solve_normal`, it updates the point's total impulse and returns the change."""
-    cap, before = friction * point.normal_impulse[lane], point.tangent_impulse[lane]
-    wanted = before - point.tangent_mass[lane] * (slide + point.tangent_arm[lane] * angular_velocity)
-    point.tangent_impulse[lane] = clamp(wanted, -cap, cap)
-    return point.tangent_impulse[lane] - before
+def stopping_impulse(row: Record, velocity: Velocity, lane: Lane) -> Real:
+    """What would stop the point along the row's axis."""
+    return row.gain_x[lane] * velocity.x + row.gain_y[lane] * velocity.y + row.gain_angular[lane] * velocity.angular
 
 
 @kernel
-def solve_normal(point: Record, parting: Real, lane: Lane) -> Real:
-    before = point.normal_impulse[lane]
-    point.normal_impulse[lane] = maximum(before - point.normal_mass[lane] * parting, ZERO)
-    return point.normal_impulse[lane] - before
+def response_of(row: Record, lane: Lane) -> Velocity:
+    return Velocity(row.response_x[lane], row.response_y[lane], row.response_angular[lane])
 
 
 @kernel
-def solve_contact(body: Record, contact: Record, lane: Lane) -> None:
-    """One velocity pass: friction at each point, then the normal impulses of both at once."""
-    first, second = contact.points[0], contact.points[1]
-    inv_inertia, angular_velocity = body.inv_inertia[lane], body.angular_velocity[lane]
-    rise, slide = rise_and_slide(body, contact, lane)
-    two_points = any_lane(contact.coupled[lane] > ZERO)
+def add_impulse(row: Record, velocity: Velocity, change: Real, lane: Lane) -> Velocity:
+    row.impulse[lane] += change
+    return add_scaled(velocity, change, response_of(row, lane))
 
-    tangent_impulse = solve_friction(first, body.friction[lane], slide, angular_velocity, lane)
-    angular_velocity += inv_inertia * first.tangent_arm[lane] * tangent_impulse
-    if two_points:
-        more = solve_friction(
-            second, body.friction[lane], slide + body.inv_mass[lane] * tangent_impulse, angular_velocity, lane
-        )
-        angular_velocity += inv_inertia * second.tangent_arm[lane] * more
-        tangent_impulse += more
 
-    parting = rise + first.normal_arm[lane] * angular_velocity
-    other_parting = rise + second.normal_arm[lane] * angular_velocity
-    if two_points:
+@kernel
+def solve_friction(tangent: Record, normal: Record, friction: Real, velocity: Velocity, lane: Lane) -> Velocity:
+    cap, impulse = friction * normal.impulse[lane], tangent.impulse[lane]
+    change = clamp(stopping_impulse(tangent, velocity, lane), -cap - impulse, cap - impulse)
+    return add_impulse(tangent, velocity, change, lane)
+
+
+@kernel
+def solve_normal(normal: Record, velocity: Velocity, wanted: Real, lane: Lane) -> Velocity:
+    return add_impulse(normal, velocity, maximum(wanted, -normal.impulse[lane]), lane)
+
+
+@kernel
+def solve_contacts(constraints: Any, usage: Usage, friction: Real, velocity: Velocity, lane: Lane) -> Velocity:
+    """One velocity pass. For each contact: friction at each point, then the normal impulses of both at once."""
+    for slot in range(usage.slots):
+        constraint = constraints[slot]
+        first, second = constraint.normal[0], constraint.normal[1]
+        velocity = solve_friction(constraint.tangent[0], first, friction, velocity, lane)
+        if usage.coupled >> slot & 1 == 0:
+            velocity = solve_normal(first, velocity, stopping_impulse(first, velocity, lane), lane)
+            continue
+        velocity = solve_friction(constraint.tangent[1], second, friction, velocity, lane)
         # Solving for the second impulse as if the first could pull, then for each in turn, gives the
         # exact answer of the two-point problem with no cases to tell apart.
-        free = -contact.cross_mass[lane] * parting - contact.own_mass[lane] * other_parting
-        parting += contact.coupling[lane] * maximum(free, -second.normal_impulse[lane])
-    normal_impulse = solve_normal(first, parting, lane)
-    angular_velocity += inv_inertia * first.normal_arm[lane] * normal_impulse
-    if two_points:
-        more = solve_normal(second, other_parting + contact.coupling[lane] * normal_impulse, lane)
-        angular_velocity += inv_inertia * second.normal_arm[lane] * more
-        normal_impulse += more
-
-    body.angular_velocity[lane] = angular_velocity
-    apply_linear_impulse(body, contact, normal_impulse, tangent_impulse, lane)
+        wanted, other = stopping_impulse(first, velocity, lane), stopping_impulse(second, velocity, lane)
+        free = constraint.first_weight[lane] * wanted + constraint.second_weight[lane] * other
+        wanted -= constraint.coupling[lane] * maximum(free, -second.impulse[lane])
+        velocity = solve_normal(first, velocity, wanted, lane)
+        velocity = solve_normal(second, velocity, stopping_impulse(second, velocity, lane), lane)
+    return velocity
 
 
 @kernel
-def rise_and_slide(body: Record, contact: Record, lane: Lane) -> tuple[Real, Real]:
-    """The velocity of the leg's centre along the normal, and along the surface."""
-    normal_x, normal_y = contact.normal_x[lane], contact.normal_y[lane]
-    vx, vy = body.vx[lane], body.vy[lane]
-    return vx * normal_x + vy * normal_y, vx * normal_y - vy * normal_x
-
-
-@kernel
-def store_impulses(body: Record, slots: int, lane: Lane) -> None:
-    for slot in range(slots):
+def store_impulses(body: Record, constraints: Any, lane: Lane) -> Velocity:
+    """Keep them for the next step. Returns all that they added to the pin's velocity."""
+    zero = ZERO * body.inv_mass[lane]
+    added = Velocity(zero, zero, zero)
+    for slot in range(slots_in_use(body, lane)):
         for index in range(2):
             point = body.contacts[slot].points[index]
-            point.warm_start_normal[lane], point.warm_start_tangent[lane] = (
-                point.normal_impulse[lane],
-                point.tangent_impulse[lane],
-            )
-
-
-@kernel
-def solve_contact_positions(body: Record, slots: int, rate: Real, active: Mask, lane: Lane) -> Real:
-    """One position pass, which moves the segment out of the ground. Returns the deepest overlap."""
-    inv_mass, inv_inertia = body.inv_mass[lane], body.inv_inertia[lane]
-    deepest = ZERO * inv_mass
-    for slot in range(slots):
-        contact = body.contacts[slot]
-        for index in range(2):
-            used = active & (body.contact_count[lane] > slot) & (contact.paired[lane] >= index)
-            if not any_lane(used):
-                break
-            normal_x, normal_y, arm_x, arm_y, gap = measure(body, contact, contact.points[index], lane)
-            overlap, arm = where(used, SKIN - gap, ZERO), cross(arm_x, arm_y, normal_x, normal_y)
-            deepest = maximum(deepest, overlap)
-            distance = clamp(rate * (overlap - SLOP), ZERO, MAX_LINEAR_CORRECTION)
-            normal_impulse = distance / (inv_mass + inv_inertia * arm * arm)
-            body.x[lane] += inv_mass * normal_impulse * normal_x
-            body.y[lane] += inv_mass * normal_impulse * normal_y
-            body.angle[lane] += inv_inertia * normal_impulse * arm
-    return deepest
+            normal, tangent = constraints[slot].normal[index], constraints[slot].tangent[index]
+            point.warm_start_normal[lane], point.warm_start_tangent[lane] = normal.impulse[lane], tangent.impulse[lane]
+            added = add_scaled(added, normal.impulse[lane], response_of(normal, lane))
+            added = add_scaled(added, tangent.impulse[lane], response_of(tangent, lane))
+    return added

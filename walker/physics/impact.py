@@ -1,5 +1,7 @@
 """Continuous collision: stops a leg segment where it reached the ground, and replays the rest."""
 
+from typing import Any
+
 from walker.physics.collide import collide, slots_in_use
 from walker.physics.constants import (
     IMPACT_ALLOWED_OVERLAP,
@@ -8,11 +10,12 @@ from walker.physics.constants import (
     TIME_STEP,
     VELOCITY_PASSES,
 )
-from walker.physics.contacts import prepare_contacts, solve_contact, solve_contact_positions
+from walker.physics.contacts import prepare_contacts, solve_contacts
 from walker.physics.ground import NO_PIECE, piece_in, piece_kinds
 from walker.physics.lanes import ONE, ZERO, Lane, Real, Record, each_lane, f32, kernel, where
 from walker.physics.manifold import find_manifold
-from walker.physics.motion import integrate
+from walker.physics.motion import integrate, pin_velocity, set_pin_velocity
+from walker.physics.positions import solve_contact_positions
 from walker.physics.time_of_impact import leg_at, may_strike, pose_at, swept_region, time_of_impact
 
 MAX_IMPACTS = 9  # for a segment in one step
@@ -47,22 +50,19 @@ def begin_contact(body: Record, piece: Real, lane: int) -> None:
 
 
 @kernel
-def solve_impact(body: Record, lane: int) -> None:
+def solve_impact(body: Record, constraints: Any, lane: int) -> None:
     """Solve the segment's contacts alone: no joints, and no impulses from before or for later."""
-    slots = slots_in_use(body, lane)
     for _ in range(IMPACT_POSITION_PASSES):
-        if solve_contact_positions(body, slots, IMPACT_BAUMGARTE, True, lane) <= IMPACT_ALLOWED_OVERLAP:
+        if solve_contact_positions(body, IMPACT_BAUMGARTE, True, lane) <= IMPACT_ALLOWED_OVERLAP:
             break
-    prepare_contacts(body, slots, False, lane)
+    body.pin_x[lane] = body.pin_y[lane] = ZERO
+    usage, velocity = prepare_contacts(body, constraints, False, lane), pin_velocity(body, lane)
     for _ in range(VELOCITY_PASSES):
-        vx, vy, angular_velocity = body.vx[lane], body.vy[lane], body.angular_velocity[lane]
-        for slot in range(slots):
-            solve_contact(body, body.contacts[slot], lane)
-        if (
-            abs(body.vx[lane] - vx) + abs(body.vy[lane] - vy) + abs(body.angular_velocity[lane] - angular_velocity)
-            < STILL
-        ):
+        x, y, angular = velocity
+        velocity = solve_contacts(constraints, usage, body.friction[lane], velocity, lane)
+        if abs(velocity.x - x) + abs(velocity.y - y) + abs(velocity.angular - angular) < STILL:
             break
+    set_pin_velocity(body, velocity, lane)
 
 
 @kernel
@@ -76,7 +76,7 @@ def replay_impacts(block: Record, body: Record, lane: int) -> None:
         body.x[lane], body.y[lane], body.angle[lane] = pose_at(body, time, lane)
         begin_contact(body, piece, lane)
         collide(block, body, piece, lane)
-        solve_impact(body, lane)
+        solve_impact(body, block.constraints[0], lane)
         integrate(body, remaining * TIME_STEP, lane)
 
 

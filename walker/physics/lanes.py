@@ -1,8 +1,8 @@
 """The few operations that every stage is written in.
 
 A stage takes a `lane`. Where that is an integer, `field[lane]` is one walker's number: so it runs on
-a GPU thread, and in plain Python. Where it is `EVERY_LANE`, `field[lane]` is a vector over the whole
-block (see `simd.py`). Stages therefore choose with `where` rather than `if`, and branch only on
+a GPU thread, and in plain Python. Where it is a span, `field[lane]` is a vector over several
+lanes (see `simd.py`). Stages therefore choose with `where` rather than `if`, and branch only on
 `any_lane`, to skip work that would leave every lane as it is.
 """
 
@@ -16,7 +16,7 @@ LANES = 32
 
 Real: TypeAlias = Any  # a float32, or one for each lane
 Mask: TypeAlias = Any  # a bool, or one for each lane
-Lane: TypeAlias = Any  # an int, or EVERY_LANE
+Lane: TypeAlias = Any  # an int, or a span of lanes
 Record: TypeAlias = Any  # an element of one of the record types in state.py
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -78,7 +78,7 @@ def lookup(table: Any, lane: Lane, index: Real) -> Real:
 
 @kernel
 def each_lane(lane: Lane) -> range:
-    """The lanes one by one, for rare work that is not worth doing on the whole block."""
+    """The lanes one by one, for rare work that is not worth doing on a whole vector."""
     return range(lane, lane + 1)
 
 

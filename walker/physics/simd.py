@@ -1,4 +1,4 @@
-"""Teaches Numba vectors over a block's lanes, so that the stages become vector instructions.
+"""Teaches Numba vectors over some of a block's lanes, so that the stages become vector instructions.
 
 LLVM splits each vector into the widest registers that the processor has. Spelling the vectors out
 also covers the loops that its auto-vectoriser gives up on: collision, lidar and position passes.
@@ -11,14 +11,22 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.imputils import lower_constant
+from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, infer_global, signature
-from numba.extending import lower_builtin, lower_cast, models, register_model, typeof_impl
+from numba.extending import intrinsic, lower_builtin, lower_cast, models, register_model
 
 from walker.physics import lanes
-from walker.physics.lanes import LANES
 
 INT = ir.IntType(32)
+
+
+def _lanes_in_a_vector() -> int:
+    """Two registers' worth. One would wait on its own last result, and more would only crowd the registers."""
+    features = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+    return 32 if "+avx512f" in features else 16 if "+avx" in features else 8
+
+
+WIDTH = _lanes_in_a_vector()
 
 
 class Vector(types.Type):  # type: ignore[misc]
@@ -26,7 +34,7 @@ class Vector(types.Type):  # type: ignore[misc]
 
     def __init__(self, element: Any) -> None:
         self.element = element
-        super().__init__(name=f"{element}x{LANES}")
+        super().__init__(name=f"{element}x{WIDTH}")
 
     def can_convert_from(self, context: Any, other: Any) -> Any:
         scalars = types.Boolean if self.element == types.boolean else types.Number
@@ -36,27 +44,35 @@ class Vector(types.Type):  # type: ignore[misc]
         return self if self.can_convert_from(context, other) else None
 
 
-class EveryLane:
-    """The index that selects a whole block."""
+class Span(types.Type):  # type: ignore[misc]
+    """The index that selects WIDTH lanes of a block. Its value is the first of them."""
 
 
-EVERY_LANE = EveryLane()
-REAL, MASK, EVERY = Vector(types.float32), Vector(types.boolean), types.Dummy("every_lane")
-typeof_impl.register(EveryLane)(lambda value, context: EVERY)
-lower_constant(EVERY)(lambda context, builder, kind, value: context.get_dummy_value())
+REAL, MASK, SPAN = Vector(types.float32), Vector(types.boolean), Span("span")
+
+
+@register_model(Span)
+class SpanModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: Span) -> None:
+        super().__init__(manager, kind, cgutils.intp_t)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def lanes_from(typing: Any, first: Any) -> Any:
+    return SPAN(types.intp), lambda context, builder, call, values: values[0]
 
 
 @register_model(Vector)
 class VectorModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: Vector) -> None:
         element = manager.lookup(kind.element).get_value_type()
-        super().__init__(manager, kind, ir.VectorType(element, LANES))
+        super().__init__(manager, kind, ir.VectorType(element, WIDTH))
 
 
 def _repeat(builder: Any, scalar: Any) -> Any:
-    empty = ir.Constant(ir.VectorType(scalar.type, LANES), ir.Undefined)
+    empty = ir.Constant(ir.VectorType(scalar.type, WIDTH), ir.Undefined)
     first = builder.insert_element(empty, scalar, INT(0))
-    return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(INT, LANES), None))
+    return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(INT, WIDTH), None))
 
 
 @lower_cast(types.Number, Vector)
@@ -99,14 +115,14 @@ def _pick(symbol: str) -> Any:
 def _intrinsic(name: str) -> Any:
     def emit(builder: Any, value: Any) -> Any:
         kind = ir.FunctionType(value.type, [value.type])
-        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32")
+        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}f32")
         return builder.call(function, [value])
 
     return emit
 
 
 def _any(builder: Any, mask: Any) -> Any:
-    bits = ir.IntType(LANES)
+    bits = ir.IntType(WIDTH)
     return builder.icmp_unsigned("!=", builder.bitcast(mask, bits), bits(0))
 
 
@@ -131,54 +147,56 @@ _define(lanes.unless, MASK, (MASK,), ir.IRBuilder.not_)
 _define(lanes.any_lane, types.boolean, (MASK,), _any)
 
 
-def _for_every_lane(function: Any, result: Any, *rest: Any) -> Any:
-    """Register a lowering of `function(field, EVERY_LANE, *rest)`."""
+def _for_span(function: Any, result: Any, *rest: Any) -> Any:
+    """Register a lowering of `function(field, span, *rest)`."""
     declare(
         function,
-        lambda field, lane, *_: signature(result, field, lane, *rest) if lane == EVERY else None,
+        lambda field, lane, *_: signature(result, field, lane, *rest) if lane == SPAN else None,
     )
-    return lower_builtin(function, types.Array, EVERY, *rest)
+    return lower_builtin(function, types.Array, SPAN, *rest)
 
 
-def _data(context: Any, builder: Any, call: Any, field: Any) -> Any:
-    return context.make_array(call.args[0])(context, builder, field).data
+def _data(context: Any, builder: Any, call: Any, values: Any, row: int = 1) -> Any:
+    """The address of the span's first lane."""
+    data = context.make_array(call.args[0])(context, builder, values[0]).data
+    return builder.gep(data, [builder.mul(values[1], values[1].type(row))], inbounds=True)
 
 
-@_for_every_lane(operator.getitem, REAL)
+@_for_span(operator.getitem, REAL)
 def _load(context: Any, builder: Any, call: Any, values: Any) -> Any:
     kind = context.get_value_type(REAL)
-    address = builder.bitcast(_data(context, builder, call, values[0]), kind.as_pointer())
+    address = builder.bitcast(_data(context, builder, call, values), kind.as_pointer())
     return builder.load(address, align=4)
 
 
-@_for_every_lane(operator.setitem, types.none, REAL)
+@_for_span(operator.setitem, types.none, REAL)
 def _store(context: Any, builder: Any, call: Any, values: Any) -> Any:
-    address = _data(context, builder, call, values[0])
+    address = _data(context, builder, call, values)
     builder.store(values[2], builder.bitcast(address, values[2].type.as_pointer()), align=4)
     return context.get_dummy_value()
 
 
-@_for_every_lane(lanes.lookup, REAL, REAL)
+@_for_span(lanes.lookup, REAL, REAL)
 def _gather(context: Any, builder: Any, call: Any, values: Any) -> Any:
-    table, row = _data(context, builder, call, values[0]), call.args[0].shape[1]
-    result = values[2]
+    row, result = call.args[0].shape[1], values[2]
+    table = _data(context, builder, call, values, row)
     index = _pick(">")(builder, result, _repeat(builder, ir.FloatType()(0)))
     index = _pick("<")(builder, index, _repeat(builder, ir.FloatType()(row - 1)))
-    index = builder.fptosi(index, ir.VectorType(INT, LANES))
-    for lane in range(LANES):
+    index = builder.fptosi(index, ir.VectorType(INT, WIDTH))
+    for lane in range(WIDTH):
         column = builder.extract_element(index, INT(lane))
         entry = builder.load(builder.gep(table, [builder.add(column, INT(lane * row))]))
         result = builder.insert_element(result, entry, INT(lane))
     return result
 
 
-def _every_lane_in_turn(context: Any, builder: Any, call: Any, values: Any) -> Any:
-    counted = signature(call.return_type, types.intp)
-    return context.get_function(range, counted)(builder, [context.get_constant(types.intp, LANES)])
+def _each_in_turn(context: Any, builder: Any, call: Any, values: Any) -> Any:
+    counted, first = signature(call.return_type, types.intp, types.intp), values[0]
+    return context.get_function(range, counted)(builder, [first, builder.add(first, first.type(WIDTH))])
 
 
-declare(lanes.each_lane, lambda lane: signature(types.range_state64_type, lane) if lane == EVERY else None)
-lower_builtin(lanes.each_lane, EVERY)(_every_lane_in_turn)
+declare(lanes.each_lane, lambda lane: signature(types.range_state64_type, lane) if lane == SPAN else None)
+lower_builtin(lanes.each_lane, SPAN)(_each_in_turn)
 
 BUILT_IN = {
     lanes.sqrt, lanes.floor, lanes.minimum, lanes.maximum, lanes.where, lanes.unless,
@@ -187,4 +205,4 @@ BUILT_IN = {
 
 
 def has_vector_form(function: Any, arguments: tuple[Any, ...]) -> bool:
-    return function in BUILT_IN and any(isinstance(kind, Vector) or kind == EVERY for kind in arguments)
+    return function in BUILT_IN and any(isinstance(kind, Vector) or kind == SPAN for kind in arguments)

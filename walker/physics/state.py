@@ -11,7 +11,7 @@ CONTACT_SLOTS = 8  # for each leg segment; ground that it touches beyond these i
 POINTS = 200  # ground heights along the course
 CELLS = 208  # the last obstacle may reach past the last height
 RAYS = 10
-TERRAIN_WIDTH = 9  # 8 numbers, and then 0 if they are a Terrain's dials or 1 if they are a Level
+TERRAIN_WIDTH = 9  # 8 numbers, and then their kind: see levels.ROW_KIND
 
 # What one step reports of each walker: a row of REPORT_WIDTH numbers.
 OBSERVATION_SIZE, ACTION_SIZE = 24, 4
@@ -25,30 +25,24 @@ def lane_record(names: str, **others: Any) -> np.dtype[np.void]:
 
 
 # `anchor` is fixed to the ground and `local` to the leg. The `warm_start` impulses start the next step's solve.
-POINT = lane_record(
-    "feature anchor_x anchor_y local_x local_y warm_start_normal warm_start_tangent "
-    "normal_impulse tangent_impulse normal_arm tangent_arm normal_mass tangent_mass"
-)
+POINT = lane_record("feature anchor_x anchor_y local_x local_y warm_start_normal warm_start_tangent")
 # `face` is the normal, towards the leg: in the leg's frame if `on_leg`, else in the world's.
-CONTACT = lane_record(
-    "piece on_leg face_x face_y paired normal_x normal_y coupled coupling cross_mass own_mass",
-    points=(POINT, (2,)),
-)
+CONTACT = lane_record("piece on_leg face_x face_y paired", points=(POINT, (2,)))
 FORMER_POINT = lane_record("feature normal_impulse tangent_impulse")
 FORMER_CONTACT = lane_record("piece", points=(FORMER_POINT, (2,)))
 
-# Positions are those of the centre of mass; `from` is the pose at the start of the step.
+# One point along one axis. `gain` turns a velocity into the impulse that stops it; `response` is the reverse.
+ROW = lane_record("impulse gain_x gain_y gain_angular response_x response_y response_angular")
+CONSTRAINT = lane_record("first_weight second_weight coupling", normal=(ROW, (2,)), tangent=(ROW, (2,)))
+
+# Positions are those of the centre of mass; `from` is the pose at the start of the step. `pin` is the arm to the
+# hips or to a segment's upper end, and `free` the velocity under gravity alone. packing.py moves `x` and all after it.
 BODY = lane_record(
-    "x y angle vx vy angular_velocity inv_mass inv_inertia half_width half_length "
-    "from_x from_y from_angle grounded contact_count may_strike friction",
+    "half_width from_x from_y from_angle pin_x pin_y free_vx free_vy grounded may_strike "
+    "x y angle vx vy angular_velocity inv_mass inv_inertia half_length friction contact_count",
     contacts=(CONTACT, (CONTACT_SLOTS,)),
 )
-JOINT = lane_record(
-    "anchor_x anchor_y parent_arm_x parent_arm_y child_arm_x child_arm_y "
-    "pin_xx pin_xy pin_yy pin_impulse_x pin_impulse_y "
-    "motor_speed motor_cap motor_mass motor_impulse "
-    "limit_side limit_floor limit_ceiling limit_mass limit_drag_x limit_drag_y limit_impulse"
-)
+JOINT = lane_record("anchor_x anchor_y pin_impulse_x pin_impulse_y motor_impulse limit_side limit_impulse")
 _TABLE = (np.float32, (LANES, CELLS))
 # No two boxes share a cell. `box` is the first cell of the one over this cell, or -1.
 GROUND = lane_record(
@@ -62,11 +56,12 @@ RULES = lane_record("max_steps stagnation_window stagnation_distance")
 
 PHYSICS = lane_record("torque motor_speed gravity")  # the multipliers of the episode under way
 
-# `body` and `terrain` take effect when a lane's next episode starts.
+# `body` and `terrain` take effect when a lane's next episode starts. `costly` and `moved_to` serve packing.py.
 BLOCK = lane_record(
-    "hull_gap",
+    "hull_gap costly moved_to",
     bodies=(BODY, (5,)),  # the four leg segments, then the hull
     joints=(JOINT, (4,)),
+    constraints=(CONSTRAINT, (4, CONTACT_SLOTS)),
     former=(FORMER_CONTACT, (CONTACT_SLOTS,)),
     episode=(EPISODE,),
     rules=(RULES,),

@@ -2,28 +2,22 @@
 
 from typing import Any
 
-from walker.physics.collide import collide, slots_in_use
+from walker.physics.collide import collide
 from walker.physics.constants import (
-    ALLOWED_OVERLAP,
-    BAUMGARTE,
-    GRAVITY,
     POSITION_PASSES,
     SKIN,
-    TIME_STEP,
-    VELOCITY_PASSES,
 )
-from walker.physics.contacts import prepare_contacts, solve_contact, solve_contact_positions, store_impulses
 from walker.physics.ground import NO_PIECE, cell_at
 from walker.physics.hull import hull_gap, hull_origin
 from walker.physics.impact import handle_impacts
-from walker.physics.joints import SOLVE_ORDER, prepare_joint, solve_joint, solve_joint_position
-from walker.physics.lanes import ONE, ZERO, Lane, Record, any_lane, each_lane, kernel, lookup, minimum
-from walker.physics.motion import integrate
+from walker.physics.lanes import ONE, ZERO, Lane, Record, each_lane, kernel, lookup, minimum
+from walker.physics.positions import move_bodies, solve_positions
 from walker.physics.rules import EFFORT_COST, RUNNING, record_step, walking_reward
 from walker.physics.sensors import observe
 from walker.physics.spawn import spawn
 from walker.physics.state import ACTION_SIZE, HULL, REPORT_WIDTH, ZONE
 from walker.physics.time_of_impact import TOO_CLOSE
+from walker.physics.velocities import solve_velocities
 
 
 @kernel
@@ -39,57 +33,6 @@ def begin_step(block: Record, first: int, actions: Any, lane: Lane) -> None:
 def find_contacts(block: Record, lane: Lane) -> None:
     for index in range(HULL):
         collide(block, block.bodies[index], NO_PIECE, lane)
-
-
-@kernel
-def count_slots(block: Record, lane: Lane) -> tuple[int, int, int, int]:
-    return (
-        slots_in_use(block.bodies[0], lane),
-        slots_in_use(block.bodies[1], lane),
-        slots_in_use(block.bodies[2], lane),
-        slots_in_use(block.bodies[3], lane),
-    )
-
-
-@kernel
-def solve_velocities(block: Record, lane: Lane) -> None:
-    slots = count_slots(block, lane)
-    for index in range(HULL + 1):
-        block.bodies[index].vy[lane] += TIME_STEP * GRAVITY * block.physics.gravity[lane]
-    for index in range(HULL):
-        prepare_contacts(block.bodies[index], slots[index], True, lane)
-    for index in SOLVE_ORDER:
-        prepare_joint(block, index, block.action[index][lane], lane)
-    for _ in range(VELOCITY_PASSES):
-        solve_joint(block, SOLVE_ORDER[0], lane)
-        solve_joint(block, SOLVE_ORDER[1], lane)
-        solve_joint(block, SOLVE_ORDER[2], lane)
-        solve_joint(block, SOLVE_ORDER[3], lane)
-        for index in range(HULL):
-            body = block.bodies[index]
-            for slot in range(slots[index]):
-                solve_contact(body, body.contacts[slot], lane)
-    for index in range(HULL):
-        store_impulses(block.bodies[index], slots[index], lane)
-
-
-@kernel
-def solve_positions(block: Record, lane: Lane) -> None:
-    """Each walker stops at its own first pass that finds no error."""
-    for index in range(HULL + 1):
-        integrate(block.bodies[index], TIME_STEP, lane)
-    slots, active = count_slots(block, lane), block.episode.steps[lane] >= ZERO
-    for _ in range(POSITION_PASSES):
-        unsolved = active ^ active
-        for index in range(HULL):
-            unsolved |= (
-                solve_contact_positions(block.bodies[index], slots[index], BAUMGARTE, active, lane) > ALLOWED_OVERLAP
-            )
-        for index in SOLVE_ORDER:
-            unsolved |= solve_joint_position(block, index, active, lane)
-        active &= unsolved
-        if not any_lane(active):
-            break
 
 
 @kernel
@@ -129,7 +72,8 @@ def step(block: Record, first: int, actions: Any, reports: Any, lane: Lane) -> N
     begin_step(block, first, actions, lane)
     find_contacts(block, lane)
     solve_velocities(block, lane)
-    solve_positions(block, lane)
+    move_bodies(block, lane)
+    solve_positions(block, POSITION_PASSES, lane)
     solve_impacts(block, lane)
     report_step(block, lane)
     write_reports(block, first, reports, lane)
