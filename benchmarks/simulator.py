@@ -175,12 +175,12 @@ def read_courses(description: str | None) -> tuple[dict[str, Model], int]:
     """From the command line: the model for each course, and the steps to time."""
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--model", help="default: the shipped model for each course")
-    parser.add_argument("--env", choices=COURSES, help="default: both courses")
+    parser.add_argument("--env", choices=SHIPPED, help="default: both courses")
     parser.add_argument("--steps", type=int, default=STEPS, help="for each walker")
     options = parser.parse_args()
     if options.steps < 1:
         parser.error("--steps must be at least 1")
-    envs = [options.env] if options.env else list(COURSES)
+    envs = [options.env] if options.env else list(SHIPPED)
     try:
         return {env: load_model(options.model or SHIPPED[env]) for env in envs}, options.steps
     except InputError as error:
