@@ -40,7 +40,8 @@ def undrawn(monkeypatch):
 
 @pytest.fixture
 def inline(undrawn, monkeypatch):
-    monkeypatch.setattr("walker.experiments.run_group.make_executor", lambda *_: InlineExecutor())
+    for module in ("experiments.run_group", "evolution.evolve"):
+        monkeypatch.setattr(f"walker.{module}.make_executor", lambda *_: InlineExecutor())
     monkeypatch.setattr("walker.experiments.run_group.estimate_seconds", lambda *_: None)
 
 

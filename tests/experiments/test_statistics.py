@@ -1,7 +1,13 @@
 import numpy as np
 import pytest
 
-from walker.evaluation.statistics import compare_groups, paired_difference, t_critical, welch_difference
+from walker.evaluation.statistics import (
+    baseline_verdict,
+    compare_groups,
+    paired_difference,
+    t_critical,
+    welch_difference,
+)
 from walker.experiments.verdicts import Trained, judge_scales
 
 LEVEL = [(25, 100), (50, 290), (75, 305), (100, 310)]
@@ -18,6 +24,13 @@ def seeds(*scores, checks=LEVEL):
 
 def test_t_agrees_with_the_tables():
     assert [t_critical(freedom) for freedom in (1, 2, 10, 99)] == pytest.approx([12.706, 4.303, 2.228, 1.984], abs=1e-3)
+
+
+def test_the_baseline_is_compared_in_pairs():
+    assert "3.0 more than the baseline, which is beyond noise" in baseline_verdict([103, 202, 304], [100, 200, 300])
+    assert "within noise" in baseline_verdict([110, 190, 309], [100, 200, 300])
+    assert "within noise" in baseline_verdict([300], [100])
+    assert "baseline's training failed" in baseline_verdict([300], [])
 
 
 def trainings(*episodes):

@@ -7,6 +7,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from loguru import logger
 
 from tests.conftest import flags
 from tests.training.kit import QUICK
@@ -70,3 +71,16 @@ def test_a_torn_row_is_neither_read_nor_kept(tmp_path):
     cut_back(path)
     append_rows(path, "ab", [{"a": -0.5, "b": "=x"}])
     assert path.read_text() == "a,b\n1,2\n-0.5,'=x\n"
+
+
+def test_a_log_and_the_callers_loguru_leave_each_other_alone(tmp_path):
+    seen = []
+    sink = logger.add(seen.append, level="TRACE")
+    logger.disable("walker")
+    with Log(tmp_path / "a.log") as log:
+        log.info("ours")
+        logger.info("theirs")
+    logger.enable("walker")
+    logger.remove(sink)
+    assert [line.record["message"] for line in seen] == ["theirs"]
+    assert (tmp_path / "a.log").read_text().endswith(" | INFO | ours\n")

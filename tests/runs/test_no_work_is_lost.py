@@ -1,6 +1,7 @@
 """Random sequences of commands, copies, renames, deletions and failures never cost a finished model."""
 
 import errno
+import itertools
 import os
 import random
 import shutil
@@ -9,11 +10,12 @@ from pathlib import Path
 
 import pytest
 
-from tests.conftest import flags
+from tests.conftest import ROOT, flags
 from tests.experiments.kit import LEAST, files_under, write_plan
 from tests.training.kit import stopped_after
 
 NAMES, MEMBERS, TURNS = ("a", "b", "c"), ("one", "two"), 40
+SEARCH = {"population": 2, "generations": 1, "steps_per_candidate": 32, "final_steps": 32, "confirm_seeds": 0}
 
 
 @contextmanager
@@ -34,10 +36,10 @@ def run_folders():
 
 
 def command(rng):
-    """Its arguments, and whether it asks for a run's model to be trained further."""
+    """Its arguments, and the log folder of the run that it may train further."""
     name, seed = rng.choice(NAMES), rng.randrange(3)
     target = rng.choice(run_folders() or [Path("logs/a")])
-    kind = rng.choice(["train", "batch", "batch", "sweep", "more", "more", "again"])
+    kind = rng.choice(["train", "batch", "batch", "sweep", "evolve", "more", "more", "again"])
     if kind == "train":
         return flags(**LEAST, name=name, seed=seed), None
     if kind == "batch":
@@ -45,9 +47,13 @@ def command(rng):
         return ["batch", write_plan(f"{rng.choice('ppq')}/{name}.toml", *runs)], None
     if kind == "sweep":
         return ["sweep", *flags(**LEAST, name=name, scale_legs=rng.choice([1, 1.2]), seeds=1)], None
+    if kind == "evolve":
+        return ["evolve", *flags(**LEAST | SEARCH | {"total_steps": 10**6}, name=name, seed=seed)], None
+    if kind == "more" and (target / "candidates.csv").exists():
+        return ["evolve", "--resume", target, "--generations", rng.choice([2, 3])], None
     if kind == "more":
         return ["--resume", target, "--total_steps", rng.choice([96, 128, 160])], target
-    return [rng.choice(["train", "batch", "sweep"]), "--resume", target], target
+    return [rng.choice(["train", "batch", "sweep", "evolve"]), "--resume", target], target
 
 
 def mishap(rng):
@@ -97,6 +103,10 @@ def check_command(cli, rng, finished):
 @pytest.mark.parametrize("seed", range(int(os.environ.get("WALKER_SEQUENCES", 4))))
 def test_every_finished_model_stays_and_a_refusal_changes_nothing(cli, inline, seed):
     rng, finished, statuses = random.Random(seed), set(), []
+    if seed % 2:  # beside runs of format 1
+        for root, name in itertools.product(("logs", "models"), ("training", "batch")):
+            shutil.copytree(ROOT / "tests/fixtures/0.1.0" / root / name, Path(root, name))
+        finished |= {checksum for path, checksum in files_under("models/batch").items() if path.name == "best.pt"}
     for _ in range(TURNS):
         if rng.random() < 0.35:
             mishap(rng)

@@ -66,10 +66,6 @@ def welch_difference(first: Sequence[float], second: Sequence[float], comparison
     return Estimate(gap, t_critical(freedom, comparisons) * math.sqrt(sum(errors)))
 
 
-def differ(first: Sequence[float], second: Sequence[float]) -> bool:
-    return welch_difference(first, second).beyond_noise
-
-
 def _describe(name: str, trainings: Sequence[Training]) -> dict[str, Any]:
     scores = [fmean(each["episode_scores"]) for each in trainings]
     episodes = [score for each in trainings for score in each["episode_scores"]]

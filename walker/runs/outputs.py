@@ -13,22 +13,22 @@ from walker.support.files import expanded, write_atomically
 # Within a run's folders. These are its own even before it has written them.
 OWN_NAMES = (
     RUN_FILE, MODELS_FILE, "result.json", "options.json", "config.toml", "plan.toml", "report.html", "sweep.png",
-    "metrics.csv", "candidates.csv", "generations.csv", "summary.csv", "levels.csv",
-    "rank_*", "*.log", "*.pt", "*.jsonl",
-    "*.pending", "draft.*", ".*", "tensorboard/*", "wandb/*",
+    "metrics.csv", "candidates.csv", "generations.csv", "summary.csv", "levels.csv", "archive.csv", "rank_*",
+    "*.log", "*.pt", "*.jsonl", "*.pending", "draft.*", ".*",
 )  # fmt: skip
+OWN_FOLDERS = ("candidates", "cells", "earlier", "final", "islands", "tensorboard", "wandb")
 DATA_SUFFIXES = (".csv", ".json", ".toml")
 
 
 def _is_own_file(folder: Path, path: Path) -> bool:
-    inside = path.relative_to(folder).as_posix().lower()
-    if ((folder / RUN_FILE).is_file() and (folder / "config.toml").is_file()) or (folder / MODELS_FILE).is_file():
-        if "/" in inside and not inside.startswith(("candidates/", "tensorboard/", "wandb/")):
-            return False
-        return any(fnmatch(inside, name) for name in OWN_NAMES) or (path.exists() and path.suffix in DATA_SUFFIXES)
+    first, *rest = path.relative_to(folder).as_posix().lower().split("/")
+    if (folder / MODELS_FILE).is_file() or all((folder / name).is_file() for name in (RUN_FILE, "config.toml")):
+        if rest:
+            return first in OWN_FOLDERS
+        return any(fnmatch(first, name) for name in OWN_NAMES) or (path.exists() and path.suffix in DATA_SUFFIXES)
     # A model folder of format 1 carries no mark.
     has_models = (folder / "best.pt").is_file() or (folder / "last.pt").is_file()
-    return has_models and inside.count("/") <= 1 and inside.endswith((".pt", ".jsonl"))
+    return has_models and (not rest or first == "candidates") and path.suffix.lower() in (".pt", ".jsonl")
 
 
 def _run_folder_of(path: Path) -> Path | None:

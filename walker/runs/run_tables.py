@@ -68,7 +68,9 @@ def _entry(logs: Path) -> _Entry:
     figures |= {name: value for name, value in result.items() if not isinstance(value, list | dict)}
     figures = {name: value for name, value in figures.items() if name == "kind" or name not in NOT_FIGURES}
     figures |= {"logs": str(logs), "best_model": str(run.best_model)}
-    figures |= {f"best_{gene}": value for gene, value in result.get("best_genes", {}).items()}
+    if "best_genes" in result:
+        winner = result["best_genes"] | {"legs": tuple(result["legs"])}
+        figures |= {f"best_{gene}": value for gene, value in winner.items()}
     unstated = {name: 1.0 for name in Physics._fields if name not in saved.get("genes", {})}  # as in format 1
     settings = {name: value for name, value in (saved | unstated | saved).items() if not isinstance(value, dict)}
     hashable = {name: tuple(value) if isinstance(value, list) else value for name, value in settings.items()}
