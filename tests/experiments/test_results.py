@@ -18,12 +18,13 @@ pytestmark = pytest.mark.usefixtures("inline", "cli")
 def test_the_best_member_is_chosen_by_fitness_within_one_course(cli):
     figures = {"lucky": (200, 330), "fit": (250, 300), "hardcore": (999, 999), "weak": (999, 999), "quick": (999, 9)}
     others = {"hardcore": {"env": "BipedalWalkerHardcore-v3"}, "weak": {"torque": 0.5}, "quick": {"fitness": "speed"}}
+    figures["level"], others["level"] = (999, 999), {"env": "BipedalWalkerLevel-v0"}
     plan = write_plan("plan.toml", *({"name": name} | others.get(name, {}) for name in figures))
     walker.batch(plan)
     for name, (fitness, score) in figures.items():
         path = Path("logs/plan/runs", name, "result.json")
         path.write_text(json.dumps(json.loads(path.read_text()) | {"fitness": fitness, "score": score, "score_std": 1}))
-    assert "ranked apart. Best: hardcore, weak, quick" in cli("batch", plan).out
+    assert "ranked apart. Best: hardcore, weak, quick, level" in cli("batch", plan).out
     result = json.loads(Path("logs/plan/result.json").read_text())
     assert (result["best_run"], result["score"]) == ("fit", 300)
     assert Path(result["model"]).read_bytes() == Path("models/plan/runs/fit/best.pt").read_bytes()

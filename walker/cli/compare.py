@@ -30,5 +30,5 @@ def run(arguments: list[str], terminal: Terminal) -> None:
         for row in result["groups"]
     ]
     terminal.table(["side", "score of each seed", "mean", "95% interval", "median", "falls"], rows)
-    terminal.say(f"Each training had {result['total_steps']:,} steps.\n{result['verdict']}")
+    terminal.say(f"Each training had a budget of {result['total_steps']:,} steps.\n{result['verdict']}")
     close_run_group(terminal, result)

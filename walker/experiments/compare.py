@@ -128,9 +128,9 @@ def compare(
         if sources:
             raise InputError("a resumed comparison keeps its sides: give --resume RUN alone")
         run, config, _ = reopen_run(CompareConfig, "compare", resume, given, RENEWABLE)
-        sides, chosen = _saved_sides(run, given), run.settings().keys()
+        sides, chosen = _saved_sides(run, given), set(run.settings())
     else:
-        config, chosen = CompareConfig.build(given), given.keys()
+        config, chosen = CompareConfig.build(given), set(given)
         sides = _read_sides(sources, config, given, observer)
         flat = {f"{label} {name}": value for label, options in sides.items() for name, value in options.items()}
         config = config.model_copy(update={"name": config.name or default_name("compare", flat | {"": config.seed})})

@@ -12,6 +12,7 @@ from walker.config.plan import digest
 from walker.config.training import TrainConfig
 from walker.evaluation.judge import summarise
 from walker.experiments.member_folders import unused_path
+from walker.physics.terrain import Terrain
 from walker.runs.folder import RunFolder
 from walker.runs.identity import MEMBERS
 from walker.runs.tables import with_settings
@@ -51,8 +52,10 @@ def summary_row(
 
 def course_key(config: TrainConfig, result: Mapping[str, Any] | None = None) -> str:
     """Equal for runs whose scores mean the same. An evolution may have searched its physics."""
-    names = CourseSettings.model_fields.keys() - {"scale_legs", "legs", "difficulty", *config.terrain._fields}
-    course = {name: getattr(config, name) for name in names} | {"terrain": config.terrain}
+    names = CourseSettings.model_fields.keys() - {"scale_legs", "legs", "difficulty", *Terrain._fields}
+    course = {name: getattr(config, name) for name in names}
+    if isinstance(config.terrain, Terrain):  # the dials in force, however they were given
+        course["terrain"] = config.terrain
     return digest(course | (result or {}).get("physics", {}))
 
 
@@ -79,7 +82,8 @@ def _publish(group: RunFolder, model: bytes) -> None:
 
 def group_result(group: RunFolder, finished: Sequence[Finished]) -> dict[str, Any]:
     """The group's own model and score are those of the best member on the plan's first course."""
-    best, result = best_members(finished), summarise([]) | {"fitness": None, "physics": {}}
+    best = best_members(finished)
+    result: dict[str, Any] = summarise([]) | {"fitness": None, "physics": {}}
     if best:
         _publish(group, best[0].folder.best_model.read_bytes())
         result = {name: best[0].result.get(name, blank) for name, blank in result.items()}
