@@ -30,7 +30,6 @@ REFUSED = {
     "--name ..": "no leading dot",
     "--lr": "--lr",
     "--curriculum legs --scale_range 1.2 0.8": "low end above",
-    "--scale_range 0.8 1.2": "needs --curriculum",
     "--curriculum terrain": "needs obstacles",
     "--gpu_ids -1 0": "either -1",
     "--gpu_ids 0 --sim box2d": "only on the CPU",

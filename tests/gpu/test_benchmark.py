@@ -1,10 +1,13 @@
 """The GPU's benchmark still fits the code that it measures."""
 
+import pytest
+
 from benchmarks import gpu as benchmark
 from benchmarks.gpu_kernel import velocity_loops
 from walker.runs.models import load_model
 
 
+@pytest.mark.slow
 def test_its_tables_have_a_row_for_each_case(gpu, trained, monkeypatch, capsys):
     monkeypatch.setattr(benchmark, "SETTLING_STEPS", 5)
     monkeypatch.setattr(benchmark, "TIMED_STEPS", 5)
