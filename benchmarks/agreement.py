@@ -1,13 +1,14 @@
 """How closely the fast simulator follows Box2D: by whole episodes, and step by step from one state.
 
-    python -m benchmarks.agreement [MODEL ...] [--episodes 100]
+    python -m benchmarks.agreement [MODEL ...] [--episodes 100] [--torque 0.7 ...]
 
 Each model walks with its own body on its own course. With no model, no episodes are played, and the
-single steps are those of Gymnasium's hand-written controller and of random actions, over several bodies.
+single steps are those of Gymnasium's hand-written controller and of random actions, over several bodies,
+physics and levels. The physics options replace a model's own.
 """
 
 import argparse
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import closing
 from typing import Any
 
@@ -18,11 +19,13 @@ from gymnasium.envs.box2d.bipedal_walker import BipedalWalkerHeuristics
 
 from benchmarks.simulator import batch_policy
 from tests.physics.rig import BODIES
-from tests.physics.twin import Pair, Twin, drop_on, errors_of
+from tests.physics.twin import Pair, Twin, drop_at, drop_on, errors_of
 from walker import InputError
 from walker.agent.policy import Policy
 from walker.envs.box2d_walker import Box2DWalker
+from walker.envs.courses import choose_physics
 from walker.evaluation.judge import judge
+from walker.physics.body import Physics
 from walker.physics.state import ACTION_SIZE
 from walker.physics.terrain import GRASS, ZONES
 from walker.runs.models import Model, course_for, load_model
@@ -30,6 +33,24 @@ from walker.support.observer import Observer
 
 FAST_MULTIPLE = 10  # the fast simulator plays this many episodes for each of Box2D's
 FOLLOWED_EPISODES = 10
+LEVELS = {
+    "stairs": (0, 0, 0, 0, 0, 2, 2, 5),
+    "pits": (0, 0, 5, 0, 0, 0, 0, 1),
+    "stumps": (0, 0, 0, 2, 2, 0, 0, 1),
+    "roughness 5": (5, 0, 0, 0, 0, 0, 0, 1),
+    "any": None,
+}
+# Keywords for the env, and the obstacle to drop the walker on.
+CASES: dict[str, tuple[dict[str, Any], int]] = {
+    **{f"{name} body, grass": ({"legs": legs}, GRASS) for name, legs in (BODIES | {"smallest": (0.2,) * 8}).items()},
+    "stock body, grass, torque 0.7, friction 0.6": ({"torque": 0.7, "friction": 0.6}, GRASS),
+    **{f"stock body, {kind}": ({"hardcore": True}, zone) for zone, kind in enumerate(ZONES) if zone != GRASS},
+    **{f"level, {name}": ({"level_space": True, "level": level}, GRASS) for name, level in LEVELS.items()},
+}
+
+
+def with_physics(model: Model, physics: dict[str, float]) -> Model:
+    return model._replace(settings=model.settings | physics)
 
 
 def box2d_episodes(model: Model, count: int) -> np.ndarray:
@@ -60,12 +81,14 @@ def steps_of_model(model: Model, episodes: int) -> list[Pair]:
     return pairs
 
 
-def steps_without_model(legs: Sequence[float], zone: int, episodes: int) -> list[Pair]:
-    """From the start on grass; else dropped onto the first obstacle of a kind."""
-    env, pairs, generator = Box2DWalker(hardcore=zone != GRASS, legs=legs), [], np.random.default_rng(0)
+def steps_without_model(keywords: dict[str, Any], zone: int, episodes: int) -> list[Pair]:
+    """From the start on grass; dropped anywhere on a level; else onto the first obstacle of a kind."""
+    env, pairs, generator = Box2DWalker(**keywords), [], np.random.default_rng(0)
     for seed in range(episodes):
         observation, twin = env.reset(seed=seed)[0], Twin(env)
         act: Callable[[Any], Any] = BipedalWalkerHeuristics().step_heuristic
+        if "level" in keywords:
+            drop_at(env, generator.uniform(20, 180))
         if zone == GRASS or drop_on(env, zone, generator.uniform(-1, 3)):
             pairs += twin.follow(act if seed % 2 else lambda _: generator.uniform(-1, 1, ACTION_SIZE), observation, 200)
     return pairs
@@ -100,11 +123,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("models", nargs="*", metavar="MODEL")
     parser.add_argument("--episodes", type=int, default=100, help="on Box2D, for each model or case")
+    parser.add_argument("--only", default="", metavar="TEXT", help="with no model: the cases whose names hold this")
+    for name in Physics._fields:
+        parser.add_argument(f"--{name}", type=float, default=argparse.SUPPRESS)
     options = parser.parse_args()
+    physics = {name: value for name, value in vars(options).items() if name in Physics._fields}
     if options.episodes < 1:
         parser.error("--episodes must be at least 1")
     try:
-        models = {name: load_model(name) for name in options.models}
+        models = {name: with_physics(load_model(name), physics) for name in options.models}
+        choose_physics(physics)
     except InputError as error:
         parser.error(str(error))
     torch.set_num_threads(1)
@@ -114,9 +142,7 @@ def main() -> None:
         followed = min(options.episodes, FOLLOWED_EPISODES)
         print_steps({name: steps_of_model(model, followed) for name, model in models.items()})
     else:
-        bodies = BODIES | {"smallest": (0.2,) * 8}
-        cases = {f"{name} body, grass": (legs, GRASS) for name, legs in bodies.items()}
-        cases |= {f"stock body, {kind}": (BODIES["stock"], zone) for zone, kind in enumerate(ZONES) if zone != GRASS}
+        cases = {name: (keywords | physics, zone) for name, (keywords, zone) in CASES.items() if options.only in name}
         print_steps({name: steps_without_model(*case, options.episodes) for name, case in cases.items()})
 
 
