@@ -62,6 +62,7 @@ def test_monitor_and_normaliser_see_whole_episodes_and_no_filler_steps():
     np.testing.assert_allclose(envs.obs_rms.mean, np.vstack([first, *(step[0] for step in raw)]).mean(0), atol=1e-4)
 
 
+@pytest.mark.slow
 def test_ppo_bootstraps_from_the_last_observation_at_a_time_limit_but_not_after_a_fall():
     keywords = {"seed": 0, "max_episode_steps": 80}
     agent = PPO("MlpPolicy", walker.make_sb3_env(8, **keywords), n_steps=96, batch_size=96, seed=0, device="cpu")

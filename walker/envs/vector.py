@@ -135,7 +135,7 @@ class WalkerVectorEnv(VectorEnv):
             warn_of_edited_constants()
             mask, seeds = np.ones(self.num_envs, bool), self._seeds(seed)
             self.close_extras()
-            self._batch = WalkerBatch(seeds, self.bodies, self.terrains, self._rules, self._threads)
+            self._batch = WalkerBatch(seeds, self.bodies, np.array(self.terrains), self._rules, self._threads)
             self._batch.step(np.zeros((self.num_envs, state.ACTION_SIZE), np.float32), self._reports)
         return self._observations(), self._info(mask)
 
