@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.reporting.reading import Page, series
+from tests.reporting.reading import Page, guides, series
 from tests.reporting.synthetic import new_run, synthetic_evolution, synthetic_map, write_table
 from walker.reporting.candidates import Search
 from walker.reporting.gene_sections import correlations
@@ -74,7 +74,9 @@ def test_the_winner_stands_beside_its_baseline(tmp_path):
     run = synthetic_evolution(tmp_path, generations=4, population=12)
     page, winner = Page(write_report([run])), run.result()["best_candidate"]
     assert page.conclusion.startswith(f"The winner, candidate {winner}, scores 310.9")
-    assert page.conclusion.endswith("A made-up verdict.")
+    assert "against 268.2 for the baseline; that is one training each" in page.conclusion
+    assert "A made-up verdict." in page.text
+    assert "Fitter candidates tend to have a larger first thigh length" in page.text
     assert len(page.films) == 2
     assert page.films[0]["view"] == page.films[1]["view"]
     assert "the winner led in 1 and the baseline in 7. The winner fell in none. The baseline fell in 1." in page.text
@@ -99,7 +101,28 @@ def test_confirmation_gene_effects_the_archive_and_a_shared_policy(tmp_path):
     assert cells["encoding"]["x"]["scale"]["domain"] == ["1.25", "1.75", "2.25", "2.75"]
     assert [(cell["x"], cell["y"], cell["value"]) for cell in cells["data"]["values"]][-1] == ("2.75", "2.5", 200)
     assert str(run.models / "cells" / "3x2.pt") in cells["data"]["values"][-1]["tip"]
-    assert "Return against steps" in page.charts
+    assert page.conclusion.endswith("fresh trainings confirm a gain, at +17.0 (95% interval 10.9 to 23.1).")
+    assert "Beyond noise: first thigh 40% longer (+120)." in page.text
+    assert guides(page.charts["Return against steps"]) == [{"y": 300}]
+    assert not guides(page.charts["Fitness by generation"])  # falls are not charged, so it is no return
+
+
+def test_the_centre_of_a_search_is_marked_but_not_ranked_among_the_candidates(tmp_path):
+    run = search_of(
+        tmp_path, [(0, 0, "", 0.8, 10, "ok", 1), (0, 1, "", 1.2, 20, "ok", 2), (0, 2, "", 1.1, -90, "centre", 2)]
+    )
+    result = {
+        "best_candidate": 2,
+        "best_genes": {"scale_legs": 1.1},
+        "legs": [1.1] * 8,
+        "fitness": -90.0,
+        "verdict": "",
+    }
+    run.finish(result | {"score": None})
+    page = Page(write_report([run]))
+    chart = page.charts["Fitness against leg scale"]
+    assert ([dot["y"] for dot in series(chart, "candidates")], guides(chart)[-1]) == ([10, 20], {"x": 1.1})
+    assert "The winner is the centre of the search" in page.text
 
 
 def test_a_real_evolution_ends_with_its_report(evolved):

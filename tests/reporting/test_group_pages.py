@@ -125,7 +125,7 @@ def test_comparing_runs_replaces_no_page(cli, tmp_path, pair):
         ("plot a --out curves.jpg", "must end in .png"),
         ("plot a --out logs/a/sweep.png", "a file of the run a"),
         ("plot a --out curves.png --y entrpy", "did you mean entropy?"),
-        ("plot a --out curves.png --x generation", "has no generations.csv"),
+        ("plot a --out curves.png --x generation", "nothing to plot"),
     ],
 )
 def test_bad_options_change_nothing(cli, tmp_path, pair, arguments, cause):

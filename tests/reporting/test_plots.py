@@ -12,6 +12,7 @@ from walker.reporting.heat_map import heat_map
 from walker.reporting.paper_plot import learning_curves
 from walker.reporting.plots import write_heat_map
 from walker.reporting.sweep_plot import write_sweep_plot
+from walker.support.observer import Observer
 
 
 def test_a_mean_curve_and_its_interval_worked_by_hand(tmp_path):
@@ -19,7 +20,7 @@ def test_a_mean_curve_and_its_interval_worked_by_hand(tmp_path):
     runs = [new_run(tmp_path, "train", f"run-seed{seed}", seed=seed) for seed in curves]
     for run, points in zip(runs, curves.values(), strict=True):
         write_table(run, "metrics.csv", [{"steps": steps, "fitness": fitness} for steps, fitness in points])
-    spec = learning_curves(runs)
+    spec = learning_curves(runs, Observer())
     points = series(spec, "run (3 seeds)")
     margin = 4.3027 * 2 / 3**0.5
     band = [(point["x"], point["y"], point["y2"]) for point in points[:3]]
@@ -30,12 +31,20 @@ def test_a_mean_curve_and_its_interval_worked_by_hand(tmp_path):
 
 
 def test_evolutions_go_by_generation_and_unlike_fitnesses_share_no_axis(tmp_path):
-    spec = learning_curves([synthetic_evolution(tmp_path, 3, 6)])
+    spec = learning_curves([synthetic_evolution(tmp_path, 3, 6)], Observer())
     assert [point["x"] for point in series(spec, "search")] == [0, 1, 2]
     runs = [fill_training(new_run(tmp_path, "train", name, fitness=name)) for name in ("speed", "return")]
     with pytest.raises(InputError, match="cannot share an axis"):
-        learning_curves(runs)
-    assert len(series(learning_curves(runs, y="episode_return"), "speed")) == 10
+        learning_curves(runs, Observer())
+    assert len(series(learning_curves(runs, Observer(), y="episode_return"), "speed")) == 10
+
+
+def test_a_run_with_no_curve_is_named_and_not_counted_as_a_seed(tmp_path):
+    runs = [new_run(tmp_path, "train", f"run-seed{seed}", seed=seed) for seed in (1, 2, 3)]
+    observer, notes = Observer(), []
+    observer.note = notes.append
+    assert series(learning_curves([*map(fill_training, runs[:2]), runs[2]], observer), "run (2 seeds)")
+    assert notes == ["Left out, with no fitness in a metrics.csv: run-seed3."]
 
 
 def test_a_chart_with_nothing_finite_is_left_out():

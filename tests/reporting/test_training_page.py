@@ -48,7 +48,8 @@ def test_the_film_is_as_long_and_goes_as_far_as_its_caption_says(tmp_path):
     [
         ([310] * 100, {}, "100 episodes of BipedalWalker-v3, which counts as solved.", "yes"),
         ([290] * 100, {}, "short of the 300", "no"),
-        ([330] * 20, {}, "at least 300, but too few episodes", "too few episodes"),
+        ([330] * 20, {}, "BipedalWalker-v3: too few episodes to call it solved", "too few episodes"),
+        ([30] * 20, {}, "short of 300, and too few episodes", "too few episodes"),
         ([330] * 100, {"gravity": 0.5, "torque": 1.0}, "under changed physics (gravity × 0.5)", "yes"),
         ([100] * 100, {"difficulty": 0.5}, "BipedalWalker-v3 with difficulty 0.5", "no"),
     ],

@@ -21,5 +21,5 @@ def run(arguments: list[str], terminal: Terminal) -> None:
     from walker.reporting.paper_plot import learning_curves
     from walker.reporting.plots import write_picture
 
-    write_picture(learning_curves(runs, config.x, config.y), out)
+    write_picture(learning_curves(runs, terminal, config.x, config.y), out)
     terminal.say(f"Plot: {out}")

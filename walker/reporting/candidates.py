@@ -14,7 +14,7 @@ from walker.reporting.chart import GREY, RED, Axis, Chart
 from walker.reporting.formats import tooltip
 from walker.reporting.page import Table
 from walker.reporting.records import Row, number, rows_of
-from walker.reporting.scores import fitness_chart
+from walker.reporting.scores import fitness_chart, search_settings
 from walker.runs.folder import RunFolder
 
 
@@ -32,6 +32,11 @@ class Candidate:
     @property
     def generation(self) -> float:
         return number(self.row["generation"])
+
+    @property
+    def is_centre(self) -> bool:
+        """The middle of a search's distribution. It is tested only at the end, and not as the others were."""
+        return self.row.get("status") == "centre"
 
     @property
     def fitness(self) -> float:
@@ -65,7 +70,7 @@ class Search:
 
     def __init__(self, run: RunFolder) -> None:
         self.result: dict[str, Any] = run.result() or {}
-        self.settings, rows = run.settings(), rows_of(run, "candidates.csv")
+        self.settings, rows = search_settings(run.settings()), rows_of(run, "candidates.csv")
         names = list(rows[0]) if rows else ["parents", "fitness"]
         if rows and not {"generation", "candidate", "parents", "fitness"} <= set(names):
             raise InputError(f"{run.logs / 'candidates.csv'} has lost its header")
@@ -88,7 +93,7 @@ class Search:
 
     def _add(self, row: Row) -> None:
         candidate = self._tested_again(row) or self.candidates.setdefault(row["candidate"], Candidate(row))
-        if math.isfinite(fitness := number(row["fitness"])):
+        if math.isfinite(fitness := number(row["fitness"])) and not candidate.is_centre:
             candidate.tests.append(row)
             if row["generation"] not in self.leaders or fitness > self.leaders[row["generation"]][0]:
                 self.leaders[row["generation"]] = fitness, candidate
@@ -118,7 +123,10 @@ class Search:
         """Fitness against one column: of all candidates, or else of each group, and then the best one's ring."""
         chart = fitness_chart(title, axis, self.settings)
         plotted = [(chart.dots, *group) for group in groups or [(self.tested, "candidates", GREY)]]
-        for draw, candidates, label, colour in [*plotted, (chart.rings, self.best, self.best_label, RED)]:
+        for centre in (each for each in self.best if each.is_centre and not axis.names):
+            chart.guide("x", centre.value(name), self.best_label)
+        ringed = [each for each in self.best if not each.is_centre]
+        for draw, candidates, label, colour in [*plotted, (chart.rings, ringed, self.best_label, RED)]:
             x = [axis.names.index(each.row[name]) if axis.names else each.value(name) for each in candidates]
             shown = [each.row[name] if axis.names else at for each, at in zip(candidates, x, strict=True)]
             tips = [each.tip({axis.label: value}) for each, value in zip(candidates, shown, strict=True)]

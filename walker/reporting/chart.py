@@ -57,7 +57,7 @@ class Chart:
     def _rows(self, columns: dict[str, ArrayLike], label: str, tips: Sequence[str] | None) -> list[Spec]:
         points = np.column_stack([np.asarray(values, float) for values in columns.values()])
         rows = []
-        for index in np.flatnonzero(np.isfinite(points).all(1)):
+        for index in np.flatnonzero(np.isfinite(points).all(1)).tolist():
             row: Spec = dict(zip(columns, (float(f"{value:.7g}") for value in points[index]), strict=True))
             lines = [label, *(f"{axis.label}: {axis.text(row[name])}" for name, axis in self._axes.items())]
             rows.append(row | {"tip": "\n".join(filter(None, lines)) if tips is None else tips[index]})
@@ -130,7 +130,7 @@ class Chart:
         (other,) = self._axes.keys() - {axis}
         place = {"align": "left", "baseline": "bottom", "dx": 4, "dy": -3} if axis == "y" else {"baseline": "bottom"}
         rule = {"mark": {"type": "rule", "strokeDash": [5, 4], "color": GREY}, "encoding": {other: None}}
-        words = {"mark": {"type": "text", "fontSize": 11} | place, "encoding": {other: {"value": 0}}}
+        words: Spec = {"mark": {"type": "text", "fontSize": 11} | place, "encoding": {other: {"value": 0}}}
         words["encoding"] |= {"text": {"value": text}}
         self._guides.append({"data": {"values": [{axis: value}]}, "layer": [rule, words]})
         return self
@@ -167,7 +167,7 @@ class Chart:
             return None
         labels = {label: colour for label, colour in self._colours.items() if label}
         room = 30 + 6.5 * min(max(map(len, labels), default=0), MOST_LEGEND_LETTERS)
-        legend = {"title": None, "labelLimit": room, "symbolLimit": 40, "symbolType": "circle", "symbolOpacity": 1}
+        legend: Spec = {"title": None, "labelLimit": room, "symbolLimit": 40, "symbolType": "circle", "symbolOpacity": 1}
         legend |= {"columns": {"expr": f"max(1, floor((room - 60) / {room}))"}}
         colours = {"scale": {"domain": list(labels), "range": list(labels.values())}, "legend": legend}
         for layer in self._layers:

@@ -1,77 +1,21 @@
 """The report that compares runs: those of a sweep, a batch or a comparison, or those that a user names."""
 
-from collections import Counter
 from collections.abc import Sequence
-from statistics import fmean
 
 from walker.evaluation.statistics import mean_interval
 from walker.reporting.bodies import body_figures, legs_of
-from walker.reporting.chart import Axis
-from walker.reporting.curves import ABOUT, CLOCKS, draw_curves
-from walker.reporting.evolution_report import winner_settings
-from walker.reporting.formats import counted, score_text
+from walker.reporting.curves import ABOUT, AXES, by_fitness, draw_curves
+from walker.reporting.formats import score_text
+from walker.reporting.group_conclusion import conclusion, scores_by_course, unstarted
 from walker.reporting.group_scores import seeds_chart
 from walker.reporting.groups import Entry, Groups, differing_settings, entries_of, grouped, planned
 from walker.reporting.motion import Networks, opening, record
 from walker.reporting.page import Figure, Link, Section, Story, Table, charted
-from walker.reporting.scores import Record, course_text, fitness_chart, fitness_label, score_facts, score_sentence
+from walker.reporting.scores import Record, fitness_chart, score_facts, score_sentence, winner_settings
 from walker.reporting.sweep_plot import sweep_chart
 from walker.runs.folder import RunFolder
 
-MOST_FILMS, MOST_BODIES, MOST_RANKED_COURSES = 4, 60, 3
-
-
-def _course(entry: Entry) -> str:
-    return course_text(winner_settings(entry.settings, entry.result))
-
-
-def _by_course(groups: Groups) -> dict[str, dict[str, list[tuple[str, float]]]]:
-    """The name and score of each run that has one, by its course and then by its group."""
-    courses: dict[str, dict[str, list[tuple[str, float]]]] = {}
-    for label, group in groups.items():
-        for entry in (entry for entry in group if entry.result.get("score") is not None):
-            courses.setdefault(_course(entry), {}).setdefault(label, []).append((entry.name, entry.result["score"]))
-    return courses
-
-
-def _ranking(groups: Groups) -> str:
-    """It ranks nothing across courses, and claims nothing that the seeds do not show."""
-    courses, sentences = _by_course(groups), []
-    for course, scored in list(courses.items())[:MOST_RANKED_COURSES]:
-        means = {label: fmean(score for _, score in scores) for label, scores in scored.items()}
-        first, *others = sorted(means, key=lambda label: -means[label])
-        text = f"On {course}, {first} has {'the highest' if others else 'a'} mean score"
-        text += f"{':' if others else ' of'} {means[first]:.1f} over {counted(len(scored[first]), 'training')}"
-        sentences.append(text + "".join(f", against {means[label]:.1f} for {label}" for label in others[:1]) + ".")
-    if any(len(scored) > 1 for scored in courses.values()):
-        sentences.append("That is no test of the difference: the compare command makes one.")
-    if len(courses) > 1:
-        sentences.append(f"The {len(courses)} courses are ranked apart.")
-    return " ".join(sentences)
-
-
-def _verdict(groups: Groups, result: Record) -> str:
-    if not result.get("verdict"):
-        return _ranking(groups) or ("No run has a score." if result else "No run has a score yet.")
-    courses = " and on ".join(_by_course(groups))
-    return str(result["verdict"]) + (f" The scores are on {courses}." if courses else "")
-
-
-def _conclusion(runs: Sequence[RunFolder], groups: Groups, result: Record) -> str:
-    entries = [entry for group in groups.values() for entry in group]
-    states = Counter(entry.state for entry in entries)
-    states.update(row.get("state") or "waiting" for row in _unstarted(runs))
-    if not entries and not states["failed"]:
-        return "No run has started yet."
-    found = _verdict(groups, result)
-    if states["finished"] == states.total():
-        return found
-    return f"{found} Of {counted(states.total(), 'run')}: {', '.join(f'{n} {state}' for state, n in states.items())}."
-
-
-def _unstarted(runs: Sequence[RunFolder]) -> list[dict[str, str]]:
-    rows = ((run.logs / "runs" / name, row) for run in runs for name, row in planned(run).items())
-    return [row for folder, row in rows if not (folder / "run.json").exists()]
+MOST_FILMS, MOST_BODIES = 4, 60
 
 
 def _opening(groups: Groups, result: Record, networks: Networks) -> Section:
@@ -106,7 +50,7 @@ def _sweep(run: RunFolder, title: str) -> Section:
 
 
 def _group_scores(groups: Groups, result: Record) -> Section:
-    courses = _by_course(groups)
+    courses = scores_by_course(groups)
     figures = [charted(seeds_chart(f"Scores on {course}", scored)) for course, scored in courses.items()]
     rows = [
         (
@@ -142,16 +86,12 @@ def _group_scores(groups: Groups, result: Record) -> Section:
 def _curves(groups: Groups) -> Section:
     """Each kind of fitness has its own charts."""
     figures: list[Figure | None] = []
-    for kind, settings in {fitness_label(group[0].settings): group[0].settings for group in groups.values()}.items():
-        alike = {label: group for label, group in groups.items() if fitness_label(group[0].settings) == kind}
-        charts = [(f"Fitness against {clock}", axis, clock, "fitness") for clock, axis in CLOCKS.items()]
-        for title, axis, x, y in [
-            *charts,
-            ("Best fitness by generation", Axis("generation", "whole"), "generation", "best"),
-        ]:
+    for x, axis in AXES.items():
+        title, y = ("Best fitness by generation", "best") if x == "generation" else (f"Fitness against {x}", "fitness")
+        for settings, alike in by_fitness(groups, x):
             figures.append(charted(draw_curves(fitness_chart(title, axis, settings), alike, x, y, list(groups))))
     has_seeds = any(len(group) > 1 for group in groups.values())
-    text = f"{ABOUT} A thin line is a seed that went on after another had ended." if has_seeds else ""
+    text = f"{ABOUT} Any seed that outlasts another goes on as a thin line." if has_seeds else ""
     return Section("Learning", text, figures=figures)
 
 
@@ -162,7 +102,7 @@ def _runs(runs: Sequence[RunFolder], entries: Sequence[Entry]) -> Section:
          score_text(entry.result), *map(entry.result.get, figures))
         for entry in entries
     ]  # fmt: skip
-    rows += [(row["name"], row.get("kind"), row.get("state"), *[None] * (2 + len(figures))) for row in _unstarted(runs)]
+    rows += [(row["name"], row.get("kind"), row.get("state"), *[None] * (2 + len(figures))) for row in unstarted(runs)]
     text = "A name leads to that run's page. For one that has no page, give its folder to the report command."
     return Section("The runs", text, tables=[Table(("run", "kind", "state", "seed", "score", *figures), rows)])
 
@@ -209,4 +149,4 @@ def comparison_story(runs: Sequence[RunFolder], networks: Networks) -> Story:
         _bodies(groups),
         *([] if "scales" in result else [_differences(groups)]),
     ]
-    return Story(_conclusion(runs, groups, result), sections)
+    return Story(conclusion(runs, groups, result), sections)

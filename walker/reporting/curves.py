@@ -10,8 +10,10 @@ from walker.reporting.chart import COLOURS, Axis, Chart
 from walker.reporting.formats import counted, tooltip
 from walker.reporting.groups import Entry, Groups
 from walker.reporting.records import column, rows_of
+from walker.reporting.scores import Record, fitness_label, search_settings
 
 CLOCKS = {"steps": Axis("environment steps"), "seconds": Axis("seconds of training")}
+AXES = CLOCKS | {"generation": Axis("generation", "whole")}
 POINTS = 120
 ABOUT = "A line is the mean over seeds, and its band the 95% interval of that mean."
 
@@ -23,12 +25,25 @@ class Mean(NamedTuple):
     high: np.ndarray
 
 
+def table_for(x: str) -> str:
+    return "metrics.csv" if x in CLOCKS else "generations.csv"
+
+
 def curve_of(entry: Entry, x: str, y: str) -> np.ndarray:
-    """Its points, a row each. Against generation, they come from an evolution's generations.csv."""
-    rows = rows_of(entry.run, "generations.csv" if x == "generation" else "metrics.csv")
+    """Its points, a row each."""
+    rows = rows_of(entry.run, table_for(x))
     points = np.column_stack([column(rows, x), column(rows, y)])
     points = points[np.isfinite(points).all(1)]
     return np.asarray(points[np.argsort(points[:, 0], kind="stable")])
+
+
+def by_fitness(groups: Groups, x: str) -> list[tuple[Record, Groups]]:
+    """Those whose fitness against `x` is of one kind, with settings that name the kind."""
+    kinds: dict[str, tuple[Record, dict[str, Sequence[Entry]]]] = {}
+    for label, group in groups.items():
+        settings = search_settings(group[0].settings) if x == "generation" else group[0].settings
+        kinds.setdefault(fitness_label(settings), (settings, {}))[1][label] = group
+    return list(kinds.values())
 
 
 def mean_curve(curves: Sequence[np.ndarray]) -> Mean:

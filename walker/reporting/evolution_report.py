@@ -8,23 +8,28 @@ from walker.reporting.level_section import level_section
 from walker.reporting.motion import Networks, gait_section, opening, record
 from walker.reporting.page import Story
 from walker.reporting.records import rows_of
-from walker.reporting.scores import Record, score_facts, score_sentence
+from walker.reporting.scores import Record, course_text, score_facts, score_sentence, winner_settings
 from walker.reporting.search_sections import best_bodies, lineage, pareto, progress
 from walker.reporting.training_report import learning_section
 from walker.reporting.winner_sections import confirmation, contest, winner
 from walker.runs.folder import RunFolder
 
 
-def winner_settings(settings: Record, result: Record) -> Record:
-    """Its physics and its course may be genes."""
-    return {**settings, **result.get("best_genes", {}), **result.get("winner_settings", {})}
+def _against_baseline(result: Record) -> str:
+    if result.get("baseline_score") is None:
+        return "and the baseline has no score"
+    text, found = f"against {result['baseline_score']:.1f} for the baseline", result.get("confirmation")
+    if not found or found["low"] is None:
+        return f"{text}; that is one training each, so the difference is unconfirmed"
+    gap = f"{found['difference']:+.1f} (95% interval {found['low']:.1f} to {found['high']:.1f})"
+    return f"{text}; fresh trainings {'confirm a gain' if found['confirmed'] else 'confirm no gain'}, at {gap}"
 
 
-def _conclusion(search: Search) -> str:
+def _conclusion(search: Search, settings: Record) -> str:
     result = search.result
     if result.get("score") is not None:
-        subject = f"The winner, candidate {result['best_candidate']},"
-        return f"{score_sentence(subject, result, winner_settings(search.settings, result))} {result['verdict']}"
+        scores = f"scores {result['score']:.1f} on {course_text(settings)}"
+        return f"The winner, candidate {result['best_candidate']}, {scores}, {_against_baseline(result)}."
     if result:
         return f"Candidate {result['best_candidate']} won, with fitness {shown(result['fitness'])}. {result['verdict']}"
     for best in search.best:
@@ -52,17 +57,19 @@ def evolution_story(run: RunFolder, networks: Networks) -> Story:
     result, metrics = search.result, rows_of(run, "metrics.csv")
     models = {"The winner": "best.pt", "The baseline": "baseline.pt"} if result else {"The best so far": "best.pt"}
     walks = {title: record(title, run, name, networks) for title, name in models.items()}
+    settings = winner_settings(run.settings(), result)
+    remarks = [score_sentence("The winner", result, settings), result["verdict"]] if score_facts(result) else []
     sections = [
-        opening(_facts(search), list(walks.values())),
+        opening(_facts(search), list(walks.values()), *remarks),
         *([confirmation(result), contest(result), winner(run, search)] if result else []),
         *archive_sections(run),
         *gene_sections(search),
         progress(search, rows_of(run, "generations.csv")),
         best_bodies(search),
         lineage(search),
-        pareto(search),
-        learning_section(metrics, search.settings, "The shared policy's training"),
+        *([] if settings.get("strategy") == "map_elites" else [pareto(search)]),
+        learning_section(metrics, settings, "The shared policy's training"),
         level_section(run, metrics),
         *(gait_section(f"{title}: gait", walk) for title, walk in walks.items()),
     ]
-    return Story(_conclusion(search), sections)
+    return Story(_conclusion(search, settings), sections)

@@ -40,12 +40,33 @@ def correlations(search: Search) -> dict[str, float]:
     return dict(sorted(found.items(), key=lambda item: -abs(item[1])))
 
 
-def _correlation_chart(search: Search, found: dict[str, float]) -> Figure | None:
-    labels = [search.genes[gene] for gene in found]
-    chart = Chart("How each gene goes with fitness", Axis("rank correlation"), Axis("", names=labels)).guide("x", 0)
-    # With no link, a correlation's variance is 1 over its degrees of freedom; each generation takes one.
+def _chance(search: Search, genes: int) -> float:
+    """The correlation that chance alone seldom passes, in any of so many genes.
+
+    With no link, a correlation's variance is 1 over its degrees of freedom. Each generation takes one.
+    """
     freedom = max(len(search.tested) - len(set(values(search.tested, "generation"))), 1)
-    noise = NormalDist().inv_cdf(1 - (1 - CONFIDENCE) / (2 * max(len(found), 1))) / np.sqrt(freedom)
+    return float(NormalDist().inv_cdf(1 - (1 - CONFIDENCE) / (2 * max(genes, 1))) / np.sqrt(freedom))
+
+
+def _finding(search: Search, found: dict[str, float], effects: Sequence[Record]) -> str:
+    if measured := [each for each in effects if each["low"] is not None]:
+        clear = [f"{each['words']} ({each['effect']:+.3g})" for each in measured if each["low"] > 0 or each["high"] < 0]
+        return f"Beyond noise: {', '.join(clear)}." if clear else "No gene's effect is beyond noise."
+    noise, among = _chance(search, len(found)), counted(len(search.tested), "candidate")
+    links = [
+        f"a {'larger' if value > 0 else 'smaller'} {search.genes[gene]}"
+        for gene, value in found.items()
+        if abs(value) > noise
+    ]
+    if links:
+        return f"Fitter candidates tend to have {', '.join(links)}."
+    return f"Among {among}, no gene's link with fitness stands out from chance." if search.tested else ""
+
+
+def _correlation_chart(search: Search, found: dict[str, float]) -> Figure | None:
+    labels, noise = [search.genes[gene] for gene in found], _chance(search, len(found))
+    chart = Chart("How each gene goes with fitness", Axis("rank correlation"), Axis("", names=labels)).guide("x", 0)
     for label, colour, low, high in (
         ("fitter when larger", BLUE, noise, np.inf),
         ("fitter when smaller", ORANGE, -np.inf, -noise),
@@ -88,14 +109,13 @@ def gene_sections(search: Search) -> list[Section]:
     columns = ("words", "value", "stock", "effect", "low", "high")
     rows = [[each[name] for name in columns] for each in effects]
     table = Table(("the winner's gene", *columns[1:]), rows).without_empty_columns()
-    too_few = 0 < len(search.tested) < FEWEST_CANDIDATES and not effects
     return [
         Section(
             "Which genes mattered",
             search.result.get("gene_effects_method") or "",
             figures=[_effect_chart(effects), _correlation_chart(search, found)],
             tables=[table],
-            remarks=["There are too few candidates to tell."] if too_few else [],
+            remarks=[_finding(search, found, effects)],
         ),
         Section(
             "Fitness against each gene",

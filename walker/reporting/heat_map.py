@@ -40,7 +40,7 @@ def heat_map(rows: Sequence[Mapping[str, Any]], x: str, y: str | None, value: st
     if len(across) <= MOST_WRITTEN_COLUMNS and height >= LEAST_WRITTEN_HEIGHT * len(up):
         words = {"text": {"field": "text"}, "color": {"value": {"expr": "datum.ink"}}}
         layers.append({"mark": {"type": "text", "fontSize": 11}, "encoding": words})
-    ticks = {"labelAngle": 0, "labelOverlap": True, "labelSeparation": 4}
+    ticks = {"labelAngle": 0, "labelOverlap": True, "labelSeparation": 4, "grid": True, "tickBand": "extent"}
     return {
         "title": title,
         "width": WIDTH,

@@ -57,6 +57,7 @@ def level_section(run: RunFolder, metrics: Sequence[Row]) -> Section:
     firsts = {row["steps"]: row for row in rows_of(run, "levels.csv")[::-1] if "steps" in row}
     checks = sorted((row for row in firsts.values() if _level(row)), key=lambda row: number(row["steps"]))
     kept = np.linspace(0, len(checks) - 1, min(len(checks), PICTURES)).round().astype(int)
+    pictured = {tuple(_level(checks[at])): checks[at] for at in kept}  # a level that stays ahead is drawn once
     chart = Chart("The levels in the pool", CLOCKS["steps"], Axis("mean size, as in --level"))
     for name, label in SIZES.items():
         chart.line(column(metrics, "steps"), column(metrics, f"mean_{name}"), label)
@@ -64,5 +65,5 @@ def level_section(run: RunFolder, metrics: Sequence[Row]) -> Section:
         "The ground",
         "Each picture is the start of the level that the curriculum then found most worth playing, with a stock walker "
         "for scale. To watch the model on one, give its --level to play.",
-        figures=[charted(chart), *(_picture(checks[at]) for at in kept)],
+        figures=[charted(chart), *map(_picture, sorted(pictured.values(), key=lambda row: number(row["steps"])))],
     )

@@ -39,6 +39,17 @@ def fitness_label(settings: Record) -> str:
     return f"fitness ({'mean return' if fitness_is_return(settings) else settings['fitness'].rpartition(':')[2]})"
 
 
+def search_settings(settings: Record) -> Record:
+    """For the fitness of an evolution's candidates. With a shared policy, a fall does not cost them its 100."""
+    refunded = settings.get("shared_policy") and fitness_is_return(settings)
+    return {**settings, "fitness": "return, with falls not charged"} if refunded else settings
+
+
+def winner_settings(settings: Record, result: Record) -> Record:
+    """An evolution's physics may be genes."""
+    return {**settings, **result.get("best_genes", {}), **result.get("winner_settings", {})}
+
+
 def fitness_chart(title: str, x: Axis, settings: Record, prefix: str = "") -> Chart:
     chart = Chart(title, x, Axis(prefix + fitness_label(settings)))
     return chart.solved() if fitness_is_return(settings) else chart
@@ -53,10 +64,9 @@ def score_sentence(subject: str, result: Record, settings: Record) -> str:
         return f"{text}, which counts as solved."
     if episodes >= SOLVED_EPISODES:
         return f"{text}, short of the {SOLVED_SCORE:g} that counts as solved."
-    side = "at least" if result["score"] >= SOLVED_SCORE else "under"
-    return (
-        f"{text}: {side} {SOLVED_SCORE:g}, but too few episodes to tell if it is solved, which takes {SOLVED_EPISODES}."
-    )
+    if result["score"] >= SOLVED_SCORE:
+        return f"{text}: too few episodes to call it solved, which takes {SOLVED_EPISODES}."
+    return f"{text}: short of {SOLVED_SCORE:g}, and too few episodes to call it solved, which takes {SOLVED_EPISODES}."
 
 
 def score_facts(result: Record) -> dict[str, object]:

@@ -25,10 +25,16 @@ def _census(search: Search) -> str:
     if again := sum(len(each.tests) > 1 for each in search.tested):
         text += f"; {again:,} tested again in a later generation"
     if statuses["stopped"]:
-        text += f"; {statuses['stopped']:,} stopped halfway for a low fitness"
+        text += f"; {statuses['stopped']:,} stopped early for a low fitness"
     if statuses["failed"]:
         text += f"; {statuses['failed']:,} failed, for the causes in rank_0.log"
     return f"{text}."
+
+
+def _choice(search: Search) -> str:
+    if any(each.is_centre for each in search.best):
+        return " The winner is the centre of the search as it ended, so it has no point here."
+    return " The winner was picked in a further test on fresh terrains, so it need not lead here." * bool(search.result)
 
 
 def progress(search: Search, generations: Sequence[Row]) -> Section:
@@ -47,8 +53,9 @@ def progress(search: Search, generations: Sequence[Row]) -> Section:
         draw(x_y[0], x_y[1], label, colour, tips)
     spread = Chart("The spread of fitness", GENERATION, Axis("standard deviation"))
     caption = "Each generation has its own terrains, so fitness is best compared within one."
-    if search.result:
-        caption += " The winner was picked in a further test on fresh terrains, so it need not be the highest here."
+    if search.settings.get("shared_policy"):
+        caption += " The shared policy also went on learning between them."
+    caption += _choice(search)
     figures = [charted(chart, caption), charted(spread.line(x, column(generations, "spread")))]
     return Section("The search", figures=figures, remarks=[_census(search)] if search.candidates else [])
 
@@ -110,6 +117,7 @@ def pareto(search: Search) -> Section:
     chart.line(values(front, objective), values(front, "fitness"), "the front", BLUE, tips)
     weighed = "both" if search.settings.get("strategy") == "nsga2" else "only fitness"
     text = f"Higher fitness and lower cost are better. The search weighed {weighed}."
+    text += _choice(search) if not any(each in front for each in search.best) else ""
     if not front:
         return Section("The Pareto front")
     return Section("The Pareto front", text, figures=[charted(chart)], tables=[search.table(front, objective)])
