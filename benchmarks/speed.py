@@ -1,4 +1,4 @@
-"""The tables of docs/performance.md, in one run. It needs an otherwise idle machine.
+"""The tables of docs/results.md, in one run. It needs an otherwise idle machine.
 
 python -m benchmarks.speed [--only PART ...] [--peer_seconds 1200]
 """
@@ -12,6 +12,28 @@ from walker.runs.models import load_model
 
 LEARNERS = ("ppo", "a3c")
 SEEDS = range(201, 206)
+STANDARD_CORE = 5000  # Gymnasium's steps a second on the core that times are scaled to
+
+
+def speeds(steps: int = 1000) -> tuple[float, float]:
+    """Steps a second of Gymnasium and of the bare fast simulator, as this core runs just now."""
+    measured = compare_simulators(load_model("stock"), "BipedalWalker-v3", steps)
+    gymnasium, *_, fast = (speed.steps_per_second for speed in measured.values() if speed)
+    return gymnasium, fast
+
+
+def learners(options: argparse.Namespace) -> None:
+    print("| learner | steps a second | the bare simulator's | share |\n|---|---|---|---|")
+    for algo in LEARNERS:
+        before, run, after = speeds()[1], train(f"--algo {algo} --workers 1 --test_episodes 0"), speeds()[1]
+        speed, bare = run.result["steps"] / run.result["seconds"], (before + after) / 2
+        print(f"| {algo} | {speed:,.0f} | {bare:,.0f} | {speed / bare:.0%} |", flush=True)
+
+
+def readme(options: argparse.Namespace) -> None:
+    before, run, after = speeds()[0], train("--model MLP --scale_legs 1.2 --seed 201"), speeds()[0]
+    scaled = run.wall_seconds * (before + after) / 2 / STANDARD_CORE
+    print(f"score {run.score:.1f} in {run.wall_seconds:.1f} s, which is {scaled:.1f} s on standard cores")
 
 
 def simulators(options: argparse.Namespace) -> None:
@@ -25,13 +47,17 @@ def walkers(options: argparse.Namespace) -> None:
 
 
 def solving(options: argparse.Namespace) -> None:
-    print("| learner | median CPU s | CPU s by seed | median steps | scores on Box2D |\n|---|---|---|---|---|")
+    print("| learner | median CPU s | on a standard core | CPU s by seed | median steps | scores on Box2D |\n|---|---|---|---|---|---|")
     for algo in LEARNERS:
         common = f"--algo {algo} --workers 1 --stop_when_solved --test_episodes 0"
-        runs = [train(f"{common} --seed {seed}", scored_afterwards=True) for seed in SEEDS]
+        runs, gymnasium = [], []
+        for seed in SEEDS:
+            gymnasium.append(speeds(300)[0])
+            runs.append(train(f"{common} --seed {seed}", scored_afterwards=True))
         seconds = [run.cpu_seconds for run in runs]
         print(
-            f"| {algo} | {median(seconds):.1f} | {', '.join(f'{each:.1f}' for each in seconds)} "
+            f"| {algo} | {median(seconds):.1f} | {median(seconds) * median(gymnasium) / STANDARD_CORE:.1f} "
+            f"| {', '.join(f'{each:.1f}' for each in seconds)} "
             f"| {median(run.result['steps'] for run in runs):,} | {', '.join(f'{run.score:.1f}' for run in runs)} |",
             flush=True,
         )
@@ -67,7 +93,7 @@ def memory(options: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (simulators, walkers, solving, peer, workers, memory)}
+    parts = {part.__name__: part for part in (simulators, walkers, learners, solving, readme, peer, workers, memory)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--peer_seconds", type=float, default=1200, help="CPU seconds for Stable-Baselines3")
