@@ -62,6 +62,7 @@ def test_the_scores_are_those_that_eval_gives(evolved, cli):
         assert json.loads(done.out)["score"] == score
 
 
+@pytest.mark.slow
 def test_sigkill_then_resume_on_other_workers_gives_the_unbroken_result(evolved, cli, tmp_path):
     logs = tmp_path / "logs/run"
     with start(tmp_path, "evolve", *flags(**SMALL, workers=1, name="run")) as process:
@@ -84,6 +85,7 @@ def test_sigkill_then_resume_on_other_workers_gives_the_unbroken_result(evolved,
     assert "keeps its population" in cli("evolve", "--resume", "run", "--population", 5).err
 
 
+@pytest.mark.slow
 def test_a_killed_worker_costs_nothing_and_sigterm_says_how_to_resume(evolved, tmp_path):
     logs, config = tmp_path / "logs/run", Path(evolved.logs) / "config.toml"
     options = flags(config=config, generations=1000, name="run", log_dir="logs", model_dir="models")

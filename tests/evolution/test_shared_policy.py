@@ -1,6 +1,7 @@
 """One policy for all candidates: its population on a known function, and real trainings at tiny budgets."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +11,8 @@ import walker
 from tests.conftest import flags
 from tests.evolution.conftest import files_in
 from tests.evolution.known import rows_of
+from tests.execution.test_cluster import Cluster
+from tests.gpu import pretend
 from walker.config.evolution import STRATEGIES, EvolveConfig
 from walker.evolution.shared_policy.population import BodyPopulation
 from walker.evolution.space import Space
@@ -148,6 +151,33 @@ def test_islands_without_a_shared_disk_and_playable_cells(cli, tmp_path, inline)
     for cell in cells:
         legs = walker.load_policy(f"models/run/cells/{cell['cell']}.pt").legs
         assert legs == [float(scale) for scale in cell["legs"].split()]
+
+
+@pytest.mark.slow
+def test_on_dask_each_thread_is_an_island_that_comes_home(cli, tmp_path, tmp_path_factory):
+    cluster = Cluster(tmp_path_factory.mktemp("cluster"))
+    try:
+        cluster.add_worker("--no-nanny", "--nthreads", "2")
+        result = walker.evolve(**TINY | {"test_episodes": 0}, scheduler=cluster.address)
+    finally:
+        cluster.close()
+    assert (len(result.islands), result.steps) == (2, 3 * 1280)
+    assert result.fitness == result.islands[result.best_island]["fitness"]
+    for number in range(2):
+        assert len(rows_of(Path(result.logs) / f"islands/{number}")) == 12
+        assert load_model(f"models/run/islands/{number}/last.pt").steps == 1280
+
+
+def test_the_gpu_path_searches_from_a_loaded_model(cli, tmp_path, inline, monkeypatch, make_model):
+    pretend.install(monkeypatch)
+    make_model("start.pt", hidden_size=8, legs=[1.2] * 8)
+    options = TINY | {"total_steps": 256, "generations": 2, "gpu_ids": 0, "load": "start.pt", "test_episodes": 0}
+    assert cli("evolve", *flags(**options | {"strategy": "nsga2"})).status == 0
+    result = result_in(tmp_path)
+    assert pretend.Graph.replays > 0
+    assert rows_of(tmp_path / "logs/run")[0]["legs"].split() == ["1.2"] * 8
+    assert (result["generations"], result["baseline_settings"]["legs"]) == (2, [1.2] * 8)
+    assert all(walker.load_policy(f"models/run/candidates/{id}.pt") for id in result["pareto_front"])
 
 
 @pytest.mark.parametrize(

@@ -132,6 +132,16 @@ def test_the_users_strategy_and_fitness_with_a_physics_gene(cli, tmp_path, inlin
     assert [each["torque"] for each in inline.trainings[:2]] == [float(row["torque"]) for row in rows[:2]]
 
 
+@pytest.mark.slow
+def test_the_users_network_and_reward_reach_another_process_and_a_child(cli, tmp_path):
+    source = f"{ROOT}/examples/my_network.py"
+    options = LEAST | {"network": f"{source}:layer_norm", "reward": f"{source}:upright", "inherit": True}
+    assert cli("evolve", *flags(**options | {"generations": 2})).status == 0
+    result = json.loads((tmp_path / "logs/run/result.json").read_text())
+    assert [row["status"] for row in rows_of(tmp_path / "logs/run")] == ["ok", "ok", "elite", "ok"]
+    assert (result["episodes"], result["winner_settings"]["reward"]) == (1, options["reward"])
+
+
 def test_the_prune_margin_follows_the_size_of_another_fitness(tmp_path):
     jobs = {}
     searched(tmp_path, evaluator(lambda _: 6.0, jobs), 2, population=3, fitness="speed")

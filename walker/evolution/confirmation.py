@@ -56,11 +56,12 @@ class Confirmation:
             | {"median": row["episode_median"], "failed": seeds - row["trainings"]}
             for name, row in zip(("winner", "baseline"), compared["groups"], strict=True)
         }
-        gap = next(iter(compared["differences"]), {})
+        gap: dict[str, Any] = next(iter(compared["differences"]), {})
         confirmation = {"seeds": seeds, "steps": self.steps, "episodes": self._config.confirm_episodes, **sides}
         confirmation |= {"difference": gap.get("mean"), "low": gap.get("low"), "high": gap.get("high")}
         confirmation["confirmed"] = (gap.get("low") or 0) > 0
-        verdict = f"Trained afresh for {self.steps:,} steps each: {compared['verdict']}"
+        origin = "afresh" if self._config.load is None else "on from the loaded model"
+        verdict = f"Trained {origin} for {self.steps:,} steps each: {compared['verdict']}"
         if gap:
             verdict += _medians_and_falls(*((side["median"], side["fall_rate"]) for side in sides.values()))
         if failed := sum(side["failed"] for side in sides.values()):

@@ -8,7 +8,6 @@ from typing import Any
 from walker.config.evolution import BUDGETS, RENEWABLE, SCORING, EvolveConfig
 from walker.config.genes import PHYSICS_GENES, gene_label
 from walker.errors import InputError
-from walker.evaluation.fitness import check_fitness
 from walker.evolution.breeder import check_strategy
 from walker.evolution.budget import StageProgress
 from walker.evolution.context import Evolution
@@ -38,10 +37,9 @@ START = "start.pt"
 
 
 def _check_user_code(config: EvolveConfig) -> None:
-    """It also reads their files, so that the code goes along to the workers."""
+    """Reading the files lets the code go along to the workers. What a training uses is tried by `make_executor`."""
     for code in config.user_code:
         code.load()
-    check_fitness(config.fitness)
     if config.strategy in config.user_code:
         check_strategy(Space(config), config)
 
@@ -131,7 +129,7 @@ def evolve_in(
     result = _conclude(evolution, finding)
     busy = (executor.busy_seconds - busy_before) / (executor.size * (time.monotonic() - working_since))
     result = run.finish({"busy_share": round(min(busy, 1.0), 3)} | result)
-    closing_report(run, observer)
+    closing_report(run, observer, config.network)
     return result
 
 
@@ -155,6 +153,8 @@ def evolve(given: Mapping[str, Any], observer: Observer, resume: str | None = No
         check_installed(config.logger, config.logger)
     for name in given.get("genes", {}).keys() - config.genes.keys() - {"legs"}:
         observer.note(f"{name} is fixed by an option or by the loaded model, so it is not searched.")
+    if config.shared_policy and "total_steps" in given and given.keys() & {"steps_per_candidate", "final_steps"}:
+        observer.note("A shared policy's budget is total_steps, so steps_per_candidate and final_steps are not used.")
     strategy = getattr(config.strategy, "name", config.strategy)
     with make_executor(config, [config.training()], observer) as executor:
         run = run or create_run("evolve", config.plain(), f"evolve-{strategy if strategy.isidentifier() else 'own'}")

@@ -29,8 +29,8 @@ class FinalEvaluation:
         self._confirmation = Confirmation(factory, self.winner.id, self.winner.genes, lineage_steps)
         # A shared policy's baseline would cost as much as its search, so a confirmation's first stands in for it.
         stands_in = self._config.shared_policy and self._config.confirm_seeds and self.baseline is None
-        self._baseline_steps = self._facts.get(
-            "baseline_steps", self._confirmation.steps if stands_in else lineage_steps
+        self._baseline_steps = self._facts.get("baseline_steps") or (
+            self._confirmation.steps if stands_in else lineage_steps
         )
         self._final_key = f"final-{self.winner.id}-{lineage_steps}"
         self._fresh: dict[str, bytes] = {}
@@ -93,7 +93,7 @@ class FinalEvaluation:
             **{
                 f"baseline_{name}": theirs[name] for name in ("score", "score_std", "episode_scores", "episode_endings")
             },
-            "baseline_steps": self._baseline_steps,
+            "baseline_steps": self._baseline_steps if self.baseline else 0,
             "winner_settings": self._settings(self._options, winner.lineage_steps),
             "baseline_settings": self._settings(self._stock, winner.lineage_steps),
             "confirmation": None,

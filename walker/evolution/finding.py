@@ -35,7 +35,8 @@ def earlier_finding(run: RunFolder, result: dict[str, Any]) -> Finding:
         result["lineage"], result["lineage_steps"],
     )  # fmt: skip
     baseline = run.models / BASELINE
+    is_its_own = baseline.exists() and result.get("baseline_steps") != 0  # or an earlier winner left it
     facts = {
         name: value for name, value in result.items() if name not in ("kind", "name", "logs", "model", "format_version")
     }
-    return Finding(winner, facts, 0, baseline.read_bytes() if baseline.exists() else None)
+    return Finding(winner, facts, 0, baseline.read_bytes() if is_its_own else None)

@@ -42,7 +42,7 @@ class Reversions:
                 self.options[name] = own | {name: usual}
 
     def result(self, effects: Mapping[str, Estimate], method: str) -> dict[str, Any]:
-        rows = []
+        rows: list[dict[str, Any]] = []
         for name, (value, stock) in self._values.items():
             figures = effects[name].plain() if name in effects else dict.fromkeys(("mean", "low", "high"))
             words = {

@@ -47,7 +47,8 @@ def _island_folders(run: RunFolder, count: int = 0) -> list[IslandFolder]:
 
 def check_islands(run: RunFolder, config: EvolveConfig) -> None:
     """Whether a resume has all that it needs."""
-    for folder in _island_folders(run) or [run]:
+    folders: list[RunFolder] = [*_island_folders(run)] or [run]
+    for folder in folders:
         if not folder.checkpoint.exists():
             if any(
                 path.exists() for path in (folder.logs / "result.json", folder.best_model, folder.logs / CANDIDATES)

@@ -14,7 +14,7 @@ from walker.evolution.breeder import Breeder, Generation
 from walker.evolution.job_factory import POOL, TERRAINS, derived_seed
 from walker.evolution.outcome import Outcome, measured, settled
 from walker.evolution.space import Genome, Space
-from walker.evolution.strategies import Child
+from walker.evolution.strategies import Candidate, Child
 from walker.evolution.tables import CANDIDATES, GENERATIONS, Tables
 from walker.physics import state
 from walker.physics.body import Body
@@ -78,7 +78,7 @@ class BodyPopulation:
         others = strategy.ask(max(POOL_SIZE - self._config.population, 1), self.breeder.parents, seed)
         strategy.restore(before)
         self.generation = generation = self.breeder.breed(number)
-        members = [*generation.elites.values(), *generation.children.values(), *others]
+        members: list[Candidate | Child] = [*generation.elites.values(), *generation.children.values(), *others]
         self._pool = self._open_pool = self._rows([member.genome for member in members[:POOL_SIZE]])
 
     def _is_due(self, steps: int) -> bool:
