@@ -57,7 +57,7 @@ class SpanModel(models.PrimitiveModel):  # type: ignore[misc]
         super().__init__(manager, kind, cgutils.intp_t)
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@intrinsic
 def lanes_from(typing: Any, first: Any) -> Any:
     return SPAN(types.intp), lambda context, builder, call, values: values[0]
 

@@ -54,7 +54,7 @@ def restore_snapshot(blocks: np.ndarray, count: int, snapshot: dict[str, Any]) -
     """False, and nothing changes, if the snapshot is of another simulator or size."""
     walkers = _from_format_1(snapshot["blocks"], count) if "blocks" in snapshot else snapshot.get("walkers", {})
     fields = {name: by_lane(blocks, name) for name in FIELDS}
-    if any(np.shape(walkers.get(name)) != (count, *field.shape[2:]) for name, field in fields.items()):
+    if any(np.shape(walkers.get(name, ())) != (count, *field.shape[2:]) for name, field in fields.items()):
         return False
     for name, field in fields.items():
         field[...] = np.resize(walkers[name], field.shape)
