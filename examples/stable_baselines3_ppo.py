@@ -1,36 +1,46 @@
-"""Trains Stable-Baselines3's PPO on walker's Box2D environment, with longer legs.
+"""Trains Stable-Baselines3's PPO on the fast simulator, with longer legs, and scores it on Box2D.
 
 pip install stable-baselines3
-python examples/stable_baselines3_ppo.py --total_steps 1000000
+python examples/stable_baselines3_ppo.py
 """
 
 import argparse
 
-import gymnasium as gym
+import torch
 from stable_baselines3 import PPO
-from stable_baselines3.common.env_util import make_vec_env
-from stable_baselines3.common.evaluation import evaluate_policy
-from stable_baselines3.common.vec_env import VecNormalize
+from stable_baselines3.common.vec_env import VecMonitor, VecNormalize
 
-import walker  # noqa: F401  (it registers the environments)
+import walker
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-parser.add_argument("--total_steps", type=int, default=1_000_000)
+parser.add_argument("--total_steps", type=int, default=3_000_000)
 parser.add_argument("--scale_legs", type=float, default=1.2)
-parser.add_argument("--episodes", type=int, default=10, help="in the closing test")
+parser.add_argument("--episodes", type=int, default=100, help="in the closing test")
+parser.add_argument("--seed", type=int, default=1000, help="the test uses seeds from 0")
 options = parser.parse_args()
 
+torch.set_num_threads(1)  # more only slow so small a network
+envs = VecNormalize(VecMonitor(walker.make_sb3_env(num_envs=128, scale_legs=options.scale_legs)), gamma=0.985)
+agent = PPO(
+    "MlpPolicy",
+    envs,
+    n_steps=32,
+    batch_size=1024,
+    n_epochs=3,
+    gamma=0.985,
+    gae_lambda=0.9,
+    learning_rate=lambda remaining: 2e-3 * max(remaining, 0),
+    policy_kwargs={"activation_fn": torch.nn.ReLU, "log_std_init": -0.7},
+    seed=options.seed,
+    device="cpu",
+    verbose=1,
+)
+agent.learn(options.total_steps, log_interval=50)
 
-def make_env():
-    return gym.make("walker/BipedalWalker-v0", scale_legs=options.scale_legs)
+
+def act(observation):
+    return agent.predict(envs.normalize_obs(observation), deterministic=True)[0]
 
 
-envs = VecNormalize(make_vec_env(make_env, n_envs=8, seed=1000))
-agent = PPO("MlpPolicy", envs, n_steps=256, batch_size=256, seed=1000, device="cpu", verbose=1)
-agent.learn(options.total_steps)
-
-# The test needs training's normaliser, frozen, and a seed of its own.
-test_env = VecNormalize(make_vec_env(make_env, seed=0), training=False, norm_reward=False)
-test_env.obs_rms = envs.obs_rms
-mean, spread = evaluate_policy(agent, test_env, options.episodes)
-print(f"Mean return {mean:.1f} ± {spread:.1f} over {options.episodes} episodes")
+result = walker.evaluate(act, episodes=options.episodes, scale_legs=options.scale_legs)
+print(f"Mean return {result.score:.1f} over {options.episodes} episodes on Box2D, after {agent.num_timesteps:,} steps")
