@@ -20,16 +20,18 @@ parser.add_argument("--seed", type=int, default=1000, help="the test uses seeds 
 options = parser.parse_args()
 
 torch.set_num_threads(1)  # more only slow so small a network
-envs = VecNormalize(VecMonitor(walker.make_sb3_env(num_envs=128, scale_legs=options.scale_legs)), gamma=0.985)
+envs = VecNormalize(VecMonitor(walker.make_sb3_env(num_envs=128, scale_legs=options.scale_legs)), gamma=0.99)
 agent = PPO(
     "MlpPolicy",
     envs,
     n_steps=32,
-    batch_size=1024,
+    batch_size=512,
     n_epochs=3,
-    gamma=0.985,
+    ent_coef=0.002,
+    target_kl=0.02,
+    gamma=0.99,
     gae_lambda=0.9,
-    learning_rate=lambda remaining: 2e-3 * max(remaining, 0),
+    learning_rate=lambda remaining: 1e-3 * max(remaining, 0),
     policy_kwargs={"activation_fn": torch.nn.ReLU, "log_std_init": -0.7},
     seed=options.seed,
     device="cpu",

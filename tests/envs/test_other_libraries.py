@@ -11,7 +11,7 @@ from tests.conftest import ROOT
 def test_the_stable_baselines3_example_trains(monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["example", "--total_steps", "1", "--episodes", "1"])
     example = runpy.run_path(str(ROOT / "examples" / "stable_baselines3_ppo.py"))
-    assert example["agent"].num_timesteps == 2048
+    assert example["agent"].num_timesteps == 4096
     assert example["envs"].get_attr("leg_scales")[0] == (1.2,) * 8
     assert "Mean return" in capsys.readouterr().out
 
