@@ -47,7 +47,8 @@ def walkers(options: argparse.Namespace) -> None:
 
 
 def solving(options: argparse.Namespace) -> None:
-    print("| learner | median CPU s | on a standard core | CPU s by seed | median steps | scores on Box2D |\n|---|---|---|---|---|---|")
+    print("| learner | median CPU s | on a standard core | CPU s by seed | median steps | scores on Box2D |")
+    print("|---|---|---|---|---|---|")
     for algo in LEARNERS:
         common = f"--algo {algo} --workers 1 --stop_when_solved --test_episodes 0"
         runs, gymnasium = [], []

@@ -73,3 +73,13 @@ def test_the_normaliser_has_the_moments_of_all_that_it_has_seen():
     np.testing.assert_allclose(normaliser.mean, samples.mean(0), rtol=1e-5)
     np.testing.assert_allclose(normaliser.variance, samples.var(0), rtol=1e-4)
     assert normalise(torch.tensor([1e9, -1e9]), *normaliser.affine()).tolist() == [CLIP, -CLIP]
+
+
+@pytest.mark.parametrize(
+    ("hip", "reward", "expected"), [(0, 0.3, 0.35), (0.5355, 0.3, 0.175), (1, 0.3, 0), (1, -0.2, -0.2)]
+)
+def test_with_an_upright_bonus_only_a_straight_leg_earns(hip, reward, expected):
+    report = torch.zeros(32)  # the knees are straight, the second leg is far back, and cos 0.5355 is 0.86
+    report[[REWARD, 4, 6, 9, 11]] = torch.tensor([reward, hip, 1, -1.2, 1])
+    found = shaped_rewards(report[None], Schedule(0, 0, 0, 1, 0), speed_limit=3, upright_bonus=0.05)
+    assert found.item() == pytest.approx(expected, abs=1e-3)

@@ -54,7 +54,9 @@ def test_an_update_that_is_not_finite_changes_nothing(algo):
     assert (made.optimiser.dropped, made.shared.weights.equal(before)) == (1, False)
 
 
-@pytest.mark.parametrize("options", [{}, {"normalize_rewards": False, "model": "CONV", "algo": "ppo"}], ids=str)
+@pytest.mark.parametrize(
+    "options", [{}, {"upright_bonus": 0.3}, {"normalize_rewards": False, "model": "CONV", "algo": "ppo"}], ids=str
+)
 def test_the_kernels_rewards_advantages_and_measures_equal_torchs(options):
     config = config_of(**options, num_envs=37, num_steps=12, speed_limit=0.1, effort_weight=2, optimizer="SGD", lr=0.1)
     pair = [rig(config, plain.stirred(config.shape), compiled) for compiled in (True, False)]
@@ -68,9 +70,7 @@ def test_the_kernels_rewards_advantages_and_measures_equal_torchs(options):
         torch.testing.assert_close(*(each.network.state_dict() for each in pair), atol=1e-5, rtol=1e-4)
         torch.testing.assert_close(*(each.learner.measures for each in pair), atol=1e-5, rtol=1e-2)
         assert pair[0].learner.measures[constants.KL] > 1e-4
-    assert {RESTARTED, RUNNING, STAGNATED} <= set(
-        pair[0].collector.rollout.reports[..., STATUS].flatten().tolist()
-    )
+    assert {RESTARTED, RUNNING, STAGNATED} <= set(pair[0].collector.rollout.reports[..., STATUS].flatten().tolist())
 
 
 @pytest.mark.parametrize("in_sequence", [False, True])

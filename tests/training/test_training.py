@@ -9,6 +9,8 @@ import torch
 import walker
 from tests.conftest import flags
 from tests.training.kit import QUICK, config_of, metrics_of, remains, result_in
+from walker.config.experiments import SweepConfig
+from walker.config.training import TrainConfig
 from walker.physics.state import EPISODE_RETURN
 from walker.runs.models import load_model
 from walker.runs.tables import read_rows
@@ -151,3 +153,14 @@ def test_an_alias_sets_its_option():
     assert (config_of(gae_lambda=0.5).tau, config_of(eval_interval=7, step_test=None).step_test) == (0.5, 7)
     with pytest.raises(walker.InputError, match="another name for tau"):
         config_of(gae_lambda=0.5, tau=0.6)
+
+
+def test_long_legs_have_defaults_of_their_own_also_in_a_sweep():
+    assert [config_of(scale_legs=scale).curriculum for scale in (1.5, 2)] == ["none", "legs"]
+    assert config_of(scale_legs=2, curriculum="none").curriculum == "none"
+    given = {"scale_legs": [1, 2], "speed_limit": 4}
+    short, long = (
+        TrainConfig.build(each.options) for each in SweepConfig.build(given).chosen_by_user(given).members[:2]
+    )
+    assert (short.upright_bonus, long.upright_bonus, long.speed_limit) == (0, 0.05, 4)
+    assert short.total_steps == long.total_steps == config_of(scale_legs=2, total_steps=None).total_steps

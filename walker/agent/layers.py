@@ -49,8 +49,8 @@ class Layers(nn.Module):
     def _convolve(self, values: Tensor) -> Tensor:
         """Windows do not overlap, so each convolution is one matrix product."""
         stacked = self.weights[0].shape[1] // STRIDE * OBSERVATION_SIZE
-        maps = values[:, :stacked].unflatten(1, (-1, OBSERVATION_SIZE))
+        maps = torch.unflatten(values[:, :stacked], 1, (-1, OBSERVATION_SIZE))
         for index in range(self.convolutions):
-            windows = maps.unflatten(2, (-1, STRIDE)).transpose(1, 2).flatten(2)
+            windows = torch.unflatten(maps, 2, (-1, STRIDE)).transpose(1, 2).flatten(2)
             maps = functional.linear(windows, self.weights[index], self.biases[index].squeeze(1)).relu().transpose(1, 2)
         return torch.cat((maps.flatten(1), values[:, stacked:]), dim=1)

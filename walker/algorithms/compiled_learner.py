@@ -28,12 +28,12 @@ class CompiledLearner(Learner):
         rollout: Rollout,
     ) -> None:
         super().__init__(network, optimiser, config, generator)
-        self._rewards, advantages, returns, weights = torch.zeros(4, *rollout.log_probs.shape)
+        self._rewards, advantages, returns, weights = (torch.zeros_like(rollout.log_probs) for _ in range(4))
         self._values = torch.zeros(rollout.frames.shape[:2])
         self._experience = experience_of(rollout, advantages, returns, self._values, weights)
         self._sums, self._terms = np.zeros(2 * OBSERVATION_SIZE), np.zeros(3 * ACTION_SIZE, np.float32)
         reports, rewards = rollout.reports.flatten(0, 1), self._rewards.flatten()
-        self._for_rewards = pack(reports, rewards, config.speed_limit)
+        self._for_rewards = pack(reports, rewards, config.speed_limit, config.upright_bonus)
         self._for_normalisers = [
             pack(network.observations.statistics(), reports, self._sums),
             pack(network.rewards.statistics(), rewards[:, None], self._sums),

@@ -114,7 +114,7 @@ class Learner:
         return rewards
 
     def _shaped_rewards(self, rollout: Rollout) -> Tensor:
-        return shaped_rewards(rollout.reports, self.schedule, self.config.speed_limit)
+        return shaped_rewards(rollout.reports, self.schedule, self.config.speed_limit, self.config.upright_bonus)
 
     def update_normalisers(self, rollout: Rollout, rewards: Tensor) -> None:
         self.network.observations.update(rollout.reports[..., :OBSERVATION_SIZE].flatten(0, 1))

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from walker.algorithms.schedule import Schedule
-from walker.compiled.constants import FORWARD_SPEED
+from walker.compiled.constants import CROUCHED, FORWARD_SPEED, HIPS, HULL_ANGLE, KNEES, UPRIGHT
 from walker.config.user_code import UserCode
 from walker.errors import InputError, RunError
 from walker.physics.constants import TIME_STEP
@@ -25,11 +25,22 @@ class Step(NamedTuple):
     fell: Tensor
 
 
-def shaped_rewards(reports: Tensor, schedule: Schedule, speed_limit: float) -> Tensor:
+def uprightness(reports: Tensor) -> Tensor:
+    """From 0 in a crouch to 1 on a straight leg. A knee's observation is its angle plus 1."""
+    thighs = [reports[..., HULL_ANGLE] + reports[..., hip] for hip in HIPS]
+    heights = [
+        (thigh.cos() + (thigh + reports[..., knee] - 1).cos()) / 2 for thigh, knee in zip(thighs, KNEES, strict=True)
+    ]
+    return ((torch.maximum(*heights) - CROUCHED) / (UPRIGHT - CROUCHED)).clamp(0, 1)
+
+
+def shaped_rewards(reports: Tensor, schedule: Schedule, speed_limit: float, upright_bonus: float = 0.0) -> Tensor:
     """A score does not rise with speed, but a discounted return does, until the walker runs so fast that it falls."""
     excess_speed = (reports[..., FORWARD_SPEED] / float(VX_UNIT) - speed_limit).relu()
     rewards = reports[..., REWARD] + (1 - schedule.effort_weight) * reports[..., EFFORT]
     rewards -= float(REWARD_PER_METRE * TIME_STEP) * excess_speed
+    if upright_bonus:
+        rewards = rewards.clamp(max=0) + uprightness(reports) * (rewards.relu() + upright_bonus)
     status = reports[..., STATUS]
     return torch.where(status >= FELL, -schedule.fall_penalty, rewards).masked_fill_(status == RESTARTED, 0)
 

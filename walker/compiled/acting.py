@@ -10,7 +10,7 @@ from numba.extending import intrinsic
 
 from walker.compiled.constants import LEAST_VARIANCE, OBSERVATION_CLIP
 from walker.compiled.gaussian import log_prob, mean_of, std_of
-from walker.compiled.interface import TILE, Cube, Matrix, Simulation, Stack, Statistics
+from walker.compiled.interface import TILE, Cube, Matrix, Number, Simulation, Stack, Statistics
 from walker.compiled.layers import forward
 from walker.physics.lanes import ONE, ZERO, f32, kernel
 from walker.physics.rules import RESTARTED, RUNNING
@@ -57,7 +57,7 @@ def push_frames(before: Matrix, after: Matrix, reports: Matrix, seen: Statistics
 @kernel
 def collect(
     policy: Stack, seen: Statistics, contexts: Matrix, frames: Cube, noise: Cube, actions: Cube, log_probs: Matrix,
-    reports: Cube, simulation: Simulation, std_floor: float,
+    reports: Cube, simulation: Simulation, std_floor: Number,
 ) -> None:  # fmt: skip
     for step in range(len(actions)):
         for first in range(0, frames.shape[1], TILE):

@@ -2,24 +2,46 @@
 
 import math
 
-from walker.compiled.constants import EXPLAINED_VARIANCE, FORWARD_SPEED, LEAST_VARIANCE
-from walker.compiled.interface import TILE, Cube, Doubles, Matrix, Stack, Statistics, Vector
+from walker.compiled.constants import (
+    CROUCHED,
+    EXPLAINED_VARIANCE,
+    FORWARD_SPEED,
+    HIPS,
+    HULL_ANGLE,
+    KNEES,
+    LEAST_VARIANCE,
+    UPRIGHT,
+)
+from walker.compiled.interface import TILE, Cube, Doubles, Matrix, Number, Stack, Statistics, Vector
 from walker.compiled.layers import forward
 from walker.physics.constants import TIME_STEP
-from walker.physics.lanes import ONE, ZERO, f32, kernel
+from walker.physics.geometry import cos_sin
+from walker.physics.lanes import HALF, ONE, ZERO, f32, kernel
 from walker.physics.rules import FELL, RESTARTED, REWARD_PER_METRE, RUNNING
 from walker.physics.sensors import VX_UNIT
 from walker.physics.state import EFFORT, REWARD, STATUS
 
 
 @kernel
+def uprightness(report: Vector) -> Number:
+    height = -ONE
+    for leg in range(2):
+        thigh = report[HULL_ANGLE] + report[HIPS[leg]]
+        height = max(height, HALF * (cos_sin(thigh)[0] + cos_sin(thigh + report[KNEES[leg]] - ONE)[0]))
+    return min(max((height - f32(CROUCHED)) / f32(UPRIGHT - CROUCHED), ZERO), ONE)
+
+
+@kernel
 def shape_rewards(
-    reports: Matrix, rewards: Vector, speed_limit: float, effort_weight: float, fall_penalty: float
-) -> None:
+    reports: Matrix, rewards: Vector, speed_limit: Number, upright_bonus: Number, effort_weight: Number,
+    fall_penalty: Number,
+) -> None:  # fmt: skip
     for sample in range(len(reports)):
         report = reports[sample]
         excess_speed = max(report[FORWARD_SPEED] / VX_UNIT - speed_limit, ZERO)
         reward = report[REWARD] + (ONE - effort_weight) * report[EFFORT] - REWARD_PER_METRE * TIME_STEP * excess_speed
+        if upright_bonus > ZERO:
+            reward = min(reward, ZERO) + uprightness(report) * (max(reward, ZERO) + upright_bonus)
         rewards[sample] = ZERO if report[STATUS] == RESTARTED else -fall_penalty if report[STATUS] >= FELL else reward
 
 
@@ -54,7 +76,7 @@ def values(critic: Stack, frames: Matrix, out: Vector) -> None:
 @kernel
 def advantages(
     reports: Cube, rewards: Matrix, estimates: Matrix, gains: Matrix, returns: Matrix, weights: Matrix,
-    measures: Vector, seen: Statistics, typical_reward: float, gamma: float, tau: float,
+    measures: Vector, seen: Statistics, typical_reward: Number, gamma: Number, tau: Number,
 ) -> None:  # fmt: skip
     """GAE, standardised. Rewards are scaled to `typical_reward` by their running size, unless that is 0."""
     size = math.sqrt(seen.variance[0] + seen.mean[0] * seen.mean[0] + f32(LEAST_VARIANCE))

@@ -4,7 +4,8 @@ import math
 
 OBSERVATION_CLIP = 10.0  # standard deviations
 LEAST_VARIANCE = 1e-3  # so that an input which has hardly varied is not blown up when it does
-FORWARD_SPEED = 2  # which observation it is
+HULL_ANGLE, FORWARD_SPEED, HIPS, KNEES = 0, 2, (4, 9), (6, 11)  # which observations they are
+CROUCHED, UPRIGHT = 0.8, 0.92  # the height of the taller leg, as a share of its length
 
 LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
 LARGEST_LOG_RATIO = 10.0  # keeps the gradient finite when other workers have moved the policy far

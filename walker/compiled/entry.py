@@ -17,11 +17,11 @@ from walker.physics.compiler import compile_entry
 
 
 def _type_of(annotation: Any) -> Any:
-    if annotation in (int, float):
-        return types.int64 if annotation is int else types.float32
+    if annotation is int:
+        return types.int64
     if hasattr(annotation, "__metadata__"):
         element, dimensions = annotation.__metadata__
-        return types.Array(getattr(types, element), dimensions, "C")
+        return types.Array(getattr(types, element), dimensions, "C") if dimensions else getattr(types, element)
     return types.BaseTuple.from_types([*map(_type_of, inspect.get_annotations(annotation).values())], annotation)
 
 

@@ -5,7 +5,7 @@ import math
 from walker.compiled import constants
 from walker.compiled.constants import CLIP_FRACTION, ENTROPY, KL, POLICY_LOSS, VALUE_LOSS
 from walker.compiled.gaussian import evaluate
-from walker.compiled.interface import TILE, TILES, Matrix, Stack, Vector
+from walker.compiled.interface import TILE, TILES, Matrix, Number, Stack, Vector
 from walker.compiled.layers import backward, clear_head_grad, forward
 from walker.physics.lanes import ONE, TWO, ZERO, Real, f32, kernel
 from walker.physics.state import ACTION_SIZE
@@ -41,9 +41,9 @@ def write_head_grad(
 
 @kernel
 def gradient(
-    policy: Stack, critic: Stack, terms: Vector, measures: Vector, out: Vector, value_loss_coef: float,
+    policy: Stack, critic: Stack, terms: Vector, measures: Vector, out: Vector, value_loss_coef: Number,
     frames: Matrix, actions: Matrix, old_log_probs: Vector, advantages: Vector, returns: Vector, weights: Vector,
-    clip_range: float, std_floor: float, entropy_coef: float,
+    clip_range: Number, std_floor: Number, entropy_coef: Number,
 ) -> None:  # fmt: skip
     """`terms` is room for what `evaluate` writes."""
     for index in range(len(out)):
@@ -82,7 +82,7 @@ def gradient(
 @kernel
 def divergence(
     policy: Stack, terms: Vector, measures: Vector, frames: Matrix, actions: Matrix, old_log_probs: Vector,
-    std_floor: float,
+    std_floor: Number,
 ) -> None:  # fmt: skip
     total = 0.0
     for first in range(0, len(frames), TILE):

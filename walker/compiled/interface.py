@@ -11,6 +11,7 @@ import numpy as np
 from walker.physics.cpu import MachineCode, machine_code_path
 from walker.support.compile_cache import Compiled
 
+Number: TypeAlias = Annotated[Any, "float32", 0]
 Vector: TypeAlias = Annotated[Any, "float32", 1]
 Matrix: TypeAlias = Annotated[Any, "float32", 2]
 Cube: TypeAlias = Annotated[Any, "float32", 3]

@@ -4,7 +4,7 @@ import math
 
 from walker.compiled import constants
 from walker.compiled.constants import ADAM, PARTIAL_SUMS, SGD
-from walker.compiled.interface import Doubles, Matrix, Vector
+from walker.compiled.interface import Doubles, Matrix, Number, Vector
 from walker.physics.lanes import ONE, ZERO, f32, kernel
 
 MOMENTUM, SQUARE_DECAY, EPSILON = f32(constants.MOMENTUM), f32(constants.SQUARE_DECAY), f32(constants.EPSILON)
@@ -12,7 +12,7 @@ TINY = f32(1e-30)
 
 
 @kernel
-def norm_of(gradient: Vector, sums: Vector) -> float:
+def norm_of(gradient: Vector, sums: Vector) -> Number:
     for index in range(PARTIAL_SUMS):
         sums[index] = ZERO
     for start in range(0, len(gradient), PARTIAL_SUMS):
@@ -28,7 +28,7 @@ def norm_of(gradient: Vector, sums: Vector) -> float:
 @kernel
 def optimise(
     shared: Vector, moments: Matrix, updates: Doubles, own: Vector, gradient: Vector, sums: Vector, kind: int,
-    max_norm: float, lr: float,
+    max_norm: Number, lr: Number,
 ) -> None:  # fmt: skip
     """Clip, step `shared`, and copy it to `own`. `sums[0]` gets the norm; if that is not finite, nothing changes."""
     norm = sums[0] = norm_of(gradient, sums)

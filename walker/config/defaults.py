@@ -1,6 +1,7 @@
 """The defaults that depend on the learner, the model or the course. docs/training.md says why."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from statistics import fmean
 from typing import Any
 
 from walker.envs.courses import COURSES
@@ -8,17 +9,23 @@ from walker.support.machine import usable_cores
 
 MOST_DEFAULT_WORKERS = 8  # more of them share out the same steps, on ever staler weights
 CHECKS, FEWEST_STEPS_BETWEEN_CHECKS = 20, 10_000  # in a run
+STEPS_BETWEEN_CHECKS_FOR_SOLVING = 150_000  # on grass, where a later check would be most of the wait
+LONGEST_USUAL_LEGS = 1.6  # times the stock length
 
 COMMON = {
     "hidden_size": 64,
-    "lr": 3e-3,
+    "gamma": 0.985,
     "tau": 0.9,
     "entropy_coef": 0.003,
-    "final_std_floor": 0.15,
+    "std_floor": 0.3,
+    "final_std_floor": 0.04,
     "fall_penalty": 10.0,
     "final_fall_penalty": 100.0,
-    "final_effort_weight": 5.0,
-    "speed_limit": 3.6,
+    "effort_weight": 1.5,
+    "final_effort_weight": 12.0,
+    "speed_limit": 4.0,
+    "upright_bonus": 0.0,
+    "curriculum": "none",
     "stagnation_window": 200,
     "stagnation_distance": 0.5,
     "tester_episodes": 32,
@@ -27,19 +34,21 @@ COMMON = {
 }
 BY_LEARNER: dict[str, dict[str, Any]] = {
     "a3c": {
-        "num_envs": 32, "num_steps": 16, "gamma": 0.99, "std_floor": 0.3, "effort_weight": 0.3,
-        "lr": 2e-3, "total_steps": 5_000_000,
+        "num_envs": 32, "num_steps": 16, "lr": 1.5e-3, "std_floor": 0.4, "effort_weight": 1.0,
+        "final_effort_weight": 10.0, "final_std_floor": 0.06, "total_steps": 4_000_000,
     },
-    "ppo": {
-        "num_envs": 128, "num_steps": 32, "gamma": 0.98, "std_floor": 0.4, "effort_weight": 0.7,
-        "total_steps": 3_000_000,
-    },
+    "ppo": {"num_envs": 128, "num_steps": 32, "lr": 2e-3, "total_steps": 6_000_000},
 }  # fmt: skip
 BY_MODEL: dict[str, dict[str, Any]] = {"MLP": {"stack_frames": 1}, "CONV": {"stack_frames": 4, "lr": 1e-3}}
 ON_HARDCORE = {
     "hidden_size": 128, "lr": 1.5e-3, "gamma": 0.99, "tau": 0.92, "std_floor": 0.4, "final_std_floor": 0.2,
     "effort_weight": 1.0, "final_effort_weight": 2.5, "minibatch_size": 1024, "tester_episodes": 64,
-    "total_steps": 40_000_000,
+    "speed_limit": 3.6, "total_steps": 40_000_000,
+}  # fmt: skip
+# The motors can hold such legs only when they are nearly straight, so the usual crouch has to be kept from forming.
+FOR_LONG_LEGS = {
+    "curriculum": "legs", "upright_bonus": 0.05, "speed_limit": 7.0, "entropy_coef": 0.0, "std_floor": 0.35,
+    "final_std_floor": 0.06, "effort_weight": 1.0, "final_effort_weight": 4.0, "total_steps": 14_000_000,
 }  # fmt: skip
 HARDCORE_WALKERS_MULTIPLE = 2
 ON_BOX2D = {"num_envs": 32, "tester_episodes": 4, "total_steps": 3_000_000}
@@ -53,11 +62,17 @@ ON_GPU: dict[str, dict[str, Any]] = {
 }  # fmt: skip
 
 
+def has_long_legs(scale_legs: float, legs: Sequence[float]) -> bool:
+    return scale_legs * fmean(legs[1::2]) > LONGEST_USUAL_LEGS
+
+
 def tuned_defaults(chosen: Mapping[str, Any]) -> dict[str, Any]:
     """`chosen` holds every setting, with None for those that wait on this function."""
     defaults = COMMON | BY_LEARNER.get(chosen["algo"], BY_LEARNER["ppo"]) | BY_MODEL[chosen["model"]]
     if COURSES[chosen["env"]].hardcore:
         defaults |= ON_HARDCORE | {"num_envs": HARDCORE_WALKERS_MULTIPLE * defaults["num_envs"]}
+    elif has_long_legs(chosen["scale_legs"], chosen["legs"]):
+        defaults |= FOR_LONG_LEGS | ({"curriculum": "none"} if chosen["load"] else {})
     if chosen["sim"] == "box2d":
         defaults |= ON_BOX2D
     defaults |= {
@@ -68,6 +83,8 @@ def tuned_defaults(chosen: Mapping[str, Any]) -> dict[str, Any]:
         chosen[name] or defaults[name] for name in ("total_steps", "workers", "num_envs", "num_steps")
     )
     between_checks = max(min(total, 4 * defaults["total_steps"]) / CHECKS, FEWEST_STEPS_BETWEEN_CHECKS)
+    if chosen["stop_when_solved"] and not COURSES[chosen["env"]].hardcore:
+        between_checks = min(between_checks, STEPS_BETWEEN_CHECKS_FOR_SOLVING)
     defaults["step_test"] = max(1, round(between_checks / (workers * walkers * steps)))
     if chosen["gpu_ids"][0] >= 0:
         defaults |= ON_GPU.get(chosen["algo"], ON_GPU["ppo"]) | {"workers": len(chosen["gpu_ids"])}

@@ -1,9 +1,12 @@
 """The settings of `sweep`, `batch` and `compare`, which each make a group of ordinary runs."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple, Self
+
+from pydantic import PrivateAttr
 
 from walker.config.course import BODY, MAX_SEED, SCALE
+from walker.config.defaults import FOR_LONG_LEGS, has_long_legs
 from walker.config.execution import PLACEMENT, ExecutorSettings
 from walker.config.fields import Name, Number, Several, option, whole
 from walker.config.roots import FILES, Roots
@@ -66,8 +69,23 @@ class SweepConfig(SeededTrainings):
     max_seconds: float | None = option(None, Number(0.001, 1e9), RUN, "seconds of each training")
     name: str | None = option(None, Name(), FILES, "the sweep's name (default: one that follows from its settings)")
 
+    _by_default: set[str] = PrivateAttr(default_factory=set)
+
+    @classmethod
+    def tuned_defaults(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Budgets are equal, so every scale gets the steps that the longest legs need."""
+        longest = TrainConfig.tuned_defaults(dict(given) | {"scale_legs": max(given.get("scale_legs", [1]))})
+        steps = {"total_steps": longest["total_steps"]}
+        return super().tuned_defaults(steps | dict(given)) | steps
+
+    def chosen_by_user(self, names: Collection[str]) -> Self:
+        """Long legs then get their own defaults for the other options."""
+        self._by_default = FOR_LONG_LEGS.keys() - {*names, "total_steps"}
+        return self
+
     def member(self, scale: float, seed: int) -> Member:
-        shared = {name: value for name, value in self.plain().items() if name not in {*PLACEMENT, "name", "seeds"}}
+        left_out = {*PLACEMENT, "name", "seeds", *(self._by_default if has_long_legs(scale, self.legs) else ())}
+        shared = {name: value for name, value in self.plain().items() if name not in left_out}
         return Member(f"legs{scale:.10g}-seed{seed}", "train", shared | {"scale_legs": scale, "seed": seed})
 
     @property

@@ -75,8 +75,11 @@ class TrainConfig(Roots, CourseSettings):
     )
     final_effort_weight: float = option(TUNED, Number(0, 100), LEARNING, "the same at total_steps")
     speed_limit: float = option(TUNED, Number(0, 100), LEARNING, "the learner is not paid for going faster, in m/s")
+    upright_bonus: float = option(
+        TUNED, Number(0, 10), LEARNING, "paid for each step on a straight leg; above 0, a crouch earns no progress"
+    )
     normalize_rewards: bool = option(True, Switch(), LEARNING, "divide the learner's rewards by their running size")
-    curriculum: Any = option("none", Spec(*CURRICULA), LEARNING, "how the workers' bodies and ground are chosen")
+    curriculum: Any = option(TUNED, Spec(*CURRICULA), LEARNING, "how the workers' bodies and ground are chosen")
     curriculum_ramp: float | None = option(
         None, Number(0.001, 1), LEARNING, "force a growing curriculum to its target by this share of total_steps"
     )

@@ -14,5 +14,6 @@ class Uniform:
     def sample(self, progress: float) -> Task:
         if self._config.scale_range is None:
             return self._target
-        legs = leg_scales(self._rng.uniform(*self._config.scale_range), self._config.legs)
+        low, high = self._config.scale_range
+        legs = leg_scales(self._rng.uniform(low, high), self._config.legs)
         return self._target._replace(body=Body(legs, self._target.body.physics))

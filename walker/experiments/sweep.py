@@ -108,9 +108,11 @@ def sweep(given: Mapping[str, Any], observer: Observer, resume: str | None = Non
         config = config.model_copy(update={"name": config.name or _default_name(options, config)})
         if run := earlier_run("sweep", config.as_batch, given):
             config = _going_on(run, options, config, observer)
+    origin = origin_of(run) if run else {"given": list(given)}
+    config = config.chosen_by_user(origin.get("given", SweepConfig.model_fields))
     members = config.members + (_earlier_members(run, config) if run else [])
     group = RunGroup(config.as_batch, run, members, observer)
-    with group.opened("sweep", _settings_to_save(config, members), origin_of(run) if run else {"given": list(given)}):
+    with group.opened("sweep", _settings_to_save(config, members), origin):
         group.work()
         verdicts = judge_scales(_trainings(members, group))
         write_sweep_plot(verdicts["scales"], group.run.logs / "sweep.png")

@@ -167,7 +167,13 @@ class Chart:
             return None
         labels = {label: colour for label, colour in self._colours.items() if label}
         room = 30 + 6.5 * min(max(map(len, labels), default=0), MOST_LEGEND_LETTERS)
-        legend: Spec = {"title": None, "labelLimit": room, "symbolLimit": 40, "symbolType": "circle", "symbolOpacity": 1}
+        legend: Spec = {
+            "title": None,
+            "labelLimit": room,
+            "symbolLimit": 40,
+            "symbolType": "circle",
+            "symbolOpacity": 1,
+        }
         legend |= {"columns": {"expr": f"max(1, floor((room - 60) / {room}))"}}
         colours = {"scale": {"domain": list(labels), "range": list(labels.values())}, "legend": legend}
         for layer in self._layers:
