@@ -74,7 +74,7 @@ def test_the_winner_stands_beside_its_baseline(tmp_path):
     run = synthetic_evolution(tmp_path, generations=4, population=12)
     page, winner = Page(write_report([run])), run.result()["best_candidate"]
     assert page.conclusion.startswith(f"The winner, candidate {winner}, scores 310.9")
-    assert "against 268.2 for the baseline; that is one training each" in page.conclusion
+    assert "against 268.2 for the baseline, which led in 7 of 8 episodes; that is one training" in page.conclusion
     assert "A made-up verdict." in page.text
     assert "Fitter candidates tend to have a larger first thigh length" in page.text
     assert len(page.films) == 2

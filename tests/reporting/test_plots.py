@@ -7,7 +7,7 @@ from PIL import Image
 from tests.reporting.reading import guides, series
 from tests.reporting.synthetic import MARKUP, fill_training, new_run, synthetic_evolution, synthetic_sweep, write_table
 from walker.errors import InputError
-from walker.reporting.chart import Axis, Chart
+from walker.reporting.chart import Axis, Chart, palette
 from walker.reporting.heat_map import heat_map
 from walker.reporting.paper_plot import learning_curves
 from walker.reporting.plots import write_heat_map
@@ -45,6 +45,10 @@ def test_a_run_with_no_curve_is_named_and_not_counted_as_a_seed(tmp_path):
     observer.note = notes.append
     assert series(learning_curves([*map(fill_training, runs[:2]), runs[2]], observer), "run (2 seeds)")
     assert notes == ["Left out, with no fitness in a metrics.csv: run-seed3."]
+
+
+def test_many_groups_get_as_many_colours():
+    assert all(len(set(palette(count))) >= count for count in range(1, 101))
 
 
 def test_a_chart_with_nothing_finite_is_left_out():

@@ -1,5 +1,6 @@
 """Charts, as Vega-Lite specs. Users' text is only ever a value or a title in one, never a field or an expression."""
 
+import colorsys
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
@@ -27,6 +28,14 @@ STYLE = {
     "axis": {"labelFontSize": 12, "titleFontSize": 12, "titleFontWeight": "normal", "gridColor": "#e6e9ee"},
     "legend": {"labelFontSize": 12, "titleFontSize": 12, "titleFontWeight": "normal", "orient": "bottom"},
 }
+
+
+def palette(count: int) -> Sequence[str]:
+    """More than the usual colours run from blue to red, so that no two are alike."""
+    if count <= len(COLOURS):
+        return COLOURS
+    shades = (colorsys.hls_to_rgb(0.7 * (1 - at / (count - 1)), 0.5, 0.65) for at in range(count))
+    return [f"#{bytes(round(255 * part) for part in shade).hex()}" for shade in shades]
 
 
 class Axis(NamedTuple):

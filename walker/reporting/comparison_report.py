@@ -18,16 +18,21 @@ from walker.runs.folder import RunFolder
 MOST_FILMS, MOST_BODIES = 4, 60
 
 
+def _fitness(entry: Entry) -> float:
+    return float(entry.result.get("fitness", "-inf"))
+
+
 def _opening(groups: Groups, result: Record, networks: Networks) -> Section:
     """The best run of each course, then the fittest of other groups. Stock legs, a sweep's baseline, lead those."""
     named = {entry.name: entry for group in groups.values() for entry in group}
     best = [named[name] for name in result.get("best_runs", [result.get("best_run")]) if name in named]
     fittest = [
-        max(started, key=lambda entry: entry.result.get("fitness", -float("inf")))
-        for label, group in sorted(groups.items(), key=lambda item: item[0] != "scale_legs 1")
+        max(started, key=_fitness)
+        for group in groups.values()
         if not any(entry in best for entry in group)
         and (started := [entry for entry in group if entry.result or entry.run.best_model.exists()])
     ]
+    fittest.sort(key=lambda entry: (entry.label != "scale_legs 1", -_fitness(entry)))
     titled = [(f"The best run{' of its kind' * (len(best) > 1)}, {entry.name}", entry) for entry in best]
     sentences = [
         score_sentence(f"{title},", entry.result, winner_settings(entry.settings, entry.result))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from walker.evaluation.statistics import t_critical
-from walker.reporting.chart import COLOURS, Axis, Chart
+from walker.reporting.chart import Axis, Chart, palette
 from walker.reporting.formats import counted, tooltip
 from walker.reporting.groups import Entry, Groups
 from walker.reporting.records import column, rows_of
@@ -59,8 +59,9 @@ def mean_curve(curves: Sequence[np.ndarray]) -> Mean:
 
 def draw_curves(chart: Chart, groups: Groups, x: str, y: str, order: Sequence[str] = ()) -> Chart:
     """Where some seeds go on after others have ended, they are drawn singly. `order` fixes the labels' colours."""
+    colours = dict(zip(order or groups, palette(len(order or groups)), strict=False))
     for label, group in groups.items():
-        colour = COLOURS[list(order or groups).index(label) % len(COLOURS)]
+        colour = colours[label]
         curves = [curve for entry in group if len(curve := curve_of(entry, x, y))]
         if len(curves) == 1:
             chart.line(curves[0][:, 0], curves[0][:, 1], label, colour)

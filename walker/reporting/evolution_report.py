@@ -1,5 +1,7 @@
 """An evolution's report."""
 
+import numpy as np
+
 from walker.reporting.archive_section import archive_sections
 from walker.reporting.candidates import Search
 from walker.reporting.formats import counted, score_text, shown
@@ -19,6 +21,9 @@ def _against_baseline(result: Record) -> str:
     if result.get("baseline_score") is None:
         return "and the baseline has no score"
     text, found = f"against {result['baseline_score']:.1f} for the baseline", result.get("confirmation")
+    gaps = np.subtract(result["episode_scores"], result["baseline_episode_scores"])
+    if 2 * (upsets := (gaps * gaps.mean() < 0).sum()) > len(gaps):
+        text += f", {'which' if gaps.mean() > 0 else 'though the winner'} led in {upsets} of {len(gaps)} episodes"
     if not found or found["low"] is None:
         return f"{text}; that is one training each, so the difference is unconfirmed"
     gap = f"{found['difference']:+.1f} (95% interval {found['low']:.1f} to {found['high']:.1f})"

@@ -77,7 +77,8 @@ def _correlation_chart(search: Search, found: dict[str, float]) -> Figure | None
     caption = (
         f"Among {counted(len(search.tested), 'candidate')}, each ranked within its own generation. Over all the genes, "
         f"chance alone gives up to about {min(noise, 1):.2f} either way. "
-        "Genes are inherited together, so this shows a link, not a cause."
+        "Genes are inherited together, so this shows a link, not a cause; and a gene that has settled near its "
+        "best shows none."
     )
     return charted(chart, caption)
 
