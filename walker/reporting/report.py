@@ -83,7 +83,7 @@ def write_report(
         title, subtitle = first.name, f"{KINDS.get(first.kind, first.kind)}, {STATES[first.state()]}."
         story, path = _story_of(first, networks), out or first.logs / PAGE
     else:
-        title, subtitle = f"{len(runs)} runs compared", ", ".join(run.name for run in runs)
+        title, subtitle = f"{len(runs)} runs compared", ", ".join(run.name for run in runs) + "."
         story = comparison_story(runs, networks)
         path = out or _new_page(first.logs.parent if first.logs.name == first.name else first.logs.resolve().parent)
     story = with_suite(story, suite) if suite else story
