@@ -175,15 +175,15 @@ class Chart:
         if not self._layers:
             return None
         labels = {label: colour for label, colour in self._colours.items() if label}
-        room = 30 + 6.5 * min(max(map(len, labels), default=0), MOST_LEGEND_LETTERS)
+        entry = 30 + 6.5 * min(max(map(len, labels), default=0), MOST_LEGEND_LETTERS)
         legend: Spec = {
             "title": None,
-            "labelLimit": room,
+            "labelLimit": {"expr": "room - 90"},  # the page sets `room` to the width that it has
             "symbolLimit": 40,
             "symbolType": "circle",
             "symbolOpacity": 1,
         }
-        legend |= {"columns": {"expr": f"max(1, floor((room - 60) / {room}))"}}
+        legend |= {"columns": {"expr": f"max(1, floor((room - 60) / {entry}))"}}
         colours = {"scale": {"domain": list(labels), "range": list(labels.values())}, "legend": legend}
         for layer in self._layers:
             if "datum" in layer["encoding"]["color"]:
