@@ -1,30 +1,43 @@
-"""Runs the `sh` blocks of the README and the docs, at small budgets, and follows their links."""
+"""Runs the `sh` and `python` blocks of the README and the docs, at small budgets, and follows their links."""
 
 import re
 import shlex
 import shutil
+import tomllib
+from pathlib import Path
 
 import pytest
 
+import walker
 from tests.conftest import ROOT, flags
 from walker.cli.options import COMMANDS
+from walker.config.evolution import EvolveConfig
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-TRAINING = {"num_envs": 32, "test_episodes": 1, "tester_episodes": 1}
-SEARCH = {"population": 3, "elites": 1, "generations": 1, "steps_per_candidate": 64, "final_steps": 0}
+TRAINING = {"num_envs": 32, "test_episodes": 1, "tester_episodes": 1, "workers": 1}
+SEARCH = {"population": 3, "generations": 1, "steps_per_candidate": 64, "final_steps": 0}
+CONFIRMATION = {"confirm_seeds": 0, "effect_seeds": 0, "confirm_steps": 64, "confirm_episodes": 1}
 BUDGETS = {
     "train": TRAINING | {"total_steps": 512},
-    "evolve": TRAINING | SEARCH | {"workers": 1},
-    "sweep": TRAINING | {"total_steps": 64, "seeds": 1, "workers": 1},
+    "evolve": TRAINING | SEARCH | CONFIRMATION | {"total_steps": 2048},
+    "sweep": TRAINING | {"total_steps": 64, "seeds": 1},
+    "compare": TRAINING | {"total_steps": 64, "seeds": 1},
     "eval": {"episodes": 1, "breakdown_episodes": 1, "breakdown_levels": 1},
     "batch": {"workers": 1},
 }
 
 
+def blocks_in(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+
+
 def commands_in(page):
-    blocks = re.findall(r"```sh\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
-    lines = [shlex.split(line, comments=True) for block in blocks for line in block.splitlines()]
+    lines = [shlex.split(line, comments=True) for block in blocks_in(page, "sh") for line in block.splitlines()]
     return [words[2:] for words in lines if words[:2] == ["python", "main.py"]]
+
+
+def for_pages(has=lambda page: True):
+    return pytest.mark.parametrize("page", filter(has, PAGES), ids=lambda page: page.name)
 
 
 def shrink_plan(plan):
@@ -33,22 +46,44 @@ def shrink_plan(plan):
     plan.write_text("".join(f"{name} = {value}\n" for name, value in budgets.items()) + text, "utf-8")
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if commands_in(page)], ids=lambda page: page.name)
-def test_the_documented_commands_work(page, cli, tmp_path, monkeypatch):
+def budget_for(words):
+    """It follows the page's own words, and so wins over them."""
+    if "--resume" in words:
+        return {name: 2 for name in ("test_episodes", "confirm_seeds") if f"--{name}" in words}
+    return BUDGETS.get(words[0] if words and words[0] in COMMANDS else "train", {})
+
+
+@pytest.mark.slow
+@for_pages(commands_in)
+def test_the_documented_commands_work(page, cli, monkeypatch):
     for screen in ("DISPLAY", "WAYLAND_DISPLAY"):
         monkeypatch.delenv(screen, raising=False)
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    shrink_plan(tmp_path / "examples" / "batch-plan.toml")
+    shutil.copytree(ROOT / "examples", "examples")
+    shrink_plan(Path("examples/batch-plan.toml"))
     for words in commands_in(page):
-        command = words[0] if words and words[0] in COMMANDS else "train"
-        budget = {} if "--resume" in words else BUDGETS.get(command, {})
-        if any("first_steps" in (tmp_path / word).read_text("utf-8") for word in words if word.endswith(".toml")):
-            budget = budget | {"first_steps": 64}
-        outcome = cli(*words, *flags(**budget))
+        outcome = cli(*words, *flags(**budget_for(words)))
         assert outcome.status == 0, (words, outcome.err)
+        assert "report was not written" not in outcome.out + outcome.err, words
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.slow
+@for_pages(lambda page: blocks_in(page, "python"))
+def test_the_documented_python_runs(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    train, evaluate = walker.train, walker.evaluate
+    monkeypatch.setattr(walker, "train", lambda **options: train(**options | BUDGETS["train"]))
+    monkeypatch.setattr(walker, "evaluate", lambda policy, **options: evaluate(policy, **options | {"episodes": 1}))
+    for block in blocks_in(page, "python"):
+        exec(compile(block, str(page), "exec"), {"__name__": "__main__"})
+
+
+def test_the_documented_genes_are_accepted():
+    [block] = blocks_in(ROOT / "docs" / "evolution.md", "toml")
+    settings = tomllib.loads(block)
+    assert EvolveConfig.build(settings).genes.keys() == settings["genes"].keys()
+
+
+@for_pages()
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / file if file else page
