@@ -37,7 +37,7 @@ def commands_in(page):
 
 
 def for_pages(has=lambda page: True):
-    return pytest.mark.parametrize("page", filter(has, PAGES), ids=lambda page: page.name)
+    return pytest.mark.parametrize("page", list(filter(has, PAGES)), ids=lambda page: page.name)
 
 
 def shrink_plan(plan):
