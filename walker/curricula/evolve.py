@@ -7,8 +7,8 @@ from deap import tools
 
 from walker.curricula.level_pool import CAPACITY, KINDS, LevelPool
 from walker.curricula.protocol import Episode, Task
-from walker.envs.constants import with_constants
 from walker.physics.levels import LEVEL_HIGH, LEVEL_LOW
+from walker.support.rebinding import with_globals
 
 RANGE = np.subtract(LEVEL_HIGH, LEVEL_LOW)
 # Newcomers keep every mix of obstacles in play. Left alone, the pool would drift to one.
@@ -37,6 +37,6 @@ class EvolvingLevels(LevelPool):
 
     def _child(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         own = {"random": random.Random(int(self._rng.integers(2**63)))}  # in place of the global generator
-        genes, _ = with_constants(tools.cxTwoPoint, **own)(first.tolist(), second.tolist())
-        with_constants(tools.mutGaussian, **own)(genes, 0.0, (MUTATION * RANGE).tolist(), MUTATION_RATE)
+        genes, _ = with_globals(tools.cxTwoPoint, **own)(first.tolist(), second.tolist())
+        with_globals(tools.mutGaussian, **own)(genes, 0.0, (MUTATION * RANGE).tolist(), MUTATION_RATE)
         return np.asarray(np.clip(genes, LEVEL_LOW, LEVEL_HIGH))

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from walker.envs.box2d import b2Transform, stock
-from walker.envs.constants import with_constants
+from walker.support.rebinding import with_globals
 
 LOWEST_HULL, HIGHEST_HULL = 5.0, 8.0  # m above the picture's bottom edge
 
@@ -25,7 +25,7 @@ def render_following(env: Any) -> Any:
     env.lidar = [SimpleNamespace(p1=raised(ray.p1), p2=raised(ray.p2)) for ray in env.lidar]
     env.drawlist = [_stand_in(body, raised(body.position)) for body in env.drawlist]
     try:
-        return with_constants(stock.BipedalWalker.render, TERRAIN_HEIGHT=stock.TERRAIN_HEIGHT + lift)(env)
+        return with_globals(stock.BipedalWalker.render, TERRAIN_HEIGHT=stock.TERRAIN_HEIGHT + lift)(env)
     finally:
         vars(env).update(real)
 

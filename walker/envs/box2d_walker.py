@@ -13,13 +13,14 @@ from walker.envs.box2d_body import build_walker
 from walker.envs.box2d_ground import build_ground, draw_ground, read_ground
 from walker.envs.box2d_view import render_following
 from walker.envs.checks import check_physics_keywords, checked_actions, checked_seed
-from walker.envs.constants import warn_of_edited_constants, with_constants
+from walker.envs.constants import warn_of_edited_constants
 from walker.envs.courses import choose_ground, choose_legs, choose_physics
 from walker.physics.body import Body
 from walker.physics.constants import GRAVITY
 from walker.physics.rules import EFFORT_COST, ENDINGS, FELL, FINISHED
 from walker.physics.state import ACTION_SIZE, CELLS, GROUND, RAYS, allocate
 from walker.physics.terrain import GRASS_COURSE, HARDCORE_COURSE, START_X, Terrain
+from walker.support.rebinding import with_globals
 
 SETUP = ("leg_scales", "physics", "dials")
 COPIED = (*SETUP, "_np_random", "_np_random_seed", "action_space", "observation_space", "spec", "render_mode")
@@ -119,7 +120,7 @@ class Box2DWalker(stock.BipedalWalker):
         self.game_over, self.prev_shaping, self.scroll, self.lidar_render = False, None, 0.0, 0
         self.fd_edge.friction = self.fd_polygon.friction = stock.FRICTION * physics.friction
         self._effort_cost = float(EFFORT_COST) * physics.torque
-        self._stock_step = with_constants(
+        self._stock_step = with_globals(
             stock.BipedalWalker.step,
             MOTORS_TORQUE=stock.MOTORS_TORQUE * physics.torque,
             SPEED_HIP=stock.SPEED_HIP * physics.motor_speed,

@@ -1,8 +1,7 @@
-"""Gymnasium's constants: running its code under other values, and noticing when they have been edited."""
+"""Notices when Gymnasium's constants have been edited."""
 
 import warnings
-from collections.abc import Callable, Iterator
-from types import FunctionType
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -37,11 +36,6 @@ FIXTURES = {
     "LEG_FD": _in_float32(1, 0.2, 0, _box(body.LEG_WIDTH)),
     "LOWER_FD": _in_float32(1, 0.2, 0, _box(body.SHIN_TAPER * body.LEG_WIDTH)),
 }
-
-
-def with_constants(function: Callable[..., Any], **constants: Any) -> Callable[..., Any]:
-    """The same code, reading its own copy of its module's globals, so that no other env or thread is affected."""
-    return FunctionType(function.__code__, function.__globals__ | constants, closure=function.__closure__)
 
 
 def _edited() -> Iterator[str]:

@@ -13,11 +13,11 @@ from walker.training.placement import SECONDS_PER_SCORED_EPISODE
 def estimate_seconds(configs: Sequence[TrainConfig], executor: JobExecutor) -> float | None:
     """Each step is taken to cost what it does in the first training."""
     probe = {0: executor.submit(member_jobs.probe_seconds, configs[0].plain())}
-    ((_, answer),) = executor.finished(probe, lambda: None)
-    if answer.value is None:
+    ((_, result),) = executor.finished(probe, lambda: None)
+    if result.value is None:
         return None
     each = [
-        answer.value * config.total_steps / configs[0].total_steps + config.test_episodes * SECONDS_PER_SCORED_EPISODE
+        result.value * config.total_steps / configs[0].total_steps + config.test_episodes * SECONDS_PER_SCORED_EPISODE
         for config in configs
     ]
     return float(max(*each, sum(each) / executor.size))

@@ -137,13 +137,13 @@ class RunGroup:
             self._observer.note(f"Estimated time for the trainings: {timedelta(seconds=round(estimate))}.")
         done: list[Member] = []
         tick = progress_reporter(self.run.kind, done, len(members), self._executor.size, estimate, self._observer)
-        for turn, answer in self._executor.finished(dict(self._submit_all(members)), tick):
+        for turn, result in self._executor.finished(dict(self._submit_all(members)), tick):
             done.append(member := members[turn])
-            if isinstance(answer.value, member_jobs.RunArchive):
-                member_jobs.unpack_run(answer.value, self.folder(member))
-            for trouble in answer.troubles:
+            if isinstance(result.value, member_jobs.RunArchive):
+                member_jobs.unpack_run(result.value, self.folder(member))
+            for trouble in result.troubles:
                 self._log.warning(f"{member.name}: {trouble}")
-            self._record(member, answer.cause if answer.value is None else None)
+            self._record(member, result.cause if result.value is None else None)
 
     def _evolve(self, member: Member) -> None:
         config, error = self._configs[member.name], None

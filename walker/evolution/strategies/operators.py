@@ -2,10 +2,11 @@
 
 import random
 from collections.abc import Sequence
-from types import FunctionType
 from typing import Any
 
 from deap import tools
+
+from walker.support.rebinding import with_globals
 
 
 class Individual(list[float]):
@@ -22,6 +23,5 @@ class Operators:
     def __init__(self, seed: int) -> None:
         self.rng = random.Random(seed)
         self.choose, self.blend, self.mutate = (
-            FunctionType(operator.__code__, operator.__globals__ | {"random": self.rng})
-            for operator in (tools.selRandom, tools.cxBlend, tools.mutGaussian)
+            with_globals(operator, random=self.rng) for operator in (tools.selRandom, tools.cxBlend, tools.mutGaussian)
         )
