@@ -48,7 +48,7 @@ def steps_per_second(model: Model, count: int, device: torch.device) -> float:
     """Of the simulator alone. It walks a stretch under the model, then again, timed, by the same actions."""
     config = config_of(model, -1)
     batch = GpuBatch(range(count), config.walker_body, config.terrain, Rules(config.max_episode_length), device)
-    driver, reports = (
+    policy, reports = (
         BatchedPolicy(network_of(model).to(device), count),
         torch.zeros(count, state.REPORT_WIDTH, device=device),
     )
@@ -56,7 +56,7 @@ def steps_per_second(model: Model, count: int, device: torch.device) -> float:
 
     def walk(steps: int) -> None:
         for step in range(steps):
-            row = actions[step % TIMED_STEPS].copy_(driver.act(reports[:, : state.OBSERVATION_SIZE]))
+            row = actions[step % TIMED_STEPS].copy_(policy.act(reports[:, : state.OBSERVATION_SIZE]))
             batch.step(row, reports)
 
     def repeat() -> None:

@@ -58,8 +58,8 @@ def one_core() -> Iterator[None]:
 
 
 def batch_policy(model: Model, count: int) -> Callable[[np.ndarray], np.ndarray]:
-    driver = BatchedPolicy(network_of(model), count)
-    return lambda observations: driver.act(torch.as_tensor(observations, dtype=torch.float32)).numpy()
+    policy = BatchedPolicy(network_of(model), count)
+    return lambda observations: policy.act(torch.as_tensor(observations, dtype=torch.float32)).numpy()
 
 
 class TimedWalk:

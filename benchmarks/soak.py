@@ -85,19 +85,19 @@ class Run:
         status = (process or self.start()).wait(PATIENCE)
         require(status == 0, f"status {status} in {self._folder}: {self._output.read_text()}")
 
-    def kill(self, dice: random.Random) -> tuple[str, float, float] | None:
+    def kill(self, rng: random.Random) -> tuple[str, float, float] | None:
         """What was done, the seconds until it stopped, and until all had gone. None if it finished first."""
         process = self.start()
-        time.sleep(dice.uniform(0, SUBJECTS[self.subject][2]))
+        time.sleep(rng.uniform(0, SUBJECTS[self.subject][2]))
         if process.poll() is not None or self.finished:
             self.complete(process)
             return None
-        number, target = dice.choice([signal.SIGKILL, signal.SIGTERM, signal.SIGINT]), "parent"
+        number, target = rng.choice([signal.SIGKILL, signal.SIGTERM, signal.SIGINT]), "parent"
         with suppress(psutil.Error):
             workers = [each for each in living(process.pid) if "spawn_main" in str(each.cmdline())]
-            if workers and dice.random() < 0.4:
-                dice.choice(workers).send_signal(number)
-                time.sleep(dice.uniform(0.2, 1))
+            if workers and rng.random() < 0.4:
+                rng.choice(workers).send_signal(number)
+                time.sleep(rng.uniform(0.2, 1))
                 target = "a worker, then the parent"
         sent = time.monotonic()
         if process.poll() is None:
@@ -141,11 +141,11 @@ class Run:
 
 def torment(subject: str, kills: int, seed: int, root: Path) -> list[tuple[str, float, float]]:
     """Kill and resume runs of one subject, then finish the last, and check what each has left."""
-    dice, runs, done = random.Random(f"{subject} {seed}"), [], []
+    rng, runs, done = random.Random(f"{subject} {seed}"), [], []
     while len(done) < kills:
         if not runs or runs[-1].finished:
             runs.append(Run(subject, root / f"{subject} {len(runs)}"))
-        if killed := runs[-1].kill(dice):
+        if killed := runs[-1].kill(rng):
             done.append(killed)
             print(f"{subject:12} {killed[0]:38} stopped in {killed[1]:.2f} s", flush=True)
     if runs and not runs[-1].finished:
