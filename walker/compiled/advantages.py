@@ -1,6 +1,7 @@
 """From a rollout's reports to shaped rewards, returns and advantages, as algorithms/ has them in torch."""
 
 import math
+from typing import Any
 
 from walker.compiled.constants import (
     CROUCHED,
@@ -81,7 +82,8 @@ def advantages(
     """GAE, standardised. Rewards are scaled to `typical_reward` by their running size, unless that is 0."""
     size = math.sqrt(seen.variance[0] + seen.mean[0] * seen.mean[0] + f32(LEAST_VARIANCE))
     scale = typical_reward / size if typical_reward > ZERO else ONE
-    count = total = squares = return_total = return_squares = 0.0
+    count: Any = 0.0
+    total = squares = return_total = return_squares = 0.0
     for step in range(len(rewards) - 1, -1, -1):
         for walker in range(rewards.shape[1]):
             status, value = reports[step, walker, STATUS], estimates[step, walker]

@@ -1,6 +1,7 @@
 """The gradient of `Learner.loss`, for the policy losses of A3C and PPO."""
 
 import math
+from typing import Any
 
 from walker.compiled import constants
 from walker.compiled.constants import CLIP_FRACTION, ENTROPY, KL, POLICY_LOSS, VALUE_LOSS
@@ -84,7 +85,7 @@ def divergence(
     policy: Stack, terms: Vector, measures: Vector, frames: Matrix, actions: Matrix, old_log_probs: Vector,
     std_floor: Number,
 ) -> None:  # fmt: skip
-    total = 0.0
+    total: Any = 0.0
     for first in range(0, len(frames), TILE):
         head = policy.activations[0, forward(policy, 0, frames[first:]) :]
         for sample in range(min(TILE, len(frames) - first)):
