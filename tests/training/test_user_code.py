@@ -4,6 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
@@ -76,6 +77,26 @@ def test_a_reward_sees_each_step_and_cannot_spoil_the_rollout():
     assert remains("own") == remains("plain")
 
 
+def test_a_snapshot_with_numpy_keys_and_views_comes_back_on_resuming():
+    class Keeper:
+        def __init__(self, config):
+            pass
+
+        def update(self, learner, experience):
+            pass
+
+        def snapshot(self):
+            return {np.int64(3): np.arange(3)[::-1], (np.float32(0.5), "a"): torch.ones(2, requires_grad=True)}
+
+        def restore(self, snapshot):
+            restored.append({key: value.tolist() for key, value in snapshot.items()})
+
+    restored = []
+    walker.train(**QUICK, algo=Keeper, name="run")
+    walker.train(resume="run", total_steps=2 * QUICK["total_steps"], algo=Keeper)
+    assert restored == [{3: [2, 1, 0], (0.5, "a"): [1, 1]}]
+
+
 def test_the_tester_selects_by_the_fitness():
     def brief(episodes):
         return -episodes.returns.mean()
@@ -111,6 +132,20 @@ class Late(Empty):
 class Unstable(Empty):
     def update(self, learner, experience):
         learner.step(learner.evaluate(experience).values.mean() * float("nan"))
+class Forgetful(Late):
+    def snapshot(self): return {}
+class Wordy(Forgetful):
+    def snapshot(self): return {"names": torch.zeros(1).numpy().astype(str)}
+    def restore(self, snapshot): pass
+class Private(Empty):
+    def update(self, learner, experience):
+        next(learner.network.parameters()).data += 1
+class Listless(Empty):
+    def __init__(self, config, rng): self.config = config
+    def sample(self, progress):
+        from walker.extend import Task
+        return Task(self.config.walker_body, self.config.terrain)
+    def levels(self): return [3]
 """
 
 
@@ -127,6 +162,10 @@ class Unstable(Empty):
         ("curriculum", "Wild", 2, "line 15: Wild gave a task that must be a Task"),
         ("algo", "Late", 1, "line 18: AttributeError"),
         ("algo", "Unstable", 1, "line 20: Unstable may be giving NaN"),
+        ("algo", "Forgetful", 2, "line 23: Forgetful needs both snapshot and restore"),
+        ("algo", "Wordy", 2, "line 25: TypeError: snapshot() may hold only"),
+        ("algo", "Private", 1, "line 28: Private changed the weights itself"),
+        ("curriculum", "Listless", 1, "line 31: TypeError"),
         ("reward", "raise", 2, "did you mean raises?"),
     ],
 )

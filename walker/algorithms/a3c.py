@@ -3,7 +3,7 @@
 from torch import Tensor
 
 from walker.algorithms.experience import Experience
-from walker.algorithms.learner import Learner, PolicyLoss
+from walker.algorithms.learner import BuiltInLoss, Learner
 from walker.config.training import TrainConfig
 
 
@@ -13,7 +13,7 @@ def policy_gradient_loss(log_probs: Tensor, batch: Experience) -> Tensor:
 
 class A3C:
     def __init__(self, config: TrainConfig) -> None:
-        self._loss = PolicyLoss(policy_gradient_loss, kernel_clip_range=0.0)
+        self._loss = BuiltInLoss(policy_gradient_loss, clip_range=0.0)
 
     def update(self, learner: Learner, experience: Experience) -> None:
         learner.descend(experience, self._loss)

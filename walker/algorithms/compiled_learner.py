@@ -8,11 +8,12 @@ from walker.agent.network import ActorCritic
 from walker.agent.rollout import Rollout
 from walker.agent.stacks import is_compilable, stacks_of
 from walker.algorithms.experience import Experience
-from walker.algorithms.learner import Learner, PolicyLoss, experience_of
+from walker.algorithms.learner import BuiltInLoss, Learner, PolicyLoss, experience_of
 from walker.algorithms.optimiser import Optimiser
 from walker.compiled import interface
 from walker.compiled.interface import pack, run
 from walker.config.training import TrainConfig
+from walker.config.user_code import UserCode
 from walker.physics.state import ACTION_SIZE, OBSERVATION_SIZE
 
 
@@ -53,11 +54,12 @@ class CompiledLearner(Learner):
             )
 
     def descend(self, batch: Experience, policy_loss: PolicyLoss) -> None:
-        if not self._stacks or policy_loss.kernel_clip_range is None:
+        # The kernel checks no types or shapes, and a user's subclass of a built-in algorithm may change a batch.
+        if not self._stacks or not isinstance(policy_loss, BuiltInLoss) or isinstance(self.config.algo, UserCode):
             return super().descend(batch, policy_loss)
         used = [batch.frames, batch.actions, batch.log_probs, batch.advantages, batch.returns, batch.weights]
         samples = [tensor.contiguous().flatten(0, 1) for tensor in used]
-        settings = pack(policy_loss.kernel_clip_range, self.schedule.std_floor, self.schedule.entropy_coef)
+        settings = pack(policy_loss.clip_range, self.schedule.std_floor, self.schedule.entropy_coef)
         run(interface.GRADIENT, self._for_gradient + pack(*samples) + settings)
         return self._apply_gradient()
 

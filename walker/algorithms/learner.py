@@ -1,6 +1,7 @@
 """What an algorithm works with: one worker's network, and ways of stepping the shared weights. All in torch."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
@@ -33,14 +34,18 @@ class Evaluation(NamedTuple):
     saturation_penalty: Tensor
 
 
-class PolicyLoss(NamedTuple):
-    """`function` takes the new log-probabilities and the batch.
-
-    The compiled kernel knows the gradients of two: PPO's with `kernel_clip_range`, and A3C's, where that is 0.
-    """
+@dataclass(frozen=True)
+class PolicyLoss:
+    """`function` takes the new log-probabilities and the batch."""
 
     function: Callable[[Tensor, Experience], Tensor]
-    kernel_clip_range: float | None = None
+
+
+@dataclass(frozen=True)
+class BuiltInLoss(PolicyLoss):
+    """One whose gradient the compiled kernel knows: PPO's, or A3C's where `clip_range` is 0."""
+
+    clip_range: float
 
 
 class Learner:
@@ -51,7 +56,7 @@ class Learner:
     ) -> None:
         self.network, self.config, self.generator, self._optimiser = network, config, generator, optimiser
         self.schedule, self.measures = schedule_at(config, 0), optimiser.gradient.new_zeros(len(MEASURES))
-        self._parameters = list(network.parameters())
+        self._parameters, self.updates = list(network.parameters()), 0
         self._typical_reward = config.normalize_rewards * TYPICAL_VALUE * max(1 - config.gamma, 1 / LONGEST_HORIZON)
 
     def minibatches(self, experience: Experience, size: int) -> Iterator[Experience]:
@@ -88,6 +93,7 @@ class Learner:
 
     def _apply_gradient(self) -> None:
         self._optimiser.step(self.schedule.lr)
+        self.updates += 1
         stop_if_interrupted(PATIENCE)
 
     def descend(self, batch: Experience, policy_loss: PolicyLoss) -> None:
@@ -97,9 +103,9 @@ class Learner:
         regulariser = SATURATION_COEF * now.saturation_penalty - self.schedule.entropy_coef * now.entropy
         self.step(of_policy + self.config.value_loss_coef * value_loss(now, batch) + regulariser.mean())
         self._note(policy_loss=of_policy)
-        if clip_range := policy_loss.kernel_clip_range:
+        if isinstance(policy_loss, BuiltInLoss) and policy_loss.clip_range:
             change = (now.log_probs.detach() - batch.log_probs).expm1()
-            self._note(clip_fraction=(change.abs() > clip_range).float().mean())
+            self._note(clip_fraction=(change.abs() > policy_loss.clip_range).float().mean())
 
     def _note(self, **measures: Tensor) -> None:
         for name, value in measures.items():

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from walker.algorithms.experience import Experience
-from walker.algorithms.learner import Learner, PolicyLoss
+from walker.algorithms.learner import BuiltInLoss, Learner
 from walker.compiled.constants import LARGEST_LOG_RATIO
 from walker.config.training import TrainConfig
 
@@ -20,7 +20,7 @@ def clipped_loss(log_probs: Tensor, batch: Experience, clip_range: float) -> Ten
 class PPO:
     def __init__(self, config: TrainConfig) -> None:
         self._config = config
-        self._loss = PolicyLoss(partial(clipped_loss, clip_range=config.clip_range), config.clip_range)
+        self._loss = BuiltInLoss(partial(clipped_loss, clip_range=config.clip_range), config.clip_range)
 
     def update(self, learner: Learner, experience: Experience) -> None:
         for _ in range(self._config.epochs):

@@ -1,11 +1,12 @@
 """What a class named by `--algo` must have."""
 
-from typing import Protocol
+from typing import Any, Protocol
 
 from walker.algorithms.experience import Experience
 from walker.algorithms.learner import Learner
 from walker.config.training import ALGORITHMS, TrainConfig
-from walker.config.user_code import UserCode, instantiate
+from walker.config.user_code import UserCode, blamed, instantiate, plain_state
+from walker.errors import RunError
 
 
 class Algorithm(Protocol):
@@ -19,3 +20,8 @@ def make_algorithm(config: TrainConfig) -> Algorithm:
     code = config.algo if isinstance(config.algo, UserCode) else ALGORITHMS[config.algo]
     algorithm: Algorithm = instantiate(code, ["update"], config)
     return algorithm
+
+
+def snapshot_of(algorithm: Algorithm, config: TrainConfig, error: type[Exception] = RunError) -> Any:
+    with blamed(config.algo, error):
+        return plain_state(getattr(algorithm, "snapshot", lambda: None)())

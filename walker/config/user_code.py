@@ -13,6 +13,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import numpy as np
+
 from walker.config.fields import Kind, Text, suggestion
 from walker.errors import InputError, RunError
 from walker.support.files import expanded
@@ -152,19 +154,39 @@ def instantiate(code: str, methods: Iterable[str], *arguments: Any) -> Any:
     for method in methods:
         if not callable(getattr(made, method, None)):
             raise code.fault(f"needs a method {method}", InputError)
+    if hasattr(made, "snapshot") != hasattr(made, "restore"):
+        raise code.fault("needs both snapshot and restore, or neither", InputError)
     return made
 
 
-def blamed(option: object) -> AbstractContextManager[None]:
+def blamed(option: object, kind: type[Exception] = RunError) -> AbstractContextManager[None]:
     """Errors are traced to the user's file only where the option names their code."""
-    return option.blamed() if isinstance(option, UserCode) else nullcontext()
+    return option.blamed(kind) if isinstance(option, UserCode) else nullcontext()
 
 
 def plain_state(state: Any) -> Any:
-    """A snapshot from the user's class, if a checkpoint can hold it: opening one runs no code."""
-    if isinstance(state, dict | list | tuple):
-        for item in [*state, *state.values()] if isinstance(state, dict) else state:
-            plain_state(item)
-    elif not (state is None or isinstance(state, int | float | str) or hasattr(state, "dtype")):
-        raise TypeError(f"snapshot() may hold only numbers, text, arrays, lists and dicts, not {type(state).__name__}")
-    return state
+    """A copy of a snapshot from the user's class, in the types that a checkpoint holds: opening one runs no code."""
+    if isinstance(state, dict):
+        return {_plain_key(key): plain_state(item) for key, item in state.items()}
+    if isinstance(state, list | tuple):
+        return [plain_state(item) for item in state]
+    if hasattr(state, "detach"):  # a tensor
+        state = state.detach().cpu().numpy()
+    if isinstance(state, np.ndarray) and state.dtype.kind in "biuf":
+        return state.copy()
+    return _plain_value(state)
+
+
+def _plain_key(key: Any) -> Any:
+    return tuple(map(_plain_key, key)) if isinstance(key, tuple) else _plain_value(key)
+
+
+def _plain_value(value: Any) -> Any:
+    value = value.item() if isinstance(value, np.generic) else value
+    for kind in (bool, int, float, str):
+        if isinstance(value, kind):
+            return kind(value)
+    if value is not None:
+        found = f"an array of {value.dtype}" if isinstance(value, np.ndarray) else type(value).__name__
+        raise TypeError(f"snapshot() may hold only numbers, text, arrays of numbers, lists and dicts, not {found}")
+    return None

@@ -87,13 +87,14 @@ class TaskAssigner:
             return {str(name): float(value) for name, value in (self._optional("metrics") or {}).items()}
 
     def levels(self) -> list[dict[str, float]]:
-        return list(self._optional("levels") or [])
+        with blamed(self._option):
+            return [dict(level) for level in self._optional("levels") or []]
 
-    def snapshot(self) -> dict[str, Any]:
+    def snapshot(self, error: type[Exception] = RunError) -> dict[str, Any]:
         if self.is_constant:
             return {}
-        with blamed(self._option):
-            own = plain_state(self._optional("snapshot") or {})
+        with blamed(self._option, error):
+            own = plain_state(getattr(self._curriculum, "snapshot", dict)() or {})
         tasks = {"current": _rows_of(self._current), "next": _rows_of(self._next), "tracker": self._tracker.state}
         return {"curriculum": own, "walkers": tasks | {"rng": json.dumps(self._rng.bit_generator.state)}}
 

@@ -12,10 +12,10 @@ from walker.algorithms.compiled_learner import CompiledLearner
 from walker.algorithms.experience import Experience
 from walker.algorithms.learner import Learner
 from walker.algorithms.optimiser import NotFinite, SharedOptimiser
-from walker.algorithms.protocol import make_algorithm
+from walker.algorithms.protocol import make_algorithm, snapshot_of
 from walker.algorithms.schedule import schedule_at
 from walker.config.training import TrainConfig
-from walker.config.user_code import UserCode, blamed, plain_state
+from walker.config.user_code import UserCode, blamed
 from walker.curricula.assigner import TaskAssigner
 from walker.physics.body import BODY_WIDTH
 from walker.physics.rules import RESTARTED, RUNNING
@@ -99,10 +99,20 @@ class Worker:
         if self._rank == 0:
             learner.update_normalisers(rollout, rewards)
         experience = learner.compute_advantages(rollout, rewards)
-        with blamed(self._config.algo):
+        if isinstance(self._config.algo, UserCode):
+            self._update_by_user(self._config.algo, experience)
+        else:
             self._algorithm.update(learner, experience)
         learner.measure_divergence(rollout)
         return experience
+
+    def _update_by_user(self, code: UserCode, experience: Experience) -> None:
+        trained = self.weights[: self._shared.trainable]
+        before, updates = trained.clone(), self.learner.updates
+        with code.blamed():
+            self._algorithm.update(self.learner, experience)
+        if self.learner.updates == updates and not torch.equal(trained, before):
+            raise code.fault("changed the weights itself, which the shared ones would undo: call learner.step(loss)")
 
     def _blame(self, error: NotFinite) -> Exception:
         own = [code for code in (self._config.algo, self._config.network) if isinstance(code, UserCode)]
@@ -149,14 +159,12 @@ class Worker:
             self._log.figures(counts, self._window.close_row(now), self.tasks.metrics())
 
     def snapshot(self) -> dict[str, Any]:
-        with blamed(self._config.algo):
-            algorithm = plain_state(getattr(self._algorithm, "snapshot", lambda: None)())
         return {
             "collector": self._collector.snapshot(),
             "generator": {"device": self._generator.device.type, "state": self._generator.get_state()},
             "marks": self._window.snapshot(),
             "tasks": self.tasks.snapshot(),
-            "algorithm": algorithm,
+            "algorithm": snapshot_of(self._algorithm, self._config),
             "pool": {"version": self._pool_version, "contexts": self._collector.contexts},
         }
 
