@@ -1,6 +1,7 @@
 """Ways of running the program, each in a folder of its own."""
 
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -21,6 +22,7 @@ from walker.runs.models import Model, pack_model
 ROOT = Path(__file__).parents[1]
 os.environ.update(ONE_THREAD | {"SDL_VIDEODRIVER": "dummy", "WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false"})
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts background jobs with it ignored
 TINY = {"total_steps": 2048, "num_envs": 32, "num_steps": 8, "test_episodes": 0, "tester_episodes": 1, "workers": 1}
 NOISE = 0.08  # much more gives an LSTM whose memory blows up rounding errors
 

@@ -9,13 +9,16 @@ import gymnasium
 import pytest
 
 import walker
+import walker.extend
+from tests.conftest import flags
+from tests.evolution.conftest import LEAST, inline, no_reports  # noqa: F401
 from walker.cli.main import main
 from walker.config.evolution import EvolveConfig
 from walker.runs.tables import read_rows
 
 COURSE = """
     scale_legs legs env difficulty roughness stump_height pit_width stair_height stair_count stump_rate pit_rate
-    stair_rate
+    stair_rate level torque motor_speed leg_density hull_density friction gravity network
 """
 TRAINING = (
     COURSE
@@ -25,37 +28,46 @@ TRAINING = (
     fall_penalty final_fall_penalty effort_weight final_effort_weight speed_limit normalize_rewards curriculum
     scale_range max_episode_length stagnation_window stagnation_distance total_steps max_seconds stop_when_solved
     workers seed gpu_ids step_test tester_episodes test_episodes name log_dir model_dir load logger
+    hidden_layers reward fitness upright_bonus training_roughness curriculum_ramp gae_lambda eval_interval
 """
 )
 OPTIONS = {
     "train": TRAINING,
     "evolve": TRAINING + """
         scheduler stall_seconds population generations steps_per_candidate first_steps final_steps strategy
-        objective elites inherit body symmetric body_spread body_mutation stop_margin
+        objective elites inherit body symmetric body_spread body_mutation stop_margin halving_rounds measures bins
+        shared_policy warmup_share search_share candidate_episodes centre_rate islands confirm_seeds confirm_steps
+        confirm_episodes effect_seeds
     """,
     "sweep": TRAINING + "seeds scheduler stall_seconds",
+    "compare": re.sub(r"\b(load|max_seconds|stop_when_solved)\b", "", TRAINING) + "seeds scheduler stall_seconds",
     "batch": "resume config workers scheduler stall_seconds gpu_ids name log_dir model_dir",
     "eval": COURSE + """
-        json config episodes seed workers breakdown breakdown_levels breakdown_episodes log_dir model_dir
+        json config episodes seed workers breakdown breakdown_levels breakdown_episodes log_dir model_dir suite grid out
     """,
     "play": COURSE + "config log_dir model_dir video seed",
     "logs": "follow config log_dir rank candidate",
-    "report": "config log_dir model_dir",
-    "export": "config log_dir model_dir onnx",
+    "report": "config log_dir model_dir out network suite episodes",
+    "plot": "config log_dir out x y",
+    "export": "config log_dir model_dir onnx network",
 }  # fmt: skip
 CHOICES = {
     "model": "MLP CONV",
     "algo": "a3c ppo",
-    "env": "BipedalWalker-v3 BipedalWalkerHardcore-v3",
+    "env": "BipedalWalker-v3 BipedalWalkerHardcore-v3 BipedalWalkerLevel-v0",
     "sim": "fast box2d",
-    "curriculum": "none terrain legs both",
+    "curriculum": "none terrain legs both replay evolve",
     "optimizer": "Adam RMSprop SGD",
     "lr_schedule": "linear constant",
     "logger": "console tensorboard wandb",
-    "strategy": "ga cma nsga2",
+    "strategy": "ga cma nsga2 map_elites random",
     "objective": "leg_area energy",
     "body": "scale segments",
+    "fitness": "return speed cost_of_transport",
 }
+NAMES = "InputError RunError batch compare evaluate evolve load_policy load_runs make_sb3_env sweep train"
+TABLES = "runs metrics ranks candidates generations"
+EXTEND = "Body Candidate Child Episode Experience Learner Level Physics PolicyLoss Showcase Strategy Task Terrain"
 SCORE = "score score_std episodes solved model episode_scores episode_endings "
 RESULT = SCORE + "format_version kind name logs steps seconds "
 SUMMARY = "name kind state scale_legs seed score score_std steps seconds error"
@@ -86,19 +98,61 @@ FILES = {
     "sweep": {"result.json": RESULT + "best_run runs failed scales verdict", "summary.csv": SUMMARY, "sweep.png": ""},
     "batch": {"result.json": RESULT + "best_run runs failed", "summary.csv": SUMMARY, "plan.toml": ""},
 }  # fmt: skip
+# What a run has besides, if release 0.2.0 or a later one started it.
+NEW_SCORE = "score_median fall_rate "
+NEW_GROUP = NEW_SCORE + "fitness physics best_runs "
+NEW_IN_EVERY_RUN = {"run.json": "id", "identity.json": "id logs"}
+NEW_FILES = {
+    "train": {
+        "result.json": NEW_SCORE + "physics",
+        "rank_0.csv": """
+            iteration rank_steps steps episode_return episode_length energy fell stagnated finished timed_out
+            forward_speed policy_loss value_loss entropy kl clip_fraction explained_variance dropped_updates
+        """,
+    },
+    "evolve": {
+        "result.json": NEW_SCORE + """
+            physics shared_policy winner_settings baseline_settings baseline_episode_endings baseline_steps
+            confirmation gene_effects gene_effects_method
+        """,
+        "candidates.csv": "speed distance falls leg_length mean_return",
+        "generations.csv": "steps",
+    },
+    "sweep": {"result.json": NEW_GROUP, "summary.csv": "fitness"},
+    "batch": {"result.json": NEW_GROUP, "summary.csv": "fitness"},
+    "compare": {
+        "result.json": RESULT + NEW_GROUP + "best_run runs failed groups differences verdict total_steps seeds",
+        "summary.csv": SUMMARY + " fitness group",
+        "plan.toml": "",
+    },
+}  # fmt: skip
+LEVEL_CURRICULUM = {
+    "levels.csv": """
+        steps roughness pit_from pit_to stump_from stump_to stair_from stair_to stair_limit worth covered plays
+    """,
+    "metrics.csv": "mean_roughness mean_pit mean_stump mean_stair",
+}
+MAP_ELITES = {
+    "result.json": "measures bins cells",
+    "archive.csv": """
+        cell candidate fitness legs leg_length leg_length_bin leg_length_low leg_length_high leg_area leg_area_bin
+        leg_area_low leg_area_high
+    """,
+}
 
 
-def missing_from(kind, logs, models):
+def missing_from(kind, logs, models, *more, first_release=False):
     """For each file of a finished run that is absent or lacks something, what it lacks."""
-    missing = {}
-    for name, promised in (EVERY_RUN | FILES[kind]).items():
-        path = Path(models if name.endswith(".pt") else logs) / name
+    missing, newer = {}, () if first_release else (NEW_IN_EVERY_RUN, NEW_FILES[kind])
+    tables = (EVERY_RUN, FILES.get(kind, {}), *newer, *more)
+    for name, promised in (item for table in tables for item in table.items()):
+        path = Path(models if name.endswith((".pt", "identity.json")) else logs) / name
         if not path.exists():
             missing[name] = "the file"
         elif promised:
             found = json.loads(path.read_text()) if name.endswith(".json") else read_rows(path)[0]
             if lost := set(promised.split()) - set(found):
-                missing[name] = lost
+                missing[name] = lost | missing.get(name, set())
     return missing
 
 
@@ -106,7 +160,8 @@ def missing_from(kind, logs, models):
 def test_commands_and_options(command, capsys):
     with pytest.raises(SystemExit, match="0"):
         main([command, "--help"])
-    assert set(OPTIONS[command].split()) - set(re.findall(r"^  --(\w+)", capsys.readouterr().out, re.M)) == set()
+    listed = re.findall(r"^  (?:--\w+ X, )?--\w+", capsys.readouterr().out, re.M)
+    assert set(OPTIONS[command].split()) - set(re.findall(r"--(\w+)", " ".join(listed))) == set()
 
 
 def test_choices():
@@ -115,17 +170,44 @@ def test_choices():
 
 
 def test_python_names(trained):
-    assert {"InputError", "RunError", "evolve", "load_policy", "train"} <= set(walker.__all__) <= set(dir(walker))
-    for function in (walker.train, walker.evolve):
+    for module, names in ((walker, NAMES), (walker.extend, EXTEND)):
+        assert set(names.split()) <= set(module.__all__) <= set(dir(module))
+    assert list(inspect.signature(walker.evaluate).parameters)[:3] == ["policy", "episodes", "seed"]
+    for function in (walker.train, walker.evolve, walker.sweep, walker.batch, walker.compare):
         assert "resume" in inspect.signature(function).parameters
-    assert {"act", "reset", "legs", "settings"} <= set(dir(walker.load_policy(model=trained.model)))
-    assert {"walker/BipedalWalker-v0", "walker/BipedalWalkerHardcore-v0"} <= set(gymnasium.registry)
+    assert {"act", "reset", "legs", "physics", "settings"} <= set(dir(walker.load_policy(model=trained.model)))
+    assert {f"walker/BipedalWalker{course}-v0" for course in ("", "Hardcore", "Level")} <= set(gymnasium.registry)
+    assert all(hasattr(walker.load_runs(trained.logs), table) for table in TABLES.split())
 
 
 def test_a_new_trainings_files_and_evals_json(trained, cli):
     assert missing_from("train", trained.logs, Path(trained.model).parent) == {}
     printed = json.loads(cli("eval", trained.model, "--episodes", 1, "--json").out)
-    assert {*SCORE.split(), "env", "legs", "seed"} <= set(printed)
+    assert {*SCORE.split(), *NEW_SCORE.split(), "env", "legs", "seed"} <= set(printed)
+
+
+def test_the_json_of_a_suite_and_a_grid(trained, cli):
+    quick = "eval", trained.model, "--episodes", 1, "--workers", 1, "--json"
+    printed = json.loads(cli(*quick, "--suite", "dcd").out)
+    assert {"score", "suite", "suite_name", "suite_source", "suite_table"} <= set(printed)
+    assert {"course", "score", "margin", "share_over_230", "fall_rate", "published"} <= set(printed["suite_table"][0])
+    printed = json.loads(cli(*quick, "--grid", "torque=1:2:2").out)
+    assert {"model", "simulator", "env", "episodes", "seed", "axes", "grid", "csv", "heat_map"} <= set(printed)
+    columns = "torque return return_std fall_rate finish_rate distance episodes simulator"
+    assert set(columns.split()) <= set(read_rows(Path("grid.csv"))[0])
+    assert Path("grid.png").exists()
+
+
+def test_a_new_evolutions_files_with_an_archive_and_a_confirmation(cli, inline):  # noqa: F811
+    assert cli("evolve", *flags(**LEAST, strategy="map_elites", confirm_seeds=1, confirm_episodes=1)).status == 0
+    assert missing_from("evolve", "logs/run", "models/run", MAP_ELITES) == {}
+    result = json.loads(Path("logs/run/result.json").read_text())
+    confirmation = result["confirmation"]
+    assert {"seeds", "steps", "episodes", "winner", "baseline", "difference", "low", "high", "confirmed"} <= set(
+        confirmation
+    )
+    assert {"scores", "mean", "median", "fall_rate", "failed"} <= set(confirmation["winner"])
+    assert {"gene", "label", "words", "value", "stock", "effect", "low", "high"} <= set(result["gene_effects"][0])
 
 
 def test_there_are_saved_files_of_a_release_to_open():

@@ -104,7 +104,10 @@ def share_alike(first, second):
 
 
 def walkers(count, max_steps):
-    return WalkerBatch(range(count), STOCK.walker_body, STOCK.terrain, Rules(max_steps))
+    """Weak ones. A strong kick in the first step makes the solver chaotic, in Box2D too."""
+    return WalkerBatch(
+        range(count), STOCK.model_copy(update={"torque": 0.3}).walker_body, STOCK.terrain, Rules(max_steps)
+    )
 
 
 @pytest.mark.parametrize("shape", COMPILED, ids=str)

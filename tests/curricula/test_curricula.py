@@ -129,3 +129,15 @@ def test_a_pool_closes_in_on_the_levels_that_teach_and_moves_with_the_walker(kin
             near = np.exp(-abs(task.terrain.roughness - limit))
             curriculum.update(task, episode(covered=near / 3, regret=near))
         assert curriculum.metrics()["mean_roughness"] == pytest.approx(limit, abs=0.5)
+
+
+def test_the_workers_train_on_rougher_grass_than_the_course():
+    def roughness(**options):
+        config = config_of(**options)
+        return TaskAssigner(config, 0, 0.0).terrain[0, 0], config.terrain.roughness
+
+    assert roughness(training_roughness=1.5) == (1.5, 1)
+    assert roughness(training_roughness=2, roughness=2) == (3, 2)
+    assert roughness(env="BipedalWalkerHardcore-v3") == (1, 1)
+    with pytest.raises(walker.InputError, match="does not apply to levels"):
+        config_of(**SPACE, training_roughness=2)

@@ -54,6 +54,16 @@ def test_saved_settings_give_the_same_search(options):
     assert again._extremes() == config._extremes()
 
 
+def test_a_level_brings_its_course_and_defaults():
+    config = EvolveConfig.build({"level": [0, 1, 1, 0, 0, 0, 0, 1]})
+    assert (config.env, config.hidden_size) == ("BipedalWalkerLevel-v0", config.training().hidden_size)
+
+
+def test_a_shared_policy_on_long_legs_gets_no_legs_curriculum():
+    config = EvolveConfig.build({"shared_policy": True, "body": "segments", "legs": [1.7] * 8})
+    assert config.curriculum == config.training().curriculum == "none"
+
+
 @pytest.mark.parametrize("genes", [{}, {"tau": {"low": 0.5, "high": 0.9}}])
 def test_resuming_with_the_same_config_file_changes_nothing(tmp_path, genes):
     options = {"body": "segments", "genes": genes, "name": "run", "log_dir": tmp_path, "model_dir": tmp_path}

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+from tests.physics.test_snapshots import check_format_1
 from walker.physics.batch import WalkerBatch
 from walker.physics.body import BODY_WIDTH, STOCK_BODY
 from walker.physics.rules import RESTARTED, STAGNATED, Rules
@@ -32,6 +33,16 @@ def test_single_steps_agree_with_the_cpu_whichever_took_the_snapshot(gpu):
     assert {RESTARTED, STAGNATED} <= set(found[1:, :, STATUS].ravel())
     # A card rounds differently, which now and then tips a contact the other way.
     assert np.mean(np.abs(found - expected).max(axis=-1) < 2e-3) > 0.97
+
+
+def test_walkers_of_format_1_go_on_as_that_release_did(gpu):
+    def play(card, actions):
+        reports = torch.zeros(len(actions), card.count, REPORT_WIDTH, device=gpu)
+        for given, written in zip(torch.tensor(actions, dtype=torch.float32, device=gpu), reports, strict=True):
+            card.step(given, written)
+        return reports.cpu().numpy()
+
+    check_format_1(GpuBatch(range(35), STOCK_BODY, GRASS_COURSE, Rules(10), gpu), play)
 
 
 def test_a_snapshot_of_another_size_is_refused(gpu):

@@ -68,6 +68,7 @@ def test_replayed_iterations_equal_those_run_afresh(gpu, workers, monkeypatch, k
 def test_it_learns_what_the_cpu_learns(pretended, workers, kind, monkeypatch):
     for module in ("agent.rollout", "algorithms.compiled_learner"):  # the kernels round otherwise, and walks then part
         monkeypatch.setattr(f"walker.{module}.is_compilable", lambda network: False)
+    kind = kind | {"torque": 0.3}  # a strong kick in the first step magnifies any rounding
     on_gpu, on_cpu = workers(**kind), workers(**kind, gpu_ids=(-1,))
     start = on_cpu[0].weights.clone()
     torch.testing.assert_close(after(3, *on_gpu) - start, after(3, *on_cpu) - start, rtol=0.01, atol=1e-4)

@@ -15,7 +15,7 @@ from walker.physics.snapshot import FIELDS
 from walker.physics.terrain import HARDCORE_COURSE
 from walker.runs import archive
 
-COUNT = 70
+COUNT, FORMAT_1 = 70, Path(__file__).with_name("format_1.npz")
 LEGS, DIALS = any_legs(np.random.default_rng(0), COUNT), any_terrain(np.random.default_rng(1), COUNT)
 BEFORE, AFTER = np.split(flailing(120, COUNT), 2)
 
@@ -72,25 +72,24 @@ def test_a_restart_without_seeds_starts_the_episode_that_the_next_step_would():
     np.testing.assert_array_equal(play(batch, AFTER)[:, ended], play(stepped, AFTER)[:, ended])
 
 
-@pytest.fixture(scope="module")
-def format_1():
-    """35 walkers of release 0.1.0, of unlike bodies on Hardcore, and the steps that it took next."""
-    with np.load(Path(__file__).with_name("format_1.npz")) as saved:
-        return dict(saved)
-
-
-def test_walkers_of_format_1_go_on_as_that_release_did(format_1):
-    batch = new_batch(range(35))
-    assert batch.restore({"blocks": format_1["blocks"]})
-    reports, expected = play(batch, format_1["actions"]), format_1["reports"]
+def check_format_1(batch, play):
+    """35 walkers of release 0.1.0, of unlike bodies on Hardcore, against the steps that it took next."""
+    with np.load(FORMAT_1) as saved:
+        assert batch.restore({"blocks": saved["blocks"]})
+        reports, expected = play(batch, saved["actions"]), saved["reports"]
     assert {RESTARTED, RUNNING} <= set(expected[..., state.STATUS].ravel())
     np.testing.assert_array_equal(reports[0, :, state.EPISODE_STEPS], expected[0, :, state.EPISODE_STEPS])
     # Rounding differs between processors, which now and then tips a contact the other way.
     assert np.mean(np.abs(reports - expected).max(axis=-1) < 2e-3) > 0.9
 
 
-def test_format_1_of_another_size_is_refused(format_1):
-    assert not new_batch(range(3)).restore({"blocks": format_1["blocks"]})
+def test_walkers_of_format_1_go_on_as_that_release_did():
+    check_format_1(new_batch(range(35)), play)
+
+
+def test_format_1_of_another_size_is_refused():
+    with np.load(FORMAT_1) as saved:
+        assert not new_batch(range(3)).restore({"blocks": saved["blocks"]})
 
 
 def test_a_released_training_has_its_walkers_in_mid_episode():

@@ -35,11 +35,11 @@ def run_folders():
     return sorted(path.parent for path in Path("logs").rglob("run.json"))
 
 
-def command(rng):
-    """Its arguments, and the log folder of the run that it may train further."""
+def command(rng, moved):
+    """Its arguments, and the log folder of the run that it may train further: `moved`, if there is one."""
     name, seed = rng.choice(NAMES), rng.randrange(3)
-    target = rng.choice(run_folders() or [Path("logs/a")])
-    kind = rng.choice(["train", "batch", "batch", "sweep", "evolve", "more", "more", "again"])
+    target = moved or rng.choice(run_folders() or [Path("logs/a")])
+    kind = "more" if moved else rng.choice(["train", "batch", "batch", "sweep", "evolve", "more", "more", "again"])
     if kind == "train":
         return flags(**LEAST, name=name, seed=seed), None
     if kind == "batch":
@@ -57,26 +57,31 @@ def command(rng):
 
 
 def mishap(rng):
-    """What a user does by hand: to one of a run's folders or to both, or to a file."""
-    if not run_folders():
-        return
-    old = rng.choice(run_folders()).relative_to("logs")
+    """What a user does by hand: to one of a run's folders or to both, or to a file. Returns any new log folder."""
+    if not (folders := run_folders()):
+        return None
+    old = rng.choice(folders).relative_to("logs")
     new = old.with_name(rng.choice(NAMES if len(old.parts) == 1 else MEMBERS))
     action = rng.choice([shutil.copytree, shutil.copytree, os.rename, os.rename, None, "file", "file"])
     if action == "file":
         path = rng.choice(sorted(files_under("logs" / old, "models" / old)))
         rng.choice([os.remove, lambda path: os.truncate(path, path.stat().st_size // 2)])(path)
-        return
+        return None
     for root in rng.choice([["logs"], ["models"], ["logs", "models"], ["logs", "models"]]):
         if (root / old).is_dir() and action is None:
             shutil.rmtree(root / old)
         elif (root / old).is_dir() and not (root / new).exists():
             action(root / old, root / new)
+    return "logs" / new if "logs" / new in set(run_folders()) - set(folders) else None
 
 
-def check_command(cli, rng, finished):
-    """`finished` holds the checksum of each model that a command has left beside a result."""
-    arguments, target = command(rng)
+def result_beside(model):
+    return Path("logs", *model.parts[1:-1], "result.json")
+
+
+def check_command(cli, rng, finished, moved):
+    """`finished` holds the checksums of each model and result that a command has left side by side."""
+    arguments, target = command(rng, moved)
     fault = rng.choice([nullcontext()] * 4 + [disk_full_after(rng.randrange(8)), stopped_after(rng.randint(1, 4))])
     before = files_under("logs", "models")
     with fault:
@@ -84,33 +89,39 @@ def check_command(cli, rng, finished):
     after = files_under("logs", "models")
     if done.status == 2:
         assert after == before, (arguments, done.err)
-    lost = {path for path in before if before[path] in finished and before[path] not in after.values()}
+    gone = {model for model, _ in finished} - set(after.values())
+    lost = {path for path in before if before[path] in gone}
     if done.status == 0 and arguments[0] in ("--resume", "train") and target:
         # It was asked to train on. That replaces one model, and none that stands beside another run's logs.
-        lost -= {path for path in lost if Path(done.out.partition("Model:")[2].split()[0]) == path}
+        model = Path(done.out.partition("Model:")[2].split()[0])
+        if result_beside(model).parent != target and (before.get(model), before.get(result_beside(model))) in finished:
+            assert after[model] == before[model], arguments
+        lost.discard(model)
         assert not [
             path for path in before
             if path.parts[0] == "logs" and path.parent != target and before[path] != after.get(path)
         ], arguments  # fmt: skip
     assert not lost, (arguments, done.err)
     for path in after:
-        result = Path("logs", *path.parts[1:-1], "result.json")
+        result = result_beside(path)
         if path.name == "best.pt" and before.get(path) != after[path] and before.get(result) != after.get(result):
-            finished.add(after[path])
+            finished.add((after[path], after[result]))
     return done.status
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("WALKER_SEQUENCES", 4))))
 def test_every_finished_model_stays_and_a_refusal_changes_nothing(cli, inline, seed):
-    rng, finished, statuses = random.Random(seed), set(), []
+    rng, finished, statuses, moved = random.Random(seed), set(), [], None
     if seed % 2:  # beside runs of format 1
         for root, name in itertools.product(("logs", "models"), ("training", "batch")):
             shutil.copytree(ROOT / "tests/fixtures/0.1.0" / root / name, Path(root, name))
-        finished |= {checksum for path, checksum in files_under("models/batch").items() if path.name == "best.pt"}
+        files = files_under("logs", "models")
+        finished |= {(files[path], files[result_beside(path)]) for path in Path("models/batch").rglob("best.pt")}
     for _ in range(TURNS):
         if rng.random() < 0.35:
-            mishap(rng)
+            moved = mishap(rng)
         else:
-            statuses.append(check_command(cli, rng, finished))
+            statuses.append(check_command(cli, rng, finished, moved))
+            moved = None
     assert finished
     assert {0, 2} <= set(statuses) <= {0, 1, 2, 130}

@@ -156,7 +156,7 @@ def test_an_alias_sets_its_option():
 
 
 def test_long_legs_have_defaults_of_their_own_also_in_a_sweep():
-    assert [config_of(scale_legs=scale).curriculum for scale in (1.5, 2)] == ["none", "legs"]
+    assert [config_of(scale_legs=scale).curriculum for scale in (1.4, 1.5)] == ["none", "legs"]
     assert config_of(scale_legs=2, curriculum="none").curriculum == "none"
     given = {"scale_legs": [1, 2], "speed_limit": 4}
     short, long = (

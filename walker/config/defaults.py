@@ -10,21 +10,22 @@ from walker.support.machine import usable_cores
 MOST_DEFAULT_WORKERS = 8  # more of them share out the same steps, on ever staler weights
 CHECKS, FEWEST_STEPS_BETWEEN_CHECKS = 20, 10_000  # in a run
 STEPS_BETWEEN_CHECKS_FOR_SOLVING = 150_000  # on grass, where a later check would be most of the wait
-LONGEST_USUAL_LEGS = 1.6  # times the stock length
+LONGEST_USUAL_LEGS = 1.4  # times the stock length
 
-COMMON = {
+COMMON: dict[str, Any] = {
     "hidden_size": 64,
     "gamma": 0.985,
     "tau": 0.9,
     "entropy_coef": 0.003,
     "std_floor": 0.3,
-    "final_std_floor": 0.04,
+    "final_std_floor": 0.03,
     "fall_penalty": 10.0,
-    "final_fall_penalty": 100.0,
+    "final_fall_penalty": 300.0,
     "effort_weight": 1.5,
-    "final_effort_weight": 12.0,
+    "final_effort_weight": 15.0,
     "speed_limit": 4.0,
     "upright_bonus": 0.0,
+    "training_roughness": 1.3,
     "curriculum": "none",
     "stagnation_window": 200,
     "stagnation_distance": 0.5,
@@ -34,21 +35,29 @@ COMMON = {
 }
 BY_LEARNER: dict[str, dict[str, Any]] = {
     "a3c": {
-        "num_envs": 32, "num_steps": 16, "lr": 1.5e-3, "std_floor": 0.4, "effort_weight": 1.0,
-        "final_effort_weight": 10.0, "final_std_floor": 0.06, "total_steps": 4_000_000,
+        "num_envs": 32, "num_steps": 16, "lr": 1.5e-3, "entropy_coef": 0.001, "std_floor": 0.35,
+        "final_std_floor": 0.05, "final_effort_weight": 12.0, "final_fall_penalty": 400.0, "speed_limit": 3.8,
+        "total_steps": 4_500_000,
     },
-    "ppo": {"num_envs": 128, "num_steps": 32, "lr": 2e-3, "total_steps": 6_000_000},
+    "ppo": {"num_envs": 128, "num_steps": 32, "lr": 2e-3, "total_steps": 8_000_000},
 }  # fmt: skip
 BY_MODEL: dict[str, dict[str, Any]] = {"MLP": {"stack_frames": 1}, "CONV": {"stack_frames": 4, "lr": 1e-3}}
 ON_HARDCORE = {
     "hidden_size": 128, "lr": 1.5e-3, "gamma": 0.99, "tau": 0.92, "std_floor": 0.4, "final_std_floor": 0.2,
     "effort_weight": 1.0, "final_effort_weight": 2.5, "minibatch_size": 1024, "tester_episodes": 64,
-    "speed_limit": 3.6, "total_steps": 40_000_000,
+    "entropy_coef": 0.003, "final_fall_penalty": 100.0, "speed_limit": 3.6, "training_roughness": 1.0,
+    "total_steps": 40_000_000,
+}  # fmt: skip
+# Many levels hold an obstacle that no walker can pass. Falls must be cheap, or it learns to wait in front of them all.
+ON_LEVELS = {
+    "lr": 2.5e-3, "tau": 0.95, "std_floor": 0.5, "effort_weight": 0.3, "final_effort_weight": 1.5, "fall_penalty": 5.0,
+    "final_fall_penalty": 40.0, "stagnation_window": 80, "speed_limit": 4.5,
 }  # fmt: skip
 # The motors can hold such legs only when they are nearly straight, so the usual crouch has to be kept from forming.
 FOR_LONG_LEGS = {
     "curriculum": "legs", "upright_bonus": 0.05, "speed_limit": 7.0, "entropy_coef": 0.0, "std_floor": 0.35,
     "final_std_floor": 0.06, "effort_weight": 1.0, "final_effort_weight": 4.0, "total_steps": 14_000_000,
+    "final_fall_penalty": 100.0, "training_roughness": 1.0,
 }  # fmt: skip
 HARDCORE_WALKERS_MULTIPLE = 2
 ON_BOX2D = {"num_envs": 32, "tester_episodes": 4, "total_steps": 3_000_000}
@@ -71,6 +80,8 @@ def tuned_defaults(chosen: Mapping[str, Any]) -> dict[str, Any]:
     defaults = COMMON | BY_LEARNER.get(chosen["algo"], BY_LEARNER["ppo"]) | BY_MODEL[chosen["model"]]
     if COURSES[chosen["env"]].hardcore:
         defaults |= ON_HARDCORE | {"num_envs": HARDCORE_WALKERS_MULTIPLE * defaults["num_envs"]}
+        if COURSES[chosen["env"]].level_space:
+            defaults |= ON_LEVELS | ({"lr": ON_HARDCORE["lr"]} if chosen["algo"] == "a3c" else {})
     elif has_long_legs(chosen["scale_legs"], chosen["legs"]):
         defaults |= FOR_LONG_LEGS | ({"curriculum": "none"} if chosen["load"] else {})
     if chosen["sim"] == "box2d":

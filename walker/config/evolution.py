@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from pydantic import PrivateAttr
 
+from walker.config.course import with_implied_env
 from walker.config.execution import PLACEMENT, ExecutorSettings
 from walker.config.fields import Choice, Name, Number, Several, Switch, option, whole
 from walker.config.genes import LEG_GENES, Gene, GeneTable, Table, body_genes, body_options, default_genes
@@ -151,7 +152,9 @@ class EvolveConfig(ExecutorSettings, TrainConfig):
     @classmethod
     def build(cls, values: Mapping[str, Any]) -> Self:
         """An option that is given is fixed, even where it would be a gene."""
-        given = cls.read_values(values)
+        given = cls.read_values(with_implied_env(values))
+        if given.get("shared_policy"):  # long legs would otherwise bring the legs curriculum
+            given = {"curriculum": "none"} | given
         chosen = {name: field.default for name, field in cls.model_fields.items()} | cls.tuned_defaults(given) | given
         if chosen["symmetric"] and chosen["body"] != "segments":
             raise InputError("symmetric needs --body segments")

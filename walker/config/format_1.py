@@ -44,3 +44,9 @@ def chosen_in_format_1(saved: Mapping[str, Any]) -> set[str]:
     between_checks = max(250_000, defaults["total_steps"] / 20)
     defaults.setdefault("step_test", max(1, round(between_checks / (saved["num_envs"] * saved["num_steps"]))))
     return {name for name, value in defaults.items() if saved[name] != value}
+
+
+def implied_in_format_1(saved: Mapping[str, Any]) -> dict[str, Any]:
+    """The newer options, at the values that stand for what such a run did."""
+    ramp = {"curriculum_ramp": 0.6} if saved.get("curriculum") in ("terrain", "both") else {}
+    return {"upright_bonus": 0.0, "training_roughness": 1.0} | ramp

@@ -10,8 +10,10 @@ from walker.config.memory import training_bytes
 from walker.config.roots import FILES, Roots
 from walker.config.shape import Shape
 from walker.config.user_code import Spec, UserCode
+from walker.envs.courses import MAX_DIAL
 from walker.errors import InputError
 from walker.physics.body import leg_scales
+from walker.physics.levels import TerrainSpec
 from walker.physics.terrain import Terrain
 from walker.support.machine import memory_bytes
 
@@ -78,6 +80,9 @@ class TrainConfig(Roots, CourseSettings):
     upright_bonus: float = option(
         TUNED, Number(0, 10), LEARNING, "paid for each step on a straight leg; above 0, a crouch earns no progress"
     )
+    training_roughness: float = option(
+        TUNED, Number(0, MAX_DIAL), LEARNING, "the workers' grass is this many times as rough as the course's"
+    )
     normalize_rewards: bool = option(True, Switch(), LEARNING, "divide the learner's rewards by their running size")
     curriculum: Any = option(TUNED, Spec(*CURRICULA), LEARNING, "how the workers' bodies and ground are chosen")
     curriculum_ramp: float | None = option(
@@ -142,7 +147,16 @@ class TrainConfig(Roots, CourseSettings):
     def on_gpu(self) -> bool:
         return self.gpu_ids[0] >= 0
 
+    @property
+    def training_terrain(self) -> TerrainSpec:
+        terrain = self.terrain
+        if isinstance(terrain, Terrain):
+            return terrain._replace(roughness=min(terrain.roughness * self.training_roughness, MAX_DIAL))
+        return terrain
+
     def _check_curriculum(self) -> None:
+        if self.training_roughness != 1 and not isinstance(self.terrain, Terrain):
+            raise InputError("training_roughness does not apply to levels, which have their own roughness")
         if self.curriculum in ("terrain", "both") and not (
             isinstance(self.terrain, Terrain) and self.terrain.has_obstacles
         ):

@@ -9,7 +9,7 @@ from walker.physics.body import Body, leg_scales
 
 class Uniform:
     def __init__(self, config: TrainConfig, rng: np.random.Generator) -> None:
-        self._config, self._rng, self._target = config, rng, Task(config.walker_body, config.terrain)
+        self._config, self._rng, self._target = config, rng, Task(config.walker_body, config.training_terrain)
 
     def sample(self, progress: float) -> Task:
         if self._config.scale_range is None:

@@ -36,8 +36,8 @@ TERMS = {
     ),
     "baseline": (
         "he baseline",
-        "The body and settings that the search started from, trained without evolution. It shows whether the search "
-        "gained anything.",
+        "The stock body, or a loaded model's own, trained with the usual settings and no evolution. It shows whether "
+        "the search gained anything.",
     ),
     "candidate": (
         "bred in generation",

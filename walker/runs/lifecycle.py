@@ -10,10 +10,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from walker.config.fields import Settings
+from walker.config.format_1 import implied_in_format_1
 from walker.config.user_code import OBJECT, UserCode
 from walker.errors import InputError, Interrupted, RunError
 from walker.runs.folder import RunFolder, open_run
-from walker.runs.identity import check_owner
+from walker.runs.formats import read_json
+from walker.runs.identity import RUN_FILE, check_owner
 from walker.support.files import grown_bytes
 from walker.support.interrupts import deferred_interrupts
 
@@ -119,6 +121,8 @@ def saved_settings(settings: type[Settings], run: RunFolder) -> dict[str, Any]:
         raise cannot_resume(run, str(error)) from None
     if not saved.keys() >= {"log_dir", "model_dir"}:
         raise cannot_resume(run, f"{path} is cut short")
+    if run.kind in ("train", "evolve") and read_json(run.logs / RUN_FILE)["format_version"] == 1:
+        return implied_in_format_1(saved) | saved
     return saved
 
 
