@@ -16,6 +16,7 @@ from walker.curricula.protocol import Episode
 from walker.curricula.replay import LevelReplay
 from walker.curricula.terrain import FIRST_LEVEL
 from walker.curricula.tracker import EpisodeTracker, count_obstacles
+from walker.physics.levels import Level
 from walker.physics.rules import FELL, RESTARTED, RUNNING
 from walker.physics.state import EPISODE_RETURN, EPISODE_STEPS, POSITION, STATUS, ZONE
 from walker.physics.terrain import GRASS, PIT, STUMP
@@ -122,13 +123,31 @@ def test_an_episode_is_followed_across_rollouts():
 
 @pytest.mark.parametrize("kind", [LevelReplay, EvolvingLevels])
 def test_a_pool_closes_in_on_the_levels_that_teach_and_moves_with_the_walker(kind):
-    curriculum = kind(config_of(**SPACE), np.random.default_rng(0))
+    rng = np.random.default_rng(0)
+    curriculum = kind(config_of(**SPACE), rng)
     for limit in (2, 8):  # this walker learns only from roughness near its limit
-        for _ in range(4000):
+        for _ in range(8000):
             task = curriculum.sample(0.0)
             near = np.exp(-abs(task.terrain.roughness - limit))
-            curriculum.update(task, episode(covered=near / 3, regret=near))
+            passes = int(rng.random() < near)
+            curriculum.update(task, episode(zone="pit", pit=passes, regret=near))
         assert curriculum.metrics()["mean_roughness"] == pytest.approx(limit, abs=0.5)
+
+
+@pytest.mark.parametrize(
+    ("played", "worth"),
+    [
+        (episode(zone="stairs", stairs=1, pit=5), 1 / 4 * 2 / 4),
+        (episode(zone="pit", pit=3), 3 / 16),
+        (episode(zone="stump", pit=3), 0),
+        (episode(zone="pit", pit=1, ending="finished"), 0),
+        (episode(pit=1), 0),
+    ],
+)
+def test_a_bred_level_is_worth_most_if_one_size_of_obstacle_is_both_passed_and_failed(played, worth):
+    curriculum = EvolvingLevels(config_of(**SPACE), np.random.default_rng(0))
+    curriculum.update(curriculum.sample(0.0)._replace(terrain=Level(1, 5, 5, 1, 3, 4, 2, 5)), played)
+    assert curriculum.levels()[0]["worth"] == pytest.approx(worth)
 
 
 def test_the_workers_train_on_rougher_grass_than_the_course():

@@ -7,20 +7,26 @@ from deap import tools
 
 from walker.curricula.level_pool import CAPACITY, KINDS, LevelPool
 from walker.curricula.protocol import Episode, Task
-from walker.physics.levels import LEVEL_HIGH, LEVEL_LOW
+from walker.physics.levels import LEVEL_HIGH, LEVEL_LOW, PIT_ENDS, STAIR_ENDS, STUMP_ENDS
 from walker.support.rebinding import with_globals
 
 RANGE = np.subtract(LEVEL_HIGH, LEVEL_LOW)
+ENDS_BY_ZONE = {"pit": PIT_ENDS, "stump": STUMP_ENDS, "stairs": STAIR_ENDS}
 # Newcomers keep every mix of obstacles in play. Left alone, the pool would drift to one.
-NEWCOMER_RATE, REPLAY_RATE = 0.3, 0.3
-ABSENCE_RATE = 0.3  # of each kind of obstacle in a newcomer
+NEWCOMER_RATE, REPLAY_RATE = 0.5, 0.15
+ABSENCE_RATE = 0.15  # of each kind of obstacle in a newcomer
 MUTATION, MUTATION_RATE = 0.12, 0.5  # a standard deviation as a share of the range, and the share of genes that get it
 
 
 class EvolvingLevels(LevelPool):
-    def _worth(self, episode: Episode) -> float:
-        """Highest for a failure a third of the way: a level that is finished, or failed at once, teaches little."""
-        return episode.covered * (1 - episode.covered) ** 2
+    def _worth(self, level: np.ndarray, episode: Episode) -> float:
+        """High if the walker both passed and failed one kind of obstacle, at about one size."""
+        passes = episode.passed.get(episode.zone, 0)
+        if not episode.failed or passes < 1:
+            return 0.0
+        rate, first = passes / (passes + 1), ENDS_BY_ZONE[episode.zone]
+        smallest, largest = sorted(level[first : first + 2])
+        return float(rate * (1 - rate) * smallest / largest) if largest else 0.0
 
     def sample(self, progress: float) -> Task:
         draw = self._rng.random()

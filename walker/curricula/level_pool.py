@@ -24,7 +24,7 @@ class LevelPool(Uniform):
         self._levels, self._statistics = np.zeros((0, len(LEVEL_LOW))), np.zeros((0, len(STATISTICS)))
         self._episodes = 0
 
-    def _worth(self, episode: Episode) -> float:
+    def _worth(self, level: np.ndarray, episode: Episode) -> float:
         """How much an episode says that the walker can still learn from its level."""
         return episode.regret
 
@@ -38,7 +38,8 @@ class LevelPool(Uniform):
         return super().sample(progress)._replace(terrain=Level(*level.tolist()))
 
     def update(self, task: Task, episode: Episode) -> None:
-        level, found = astuple(task.terrain), np.array([self._worth(episode), episode.covered])
+        level = np.array(astuple(task.terrain))
+        found = np.array([self._worth(level, episode), episode.covered])
         self._episodes += 1
         if len(rows := np.flatnonzero((self._levels == level).all(axis=1))):
             row = self._statistics[rows[0]]
