@@ -77,6 +77,23 @@ def test_resuming_with_the_same_config_file_changes_nothing(tmp_path, genes):
         reopen_run(EvolveConfig, "evolve", "run", other, RENEWABLE)
 
 
+@pytest.mark.parametrize(
+    ("options", "steps"),
+    [
+        ({}, (4_500_000, 0)),
+        ({"algo": "ppo"}, (8_000_000, 0)),
+        ({"steps_per_candidate": 1000}, (1000, 4000)),
+        ({"inherit": True}, (900_000, 3_600_000)),
+        ({"halving_rounds": 2}, (900_000, 3_600_000)),
+        ({"sim": "box2d"}, (600_000, 2_400_000)),
+        ({"env": "BipedalWalkerHardcore-v3"}, (8_000_000, 32_000_000)),
+    ],
+)
+def test_a_candidate_gets_a_whole_training_where_that_is_quick(options, steps):
+    config = EvolveConfig.build(options)
+    assert (config.steps_per_candidate, config.final_steps) == steps
+
+
 def test_a_search_space_as_people_save_it(tmp_path):
     path = tmp_path / "mon éspace.toml"
     text = 'Steps-Per-Candidate = 1e5\r\n[genes.Entropy-Coef]\r\nLow = 0.001\r\nhigh = 1\r\nscale = "LOG"\r\n'

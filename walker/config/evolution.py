@@ -51,6 +51,18 @@ SHARED_ON_HARDCORE = {
 SHARED_POPULATION, FEWEST_SHARED_GENERATIONS, MOST_SHARED_GENERATIONS = 32, 4, 100
 
 
+def _candidate_and_final_steps(chosen: Mapping[str, Any], usual_steps: int) -> tuple[int, int]:
+    """Where a training takes seconds, each candidate gets a whole one.
+
+    Short trainings select for the settings that learn soonest, which are not those that end best.
+    """
+    is_quick = chosen["sim"] == "fast" and chosen["gpu_ids"][0] < 0 and not COURSES[chosen["env"]].hardcore
+    if is_quick and not any(chosen[name] for name in ("steps_per_candidate", "inherit", "halving_rounds")):
+        return usual_steps, 0
+    steps = chosen["steps_per_candidate"] or round(CANDIDATE_SHARE * usual_steps)
+    return steps, min(FINAL_MULTIPLE * steps, MOST_STEPS)
+
+
 def _shared_policy_defaults(
     given: Mapping[str, Any], chosen: Mapping[str, Any], training: Mapping[str, Any]
 ) -> dict[str, Any]:
@@ -135,14 +147,14 @@ class EvolveConfig(ExecutorSettings, TrainConfig):
         training = TrainConfig.tuned_defaults(given)
         shared = _shared_policy_defaults(given, chosen, training) if chosen["shared_policy"] else {}
         chosen = chosen | shared | dict(given)
-        steps = chosen["steps_per_candidate"] or round(CANDIDATE_SHARE * training["total_steps"])
+        steps, final_steps = _candidate_and_final_steps(chosen, training["total_steps"])
         population = chosen["population"]
         elites = {"cma": 0 if shared else min(population - 2, 1), "nsga2": population // 2, "map_elites": 0}
         near_a_body = chosen["body"] == "segments" and "legs" in given
         kept = {name: value for name, value in training.items() if name not in (*WHOLE_RUN, "step_test")}
         return kept | ExecutorSettings.tuned_defaults(given) | {
             "steps_per_candidate": steps,
-            "final_steps": min(FINAL_MULTIPLE * steps, MOST_STEPS),
+            "final_steps": final_steps,
             "elites": elites.get(chosen["strategy"], max(population // 4, 1)),
             # A policy is brittle across bodies, so weights that are handed on need a body like their own.
             "body_spread": 0.04 if "load" in given else 0.1 if near_a_body else 0.25,

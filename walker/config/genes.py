@@ -16,8 +16,8 @@ SEGMENTS = tuple(f"legs_{number}" for number in range(1, 9))
 LEG_GENES, PHYSICS_GENES = ("scale_legs", *SEGMENTS), Physics._fields
 SCALE_BOUNDS, SEGMENT_BOUNDS = (0.6, 1.6), (0.25, 1.75)
 DEFAULT_FACTORS = {
-    "lr": (1 / 2, 2),
-    "final_effort_weight": (2 / 3, 3),
+    "lr": (2 / 3, 2),
+    "final_effort_weight": (0.8, 4),
     "final_std_floor": (1 / 3, 4 / 3),
     "speed_limit": (0.9, 1.4),
 }

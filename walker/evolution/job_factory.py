@@ -17,6 +17,8 @@ from walker.training.session import Trial
 BREEDING, TERRAINS, TRAINING, FINAL_TERRAINS, FINAL_TRAINING, CONFIRMATION, POOL, ISLANDS = range(8)
 CHECKS = 4
 GENERATION_MULTIPLE, FINAL_MULTIPLE = 2, 8  # of tester_episodes
+# Good walkers differ mostly in rare falls, and beside a long training the episodes that show those cost little.
+LONG_TRAINING, LONG_TRAINING_MULTIPLE = 4_000_000, 4
 WITHOUT_LEGS = {"legs": "none", "both": "terrain"}
 Options = Mapping[str, Any]
 
@@ -50,6 +52,8 @@ class JobFactory:
     ) -> Job:
         body = {name: options[name] for name in BODY_OPTIONS}
         test = self.config.training(**body, gpu_ids=gpu_in_turn(self.config.gpu_ids, turn))
+        if self.config.steps_per_candidate >= LONG_TRAINING:
+            size *= LONG_TRAINING_MULTIPLE
         return Job(training.plain() if training else None, model, trial, test.plain(), size * test.tester_episodes)
 
     def candidate(self, id: int, generation: int, genome: Genome, parent: bytes | None, prune_threshold: float) -> Job:
