@@ -10,6 +10,7 @@ from walker.config.plan import read_plan, spelt_out
 from walker.config.toml import with_config_file
 from walker.config.training import TrainConfig
 from walker.errors import InputError
+from walker.evolution.job_factory import JobFactory
 from walker.runs.folder import create_run
 from walker.runs.lifecycle import reopen_run
 
@@ -92,6 +93,14 @@ def test_resuming_with_the_same_config_file_changes_nothing(tmp_path, genes):
 def test_a_candidate_gets_a_whole_training_where_that_is_quick(options, steps):
     config = EvolveConfig.build(options)
     assert (config.steps_per_candidate, config.final_steps) == steps
+
+
+@pytest.mark.parametrize(("steps", "episodes"), [(100_000, (64, 256)), (4_500_000, (256, 1024))])
+def test_long_trainings_get_long_tests(steps, episodes):
+    factory = JobFactory(EvolveConfig.build({"steps_per_candidate": steps}), None)
+    genome = factory.space.start
+    jobs = factory.candidate(0, 0, genome, None, 0.0), factory.final_test(0, factory.space.options(genome), b"")
+    assert tuple(job.episodes for job in jobs) == episodes
 
 
 def test_a_search_space_as_people_save_it(tmp_path):
