@@ -21,6 +21,7 @@ from walker.physics.rules import FELL, FINISHED
 from walker.runs import archive
 from walker.runs.models import load_model
 from walker.runs.tables import read_rows
+from walker.support.observer import Progress
 
 SEGMENTS = {"shared_policy": True, "body": "segments", "symmetric": True}
 TINY = SEGMENTS | {
@@ -133,6 +134,14 @@ def test_a_run_resumes_exactly_and_its_winner_is_an_ordinary_model(cli, tmp_path
     assert (tmp_path / "models/run/earlier/1/best.pt").read_bytes() == before[tmp_path / "models/run/best.pt"]
     (tmp_path / "models/run/last.pt").unlink()
     assert "last.pt is missing" in cli("evolve", "--resume", "run", "--total_steps", 2000).err
+
+
+def test_a_confirmation_counts_its_trainings(cli, inline, monkeypatch):
+    shown = []
+    monkeypatch.setattr("walker.evolution.budget.Progress", lambda *parts: shown.append(parts) or Progress(*parts))
+    assert cli("evolve", *flags(**TINY | {"confirm_seeds": 2, "confirm_episodes": 1})).status == 0
+    shares = {detail.rpartition(", ")[2]: done for _, done, _, detail in shown if detail.endswith("trainings")}
+    assert shares == {f"{finished} of 4 trainings": finished / 4 for finished in range(5)}
 
 
 def test_islands_without_a_shared_disk_and_playable_cells(cli, tmp_path, inline):

@@ -118,10 +118,16 @@ class StageProgress:
 
     def begin(self, stage: str, seconds: float | None = None) -> None:
         self._stage, self._seconds, self._began = stage, seconds, time.monotonic()
+        self._share, self._counted = 0.0, ""
+
+    def count(self, finished: int, trainings: int) -> None:
+        """Without an estimate of the stage's time, this is its progress."""
+        if trainings > 1:
+            self._share, self._counted = finished / trainings, f", {finished} of {trainings} trainings"
+            self()
 
     def __call__(self) -> None:
         elapsed = time.monotonic() - self._began
-        done, left = (
-            (min(elapsed / self._seconds, 1.0), max(self._seconds - elapsed, 0.0)) if self._seconds else (0, None)
-        )
-        self._observer.progress(Progress("evolving", done, left, self._stage))
+        done = min(elapsed / self._seconds, 1.0) if self._seconds else self._share
+        left = max(self._seconds - elapsed, 0.0) if self._seconds else None
+        self._observer.progress(Progress("evolving", done, left, self._stage + self._counted))

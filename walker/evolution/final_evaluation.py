@@ -1,9 +1,10 @@
 """After the search: train the winner on, train the baseline and the confirmation, and score them all."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from walker.evaluation.judge import summarise
+from walker.evolution.budget import StageProgress
 from walker.evolution.confirmation import Confirmation, baseline_key, unconfirmed_verdict
 from walker.evolution.finalists import trained_on
 from walker.evolution.finding import Finding, Winner
@@ -46,14 +47,17 @@ class FinalEvaluation:
         jobs |= self._confirmation.jobs
         return dict(sorted(jobs.items(), key=lambda item: -(item[1].training or {})["total_steps"]))
 
-    def run(self, log: Log, tick: Callable[[], None], in_this_process: Evaluate) -> dict[str, Any]:
+    def run(self, log: Log, progress: StageProgress, in_this_process: Evaluate) -> dict[str, Any]:
         config, scorer, steps = self._config, self._scorer, self._facts["steps"]
         alone = config.is_local and config.shared_policy and not self._confirmation.jobs
         if not self._final_steps:
             scorer.request(self.winner.model, self._options, config.test_episodes)
         if self.baseline is not None:
             scorer.request(self.baseline, self._stock, config.test_episodes)
-        for key, outcome in self._store.outcomes(self._jobs(alone), in_this_process if alone else None):
+        jobs = self._jobs(alone)
+        progress.count(0, len(jobs))
+        for finished, (key, outcome) in enumerate(self._store.outcomes(jobs, in_this_process if alone else None), 1):
+            progress.count(finished, len(jobs))
             is_baseline = key == baseline_key(self._baseline_steps) and self.baseline is None
             if key == self._final_key or is_baseline:
                 steps += outcome.steps
@@ -69,7 +73,7 @@ class FinalEvaluation:
                     scorer.request(model, self._stock, config.test_episodes)
                 if key in self._confirmation.jobs:
                     scorer.request(model, self._confirmation.options[key], config.confirm_episodes)
-        scorer.wait(tick)
+        scorer.wait(progress)
         return self._result(self.winner) | {"steps": steps}
 
     def _settings(self, options: Mapping[str, Any], steps: int) -> dict[str, Any]:
