@@ -7,7 +7,7 @@ import walker
 from benchmarks.agreement import box2d_episodes, fast_episodes
 from walker.runs.models import load_model, shipped_models
 
-NAMES = ("evolved", "evolved-grass", "hardcore", "legs1.2", "stock")
+NAMES = ("evolved", "evolved-grass", "evolved-hardcore", "hardcore", "legs1.2", "stock")
 
 
 def test_they_are_all_there_and_small():
@@ -20,7 +20,7 @@ def test_they_are_all_there_and_small():
 def test_each_solves_its_course_alike_in_both_simulators(name):
     model = load_model(name)
     (returns, steps), (fast_returns, fast_steps) = box2d_episodes(model, 9), fast_episodes(model, 128)
-    obstacles = name == "hardcore"  # which make episodes differ far more
+    obstacles = "hardcore" in name  # which make episodes differ far more
     assert np.median(returns) > 300
     assert np.median(fast_returns) == pytest.approx(np.median(returns), abs=5 if obstacles else 1)
     assert np.median(fast_steps) == pytest.approx(np.median(steps), abs=100 if obstacles else 20)
