@@ -59,6 +59,14 @@ def test_groups_are_compared_over_trainings_and_falls_are_remarked_on():
     assert "No verdict on failed" in found["verdict"]
 
 
+def test_falls_are_not_blamed_for_a_gap_that_a_poor_training_made():
+    uneven = trainings([356] * 9 + [-60], [356] * 10, [113] * 10)
+    found = compare_groups({"uneven": uneven, "steady": trainings([350] * 10, [351] * 10, [349] * 10)})
+    assert found["groups"][0]["mean_without_falls"] == pytest.approx((19 * 356 + 10 * 113) / 29)
+    assert found["verdict"].startswith("steady scores 88.9 more than uneven")
+    assert "Falls" not in found["verdict"]
+
+
 @pytest.mark.parametrize(("scales", "count"), [(6, 3), (6, 5), (3, 3), (2, 3)])
 def test_identical_scales_are_called_worse_in_at_most_one_sweep_in_twenty(scales, count):
     sweeps = np.random.default_rng(0).normal(320, 5, (600, scales, count)).tolist()

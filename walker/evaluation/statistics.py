@@ -69,12 +69,21 @@ def welch_difference(first: Sequence[float], second: Sequence[float], comparison
 def _describe(name: str, trainings: Sequence[Training]) -> dict[str, Any]:
     scores = [fmean(each["episode_scores"]) for each in trainings]
     episodes = [score for each in trainings for score in each["episode_scores"]]
-    falls = sum(ending == "fell" for each in trainings for ending in each["episode_endings"])
+    endings = [ending for each in trainings for ending in each["episode_endings"]]
+    upright = [score for score, ending in zip(episodes, endings, strict=True) if ending != "fell"]
+    falls = len(episodes) - len(upright)
     row = {"name": name, "trainings": len(scores), "scores": scores, "episodes": len(episodes), "falls": falls}
+    row["mean_without_falls"] = fmean(upright) if upright else None
     if not scores:
         return row | dict.fromkeys(("mean", "low", "high", "median", "episode_median", "fall_rate"))
     medians = {"median": median(scores), "episode_median": median(episodes)}
     return row | mean_interval(scores).plain() | medians | {"fall_rate": falls / len(episodes)}
+
+
+def _falls_decide(ahead: Mapping[str, Any], behind: Mapping[str, Any]) -> bool:
+    """Whether the order would be the other way round without the episodes that ended in a fall."""
+    first, second = ahead["mean_without_falls"], behind["mean_without_falls"]
+    return behind["fall_rate"] > ahead["fall_rate"] and None not in (first, second) and second > first
 
 
 def _sentence(ahead: Mapping[str, Any], behind: Mapping[str, Any], gap: Estimate) -> str:
@@ -86,7 +95,7 @@ def _sentence(ahead: Mapping[str, Any], behind: Mapping[str, Any], gap: Estimate
             f", which is {'beyond' if gap.beyond_noise else 'within'} noise (95% interval {gap.mean - gap.margin:.1f} "
             f"to {gap.mean + gap.margin:.1f}, over {ahead['trainings']} and {behind['trainings']} trainings)."
         )
-    if behind["fall_rate"] > ahead["fall_rate"] and (lead := behind["episode_median"] - ahead["episode_median"]) > 0:
+    if _falls_decide(ahead, behind) and (lead := behind["episode_median"] - ahead["episode_median"]) > 0:
         found += (
             f" Falls decide the order: {behind['name']} fell in {behind['falls']} of {behind['episodes']} episodes, "
             f"against {ahead['falls']} of {ahead['episodes']}, but its median episode is {lead:.1f} better."
