@@ -84,7 +84,8 @@ class FinalEvaluation:
         config, played, body = self._config, self._scorer.episodes, body_of(self._options)
         ours = summarise(played(winner.model, config.test_episodes), body.physics)
         theirs = summarise(played(self.baseline, config.test_episodes))
-        result = self._confirmation.reversions.result({}, NOT_MEASURED) | self._facts | {"physics": {}} | ours
+        result: dict[str, Any] = self._confirmation.reversions.result({}, NOT_MEASURED)
+        result |= self._facts | {"physics": {}} | ours
         result |= {
             "fitness": winner.fitness,
             "shared_policy": config.shared_policy,
