@@ -175,3 +175,15 @@ def test_the_examples_are_valid_and_a_plan_can_be_spelt_out(tmp_path):
     assert "optimizer" in EvolveConfig.build(members[-1].options).genes
     (tmp_path / "plan.toml").write_text(spelt_out(members))
     assert read_plan(tmp_path / "plan.toml") == ({}, members)
+
+
+@pytest.mark.parametrize("mode", [{}, {"shared_policy": True}])
+@pytest.mark.parametrize("body", [{}, {"body": "segments"}, {"body": "segments", "scale_legs": 1.5}])
+@pytest.mark.parametrize("budget", [{}, {"total_steps": 123_456}, {"max_seconds": 50, "final_steps": 7}])
+def test_the_whole_run_keeps_its_budget_where_a_long_legged_candidate_has_another(mode, body, budget):
+    config = EvolveConfig.build(mode | body | budget)
+    assert dict(EvolveConfig.build(config.plain())) == dict(config)
+
+
+def test_a_shared_policy_over_leg_scale_trains_for_three_usual_trainings():
+    assert EvolveConfig.build({"shared_policy": True}).plain()["total_steps"] == 3 * 4_500_000

@@ -242,5 +242,5 @@ class EvolveConfig(ExecutorSettings, TrainConfig):
         """Less the genes and the defaults that follow them, which would be fixed if they were read back."""
         usual, extremes = self.training().plain(), [config.plain() for config in self._extremes()]
         varying = {name for name in usual for other in extremes if other.get(name) != usual[name]}
-        left_out = self.genes.keys() | varying - {"legs", "workers", *self._shared}
+        left_out = self.genes.keys() | varying - {"legs", *WHOLE_RUN, *self._shared}
         return {name: value for name, value in super().plain().items() if name not in left_out}
