@@ -38,11 +38,11 @@ def test_a_short_run_learns_to_walk(algo):
         "hidden_size": 64, "num_envs": 64, "num_steps": 16, "lr": 3e-3, "gamma": 0.98, "tau": 0.9, "epochs": 1,
         "minibatch_size": 512, "std_floor": 0.4, "final_std_floor": 0.3, "entropy_coef": 0.003, "fall_penalty": 10,
         "final_fall_penalty": 10, "effort_weight": 1, "final_effort_weight": 1, "stagnation_window": 100,
-        "total_steps": 400_000, "step_test": 130, "tester_episodes": 4, "test_episodes": 2,
+        "total_steps": 1_500_000, "step_test": 250, "tester_episodes": 4, "test_episodes": 2,
     }  # fmt: skip
-    # Standing still scores 0 at best, and falling about −100.
+    # Standing still scores 0 at best, and falling about −100. With fewer steps, some seeds have not begun to walk.
     score = walker.train(**QUICK | settings, algo=algo).score
-    assert score > 50
+    assert score > 200
 
 
 @pytest.mark.parametrize("algo", ["a3c", "ppo"])
