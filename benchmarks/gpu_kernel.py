@@ -1,13 +1,9 @@
-"""What the GPU's kernel compiles to. It needs CUDA's toolkit, but no GPU. `benchmarks.gpu --only kernel` runs it."""
+"""What the GPU's kernel compiles to. It needs the `cuda` extra, but no GPU. `benchmarks.gpu --only kernel` runs it."""
 
 import re
-import shutil
-import subprocess
-import tempfile
 
-from walker.errors import InputError
 from walker.physics.constants import VELOCITY_PASSES
-from walker.physics.cuda.ptx import check_toolkit, kernel_code
+from walker.physics.cuda.binary import check_toolkit
 from walker.support.extras import check_installed
 
 HOPPER = (9, 0)
@@ -28,17 +24,15 @@ def velocity_loops(lines: list[str]) -> list[list[str]]:
 def print_kernel() -> None:
     check_installed("numba_cuda", "cuda")
     check_toolkit()
-    if shutil.which("ptxas") is None:
-        raise InputError("ptxas is not on the PATH: it comes with CUDA's toolkit")
-    lines = kernel_code(HOPPER).read().decode().splitlines()
+    from walker.physics.cuda.compiler import assemble, compile_ptx
+
+    ptx = compile_ptx(HOPPER)
+    lines = ptx.splitlines()
     solve, replay = velocity_loops(lines)
     print(f"| PTX for sm_90 | {' | '.join(KINDS)} |\n|---|{'---|' * len(KINDS)}")
     for name, part in {"whole kernel": lines, "a velocity pass": solve, "a pass after an impact": replay}.items():
         counts = [sum(bool(re.search(pattern, line)) for line in part) for pattern in KINDS.values()]
         print(f"| {name} | {' | '.join(f'{count:,}' for count in counts)} |")
-    with tempfile.TemporaryDirectory() as folder:
-        command = ["ptxas", "-v", "-arch=sm_90", str(kernel_code(HOPPER).path), "-o", f"{folder}/kernel.cubin"]
-        report = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    print("\nptxas:", ", ".join(re.findall(r"\d+ (?:registers|bytes stack frame|bytes spill \w+)", report)))
+    print("\nAssembled:", ", ".join(re.findall(r"\d+ (?:registers|stack|bytes lmem)", assemble(ptx, HOPPER)[1])))
     if any(".f64" in line for line in solve + replay):
         raise SystemExit("float64 has crept into the velocity passes")

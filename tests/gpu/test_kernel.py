@@ -12,7 +12,7 @@ import pytest
 from tests.conftest import ROOT
 from walker.errors import RunError
 from walker.physics.cpu import compiled_step
-from walker.physics.cuda import launch, ptx
+from walker.physics.cuda import binary, launch
 from walker.physics.lanes import LANES
 from walker.physics.rules import RESTARTED, RUNNING, STAGNATED
 from walker.physics.state import STATUS
@@ -46,24 +46,17 @@ def test_the_kernel_lays_the_same_ground_on_both_courses(simulated):
 
 
 @pytest.mark.slow
-def test_the_kernel_compiles_and_assembles_with_the_arguments_that_a_launch_passes(tmp_path, monkeypatch):
-    from cuda.bindings import nvjitlink
+def test_the_kernel_compiles_and_assembles_with_the_arguments_that_a_launch_passes(monkeypatch):
+    binary.check_toolkit()
+    from walker.physics.cuda import compiler
 
-    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
-    ptx.check_toolkit()
-    code = ptx.kernel_code((8, 0)).read()
-    ((parameters, limits),) = re.findall(rb"\.entry\s+[\w$]+\((.*?)\)(.*?)\{", code, re.DOTALL)
-    assert (
-        len(re.findall(rb"\.param \.[ub]64", parameters)) == parameters.count(b".param") == len(launch.ARGUMENT_TYPES)
-    )
-    assert re.search(rb"\.maxntid %d\b" % LANES, limits)
-    assert b".extern .func" not in code  # a launch links nothing
+    code = compiler.compile_ptx((8, 0))
+    ((name, parameters, limits),) = re.findall(r"\.entry\s+([\w$]+)\((.*?)\)(.*?)\{", code, re.DOTALL)
+    assert len(re.findall(r"\.param \.[ub]64", parameters)) == parameters.count(".param") == len(launch.ARGUMENT_TYPES)
+    assert re.search(rf"\.maxntid {LANES}\b", limits)
 
-    linker = nvjitlink.create(2, ["-arch=sm_80", "-O0"])
-    nvjitlink.add_data(linker, nvjitlink.InputType.PTX, code, len(code), "kernel")
-    nvjitlink.complete(linker)
-    assert nvjitlink.get_linked_cubin_size(linker) > 0
-    nvjitlink.destroy(linker)
+    monkeypatch.setattr(compiler, "compile_ptx", lambda capability: code)
+    assert compiler.compile_kernel("8", "0").startswith(f"{name}\n\x7fELF".encode())  # a driver may refuse PTX
 
 
 class Driver:
@@ -80,7 +73,7 @@ class Driver:
 
         def call(*arguments):
             self.calls.append(SimpleNamespace(name=name, arguments=arguments))
-            failed = self.CUresult.CUDA_ERROR_UNSUPPORTED_PTX_VERSION
+            failed = self.CUresult.CUDA_ERROR_INVALID_IMAGE
             return failed if name == self.failing else self.CUresult.CUDA_SUCCESS, f"from {name}"
 
         return call
@@ -89,7 +82,7 @@ class Driver:
 def test_a_launch_has_a_warp_for_each_block_on_the_given_stream(monkeypatch):
     driver = Driver()
     monkeypatch.setattr(launch, "require", lambda *_: driver)
-    launch.Kernel(b".visible .entry _Z4step(", 0).launch(77, 1000, 2000, 3000, 65)
+    launch.Kernel(b"step\ncode", 0).launch(77, 1000, 2000, 3000, 65)
     push, launched, pop = driver.calls[-3:]
     function, *sizes, stream, (values, _), _ = launched.arguments
     assert (push.name, function, pop.name) == ("cuCtxPushCurrent", "from cuModuleGetFunction", "cuCtxPopCurrent")
@@ -98,5 +91,5 @@ def test_a_launch_has_a_warp_for_each_block_on_the_given_stream(monkeypatch):
 
 def test_an_old_driver_is_named_as_the_cause(monkeypatch):
     monkeypatch.setattr(launch, "require", lambda *_: Driver(failing="cuModuleLoadData"))
-    with pytest.raises(RunError, match="driver is older"):
-        launch.Kernel(b".visible .entry _Z4step(", 0)
+    with pytest.raises(RunError, match="driver may be older"):
+        launch.Kernel(b"step\ncode", 0)

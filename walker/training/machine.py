@@ -10,7 +10,7 @@ from walker.config.training import TrainConfig
 from walker.config.user_code import UserCode
 from walker.errors import InputError, RunError
 from walker.physics.cpu import simulator_code
-from walker.physics.cuda.ptx import kernel_code
+from walker.physics.cuda.binary import kernel_code
 from walker.support.compile_cache import ensure_compiled
 from walker.support.extras import check_installed, load_box2d
 from walker.support.observer import Observer

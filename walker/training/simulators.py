@@ -10,7 +10,7 @@ from walker.agent.rollout import Simulator
 from walker.config.training import TrainConfig
 from walker.errors import InputError
 from walker.physics.batch import WalkerBatch
-from walker.physics.cuda.ptx import check_toolkit
+from walker.physics.cuda.binary import check_toolkit
 from walker.physics.rules import Rules
 from walker.support.extras import check_installed
 from walker.training.gpu.batch import GpuBatch

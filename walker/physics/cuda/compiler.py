@@ -1,10 +1,12 @@
-"""Compiles the stages to PTX. It needs CUDA's compiler library, but no GPU."""
+"""Compiles the stages for a card. It needs CUDA's compiler libraries, but no GPU."""
 
+import re
 from functools import cache
 from types import SimpleNamespace
 from typing import Any
 from unittest import mock
 
+from cuda.bindings import nvjitlink
 from numba import cuda, from_dtype, types
 from numba.cuda.extending import register_jitable
 from numba.cuda.np.numpy_support import carray
@@ -37,5 +39,26 @@ def compile_ptx(capability: tuple[int, int]) -> str:
         return str(cuda.compile_ptx(step_at, ARGUMENTS, cc=capability, launch_bounds=LANES)[0])
 
 
+def assemble(ptx: str, capability: tuple[int, int]) -> tuple[bytes, str]:
+    """The machine code, and the assembler's report. A driver would refuse the PTX of a toolkit newer than itself."""
+    linker = nvjitlink.create(2, ["-arch=sm_{}{}".format(*capability), "-verbose"])
+    try:
+        nvjitlink.add_data(linker, nvjitlink.InputType.PTX, ptx.encode(), len(ptx), "kernel")
+        nvjitlink.complete(linker)
+        code, report = (
+            bytearray(nvjitlink.get_linked_cubin_size(linker)),
+            bytearray(nvjitlink.get_info_log_size(linker)),
+        )
+        nvjitlink.get_linked_cubin(linker, code)
+        nvjitlink.get_info_log(linker, report)
+    finally:
+        nvjitlink.destroy(linker)
+    return bytes(code), report.decode()
+
+
 def compile_kernel(major: str, minor: str) -> bytes:
-    return compile_ptx((int(major), int(minor))).encode()
+    """A line with the kernel's symbol, and then its machine code."""
+    capability = int(major), int(minor)
+    ptx = compile_ptx(capability)
+    (symbol,) = re.findall(r"\.entry\s+([\w$]+)", ptx)
+    return f"{symbol}\n".encode() + assemble(ptx, capability)[0]

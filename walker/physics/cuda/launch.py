@@ -1,7 +1,6 @@
 """Loads the kernel onto a card and launches it, through the driver alone: Numba is needed only to compile."""
 
 import ctypes
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -11,19 +10,19 @@ from walker.physics.lanes import LANES
 from walker.support.extras import require
 
 ARGUMENT_TYPES = (ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_longlong)
-ADVICE = {"CUDA_ERROR_UNSUPPORTED_PTX_VERSION": ": the NVIDIA driver is older than CUDA's compiler, so update it"}
+ADVICE = {"CUDA_ERROR_INVALID_IMAGE": ": the NVIDIA driver may be older than CUDA 13, so update it"}
 
 
 class Kernel:
     """It lives in the card's primary context, as torch's memory and streams do."""
 
-    def __init__(self, ptx: bytes, ordinal: int) -> None:
+    def __init__(self, compiled: bytes, ordinal: int) -> None:
         self._driver = require("cuda.bindings.driver", "cuda")
         self._call("cuInit", 0)
         self._context = self._call("cuDevicePrimaryCtxRetain", self._call("cuDeviceGet", ordinal))
-        (name,) = re.findall(rb"\.entry\s+([\w$]+)", ptx)
+        symbol, code = compiled.split(b"\n", 1)
         with self._in_context():
-            self._function = self._call("cuModuleGetFunction", self._call("cuModuleLoadData", ptx + b"\0"), name)
+            self._function = self._call("cuModuleGetFunction", self._call("cuModuleLoadData", code), symbol)
 
     def _call(self, name: str, *arguments: Any) -> Any:
         status, *results = getattr(self._driver, name)(*arguments)

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from walker.physics.batch import fresh_blocks, over_lanes, terrain_rows
+from walker.physics.cuda.binary import kernel_code
 from walker.physics.cuda.launch import Kernel
-from walker.physics.cuda.ptx import kernel_code
 from walker.physics.rules import Rules
 from walker.physics.snapshot import restore_snapshot, take_snapshot
 from walker.physics.state import ACTION_SIZE, BLOCK, REPORT_WIDTH

@@ -1,4 +1,4 @@
-"""Keeps the compiled kernel on disk, as PTX, which the driver assembles for the card."""
+"""Keeps the compiled kernel on disk, as machine code for one kind of card."""
 
 from importlib.metadata import version
 from pathlib import Path
@@ -13,14 +13,14 @@ Capability = tuple[int, int]
 def kernel_code(capability: Capability) -> Compiled:
     major, minor = map(str, capability)
     sources, versions = Path(__file__).parents[1].rglob("*.py"), (version("numba"), version("numba-cuda"))
-    path = cache_path(f"simulator-sm{major}{minor}-{{}}.ptx", sources, versions)
+    path = cache_path(f"simulator-sm{major}{minor}-{{}}.bin", sources, versions)
     return Compiled(path, "walker.physics.cuda.compiler:compile_kernel", (major, minor))
 
 
 def check_toolkit() -> None:
     """numba-cuda can be installed without the libraries that it compiles with."""
     finder = require("cuda.pathfinder", "cuda")
-    for library in ("nvvm", "nvrtc"):
+    for library in ("nvvm", "nvrtc", "nvJitLink"):
         try:
             finder.load_nvidia_dynamic_lib(library)
         except finder.DynamicLibNotFoundError:
