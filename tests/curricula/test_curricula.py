@@ -14,7 +14,7 @@ from walker.curricula.both import GrowingBoth
 from walker.curricula.evolve import EvolvingLevels
 from walker.curricula.protocol import Episode
 from walker.curricula.replay import LevelReplay
-from walker.curricula.terrain import FIRST_LEVEL
+from walker.curricula.terrain import FIRST_LEVEL, GrowingTerrain
 from walker.curricula.tracker import EpisodeTracker, count_obstacles
 from walker.physics.levels import Level
 from walker.physics.rules import FELL, RESTARTED, RUNNING
@@ -84,6 +84,36 @@ def test_the_levels_follow_the_walker_and_not_the_clock():
     for _ in range(64):  # a fall for each walker, twice over
         curriculum.update(first, episode(zone="stump"))
     assert curriculum.metrics()["stump_level"] == pytest.approx(1 - 2 * 0.25 * 0.6)
+
+
+def rates_after_falls_at_pits(progress=0.0, **options):
+    curriculum = GrowingTerrain(config_of(curriculum="terrain", **options), np.random.default_rng(0))
+    for _ in range(4000):  # it fails every pit, a quarter of the stumps, and no stairs
+        curriculum.update(None, episode(zone="pit", stump=3, stairs=2))
+        curriculum.update(None, episode(zone="stump"))
+    terrain = curriculum.sample(progress).terrain
+    return terrain.stump_rate, terrain.stair_rate, terrain.pit_rate
+
+
+@pytest.mark.parametrize(
+    ("options", "rates"),
+    [
+        (TARGET, (0.3 + 2.1 * 0.2, 0.3, 0.3 + 2.1 * 0.8)),
+        (TARGET | {"pit_rate": 0}, (0.3 + 1.4, 0.3, 0)),
+        (TARGET | {"pit_width": 0}, (0.3 + 1.4, 0.3, 1)),
+        (TARGET | {"stump_rate": 2, "pit_rate": 0.5}, (0.6 + 2.45 / 2, 0.3, 0.15 + 2.45 / 2)),
+        (TARGET | {"curriculum_ramp": 0.5, "progress": 0.5}, (1, 1, 1)),
+        ({"stair_height": 1}, (0, 1, 0)),
+    ],
+)
+def test_the_kinds_that_are_failed_come_more_often_and_the_total_stays(options, rates):
+    assert rates_after_falls_at_pits(**options) == pytest.approx(rates, abs=0.002)
+
+
+def test_a_snapshot_of_levels_alone_is_restored():
+    curriculum = GrowingTerrain(config_of(**TARGET, curriculum="terrain"), np.random.default_rng(0))
+    curriculum.restore({"stump": 0.5, "stairs": 1.0, "pit": 0.4})
+    assert curriculum.sample(0.0).terrain == pytest.approx((1, 0.5, 0.4, 1, 1, 1, 1, 1))
 
 
 def test_legs_grow_as_walkers_get_far_and_a_ramp_forces_everything():

@@ -1,31 +1,66 @@
-"""`--curriculum terrain`: each kind of obstacle grows or shrinks, to keep the walker passing most of them."""
+"""`--curriculum terrain`: obstacles grow as the walker passes them, and the kinds that it fails come more often."""
+
+from typing import Any
 
 import numpy as np
 
 from walker.config.training import TrainConfig
 from walker.curricula.growing import Growing
 from walker.curricula.protocol import Episode, Task
+from walker.physics.terrain import Terrain
 
 SIZE_DIALS = {"stump": "stump_height", "stairs": "stair_height", "pit": "pit_width"}
+RATE_DIALS = ("stump_rate", "stair_rate", "pit_rate")
 FIRST_LEVEL = 0.3
 PASS_RATE = 0.6  # at which a level holds still
 STRIDE = 0.25  # for one attempt by every walker
+SHARE_BY_FAILURE = 0.7  # of the obstacles; the rest keep the course's mix, so that no kind is forgotten
+DECAY = 0.998  # of the counts, with each episode
+FIRST_FAILURES, FIRST_ATTEMPTS = 1.0, 2.0
+LEAST_COUNT = 1e-6  # a kind that is never met, or never failed, must not decay to zero
 
 
 class GrowingTerrain(Growing):
     def __init__(self, config: TrainConfig, rng: np.random.Generator) -> None:
         super().__init__(config, rng)
         self._levels |= dict.fromkeys(SIZE_DIALS, FIRST_LEVEL)
+        self._failures = dict.fromkeys(SIZE_DIALS, FIRST_FAILURES)
+        self._attempts = dict.fromkeys(SIZE_DIALS, FIRST_ATTEMPTS)
 
     def sample(self, progress: float) -> Task:
         task, ramp = super().sample(progress), self._config.curriculum_ramp
-        least = max(FIRST_LEVEL, progress / ramp if ramp else 0.0)
+        forced = min(progress / ramp, 1.0) if ramp else 0.0
+        least = max(FIRST_LEVEL, forced)
         sizes = {dial: getattr(task.terrain, dial) * self._move(kind, least=least) for kind, dial in SIZE_DIALS.items()}
-        return task._replace(terrain=task.terrain._replace(**sizes))
+        rates = self._rates(task.terrain, SHARE_BY_FAILURE * (1 - forced))
+        return task._replace(terrain=task.terrain._replace(**sizes, **rates))
+
+    def _rates(self, target: Terrain, share: float) -> dict[str, float]:
+        """As many obstacles as the target has, with `share` of them divided by how often each kind is failed."""
+        sizes = (target.stump_height, target.stair_height * target.stair_count, target.pit_width)
+        rates = {dial: getattr(target, dial) for dial, size in zip(RATE_DIALS, sizes, strict=True) if size}
+        failing = {
+            dial: self._failures[kind] / self._attempts[kind] for dial, kind in zip(RATE_DIALS, SIZE_DIALS, strict=True)
+        }
+        if not any(rates.values()):
+            return {}
+        mean = sum(rate * failing[dial] for dial, rate in rates.items()) / sum(rates.values())
+        return {dial: rate * (1 - share + share * failing[dial] / mean) for dial, rate in rates.items()}
 
     def update(self, task: Task, episode: Episode) -> None:
         super().update(task, episode)
         for kind in SIZE_DIALS:
-            failed = episode.failed and episode.zone == kind
-            surplus = (1 - PASS_RATE) * episode.passed[kind] - PASS_RATE * failed
+            failed, passed = episode.failed and episode.zone == kind, episode.passed[kind]
+            surplus = (1 - PASS_RATE) * passed - PASS_RATE * failed
             self._move(kind, surplus * STRIDE / self._config.num_envs, FIRST_LEVEL)
+            self._failures[kind] = max(DECAY * self._failures[kind] + failed, LEAST_COUNT)
+            self._attempts[kind] = max(DECAY * self._attempts[kind] + failed + max(passed, 0), LEAST_COUNT)
+
+    def snapshot(self) -> dict[str, Any]:
+        return super().snapshot() | {"failures": dict(self._failures), "attempts": dict(self._attempts)}
+
+    def restore(self, snapshot: dict[str, Any]) -> None:
+        """Older checkpoints have only the levels."""
+        super().restore(snapshot)
+        self._failures |= snapshot.get("failures", {})
+        self._attempts |= snapshot.get("attempts", {})
