@@ -159,16 +159,32 @@ def test_a_pool_closes_in_on_the_levels_that_teach_and_moves_with_the_walker(kin
         for _ in range(8000):
             task = curriculum.sample(0.0)
             near = np.exp(-abs(task.terrain.roughness - limit))
-            passes = int(rng.random() < near)
-            curriculum.update(task, episode(zone="pit", pit=passes, regret=near))
+            zone, passes = str(rng.choice(LEVELS[1:])), int(rng.random() < near)
+            curriculum.update(task, episode(zone=zone, regret=near, **{zone: passes}))
         assert curriculum.metrics()["mean_roughness"] == pytest.approx(limit, abs=0.5)
+
+
+def test_the_kind_that_is_worth_most_does_not_crowd_the_others_out_of_bred_levels():
+    rng = np.random.default_rng(0)
+    curriculum = EvolvingLevels(config_of(**SPACE), rng)
+    for _ in range(6000):  # pits near 7 teach much, and stumps near 2 a little
+        task = curriculum.sample(0.0)
+        if rng.random() < 0.5:
+            played = episode(zone="pit", pit=8 * (abs(task.terrain.pit_to - 7) < 1))
+        else:
+            played = episode(zone="stump", stump=int(abs(task.terrain.stump_to - 2) < 0.5))
+        curriculum.update(task, played)
+    levels = [curriculum.sample(0.0).terrain for _ in range(500)]
+    # Uniform draws would have both in 4% of levels.
+    assert np.mean([abs(each.pit_to - 7) < 1 and abs(each.stump_to - 2) < 0.5 for each in levels]) > 0.2
 
 
 @pytest.mark.parametrize(
     ("played", "worth"),
     [
         (episode(zone="stairs", stairs=1, pit=5), 1 / 4 * 2 / 4),
-        (episode(zone="pit", pit=3), 3 / 16),
+        (episode(zone="pit", pit=3), 3 / 4),
+        (episode(zone="pit", pit=9), 1),
         (episode(zone="stump", pit=3), 0),
         (episode(zone="pit", pit=1, ending="finished"), 0),
         (episode(pit=1), 0),

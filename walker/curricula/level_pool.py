@@ -17,7 +17,7 @@ KINDS = {"pit": PIT_ENDS, "stump": STUMP_ENDS, "stair": STAIR_ENDS}
 
 
 class LevelPool(Uniform):
-    """A level that has been played enters the pool if there is room, or if it is worth more than the least there."""
+    """A level that has been played enters the pool if there is room, or if it is worth more than a rival there."""
 
     def __init__(self, config: TrainConfig, rng: np.random.Generator) -> None:
         super().__init__(config, rng)
@@ -27,6 +27,10 @@ class LevelPool(Uniform):
     def _worth(self, level: np.ndarray, episode: Episode) -> float:
         """How much an episode says that the walker can still learn from its level."""
         return episode.regret
+
+    def _rivals(self, episode: Episode) -> slice:
+        """The rows of the pool that an episode's level may replace."""
+        return slice(None)
 
     def _column(self, name: str) -> np.ndarray:
         return self._statistics[:, STATISTICS.index(name)]
@@ -48,8 +52,10 @@ class LevelPool(Uniform):
         elif len(self._levels) < CAPACITY:
             self._levels = np.vstack([self._levels, level])
             self._statistics = np.vstack([self._statistics, (*found, 1, self._episodes)])
-        elif found[0] > self._column("worth")[least := self._column("worth").argmin()]:
-            self._levels[least], self._statistics[least] = level, (*found, 1, self._episodes)
+        else:
+            rivals, worth = np.arange(CAPACITY)[self._rivals(episode)], self._column("worth")
+            if found[0] > worth[least := rivals[worth[rivals].argmin()]]:
+                self._levels[least], self._statistics[least] = level, (*found, 1, self._episodes)
 
     def metrics(self) -> dict[str, float]:
         """The pool's mean roughness, and the mean of each obstacle's upper end."""
