@@ -4,6 +4,7 @@ Like a real graph, this one replays the recorded operations on the same memory w
 and runs none of the Python that made them. It refuses any operation that would wait for the host.
 """
 
+import threading
 from contextlib import nullcontext
 from types import SimpleNamespace
 
@@ -91,6 +92,7 @@ def install(monkeypatch):
     )
     monkeypatch.setattr(Graph, "replays", 0)
     monkeypatch.setattr(cuda_graph, "cuda", cuda)
+    monkeypatch.setattr(cuda_graph, "_thread", threading.local())  # or a later test on a card gets these streams
     monkeypatch.setattr(batch, "step_on", lambda device: step)
     monkeypatch.setattr(simulators, "GpuBatch", Batch)
     monkeypatch.setattr(machine, "check_devices", lambda config: None)

@@ -3,7 +3,7 @@ import gc
 import pytest
 import torch
 
-from tests.gpu.pretend import Graph
+from tests.gpu.pretend import Graph, install
 from walker.execution.cuda_graph import CudaGraph
 
 
@@ -19,6 +19,15 @@ def test_a_capture_neither_takes_nor_leaves_a_cublas_workspace(pretended, monkey
     for graph in (learner, learner, tester, tester):
         graph(multiply)
     assert used == ["outside any graph", learner._graph, "outside any graph", tester._graph]
+
+
+def test_the_stand_in_leaves_no_stream_to_a_later_test():
+    streams = []
+    for _ in range(2):
+        with pytest.MonkeyPatch.context() as patch:
+            install(patch)
+            streams.append(CudaGraph(torch.device("cuda:0"))._stream)
+    assert streams[0] is not streams[1]
 
 
 def test_a_graph_with_a_backward_pass_outlives_another_of_its_stream(gpu):
