@@ -7,10 +7,10 @@ import numpy as np
 from walker.config.training import TrainConfig
 from walker.curricula.growing import Growing
 from walker.curricula.protocol import Episode, Task
+from walker.evaluation.breakdown import RATE_DIALS
 from walker.physics.terrain import Terrain
 
 SIZE_DIALS = {"stump": "stump_height", "stairs": "stair_height", "pit": "pit_width"}
-RATE_DIALS = ("stump_rate", "stair_rate", "pit_rate")
 FIRST_LEVEL = 0.3
 PASS_RATE = 0.6  # at which a level holds still
 STRIDE = 0.25  # for one attempt by every walker
@@ -38,10 +38,8 @@ class GrowingTerrain(Growing):
     def _rates(self, target: Terrain, share: float) -> dict[str, float]:
         """As many obstacles as the target has, with `share` of them divided by how often each kind is failed."""
         sizes = (target.stump_height, target.stair_height * target.stair_count, target.pit_width)
-        rates = {dial: getattr(target, dial) for dial, size in zip(RATE_DIALS, sizes, strict=True) if size}
-        failing = {
-            dial: self._failures[kind] / self._attempts[kind] for dial, kind in zip(RATE_DIALS, SIZE_DIALS, strict=True)
-        }
+        rates = {dial: getattr(target, dial) for dial, size in zip(RATE_DIALS.values(), sizes, strict=True) if size}
+        failing = {dial: self._failures[kind] / self._attempts[kind] for kind, dial in RATE_DIALS.items()}
         if not any(rates.values()):
             return {}
         mean = sum(rate * failing[dial] for dial, rate in rates.items()) / sum(rates.values())
