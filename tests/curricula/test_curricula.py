@@ -22,7 +22,7 @@ from walker.physics.state import EPISODE_RETURN, EPISODE_STEPS, POSITION, STATUS
 from walker.physics.terrain import GRASS, PIT, STUMP
 from walker.runs.models import load_model
 from walker.runs.tables import read_rows
-from walker.training.simulators import CHECKS, draw_seeds
+from walker.support.seeds import Purpose, draw_seeds
 from walker.training.tester import play_episodes
 
 LEVELS, SPACE = ("legs", "stump", "stairs", "pit"), {"env": "BipedalWalkerLevel-v0"}
@@ -47,7 +47,7 @@ def test_a_curriculum_is_logged_and_survives_a_resume(cli, curriculum):
     with stopped_after(4):
         assert cli(*flags(**options, name="run")).status == 130
     early = network_of(load_model("models/run/last.pt"))
-    on_target = play_episodes(early, config_of(**TARGET), draw_seeds(1, config_of().seed, CHECKS))
+    on_target = play_episodes(early, config_of(**TARGET), draw_seeds(1, config_of().seed, Purpose.TESTER_CHECKS))
     assert float(rows[3]["fitness"]) == pytest.approx(on_target[0, EPISODE_RETURN])
     assert cli("--resume", "run").status == 0
     assert remains("run") == remains("unbroken")

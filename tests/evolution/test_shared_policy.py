@@ -22,6 +22,7 @@ from walker.runs import archive
 from walker.runs.models import load_model
 from walker.runs.tables import read_rows
 from walker.support.observer import Progress
+from walker.training.callbacks import Status
 
 SEGMENTS = {"shared_policy": True, "body": "segments", "symmetric": True}
 TINY = SEGMENTS | {
@@ -53,14 +54,14 @@ def test_it_finds_the_best_body_at_a_bound_and_the_pool_closes_on_it(tmp_path, s
     population = population_in(tmp_path, strategy=strategy, generations=20, warmup_share=0.2, search_share=0.6)
     spreads = {}
     for steps in range(0, 1001, 10):
-        population.advance(steps, play)
-        spreads[steps] = np.log(population.bodies()[:, 1]).std()
+        population.after_iteration(Status(steps, 0), play)
+        spreads[steps] = np.log(population.training_bodies()[:, 1]).std()
     assert [int(row["steps"]) for row in read_rows(tmp_path / "generations.csv")] == list(range(220, 601, 20))
-    assert population.centre().legs == pytest.approx([0.25, 1.3, 0.5, 0.7] * 2, rel=0.1)
+    assert population.tested_body().legs == pytest.approx([0.25, 1.3, 0.5, 0.7] * 2, rel=0.1)
     assert spreads[0] == pytest.approx(0.25, rel=0.2)
     assert spreads[600] > 0.07
     assert spreads[650] == pytest.approx(spreads[600] / 2)
-    assert (population.bodies() == np.asarray(population.centre())).all()
+    assert (population.training_bodies() == np.asarray(population.tested_body())).all()
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
@@ -72,16 +73,16 @@ def test_a_population_that_is_interrupted_and_restored_goes_on_alike(tmp_path, s
         raise KeyboardInterrupt
 
     for steps in (400, 700, 750):
-        whole.advance(steps, play)
+        whole.after_iteration(Status(steps, 0), play)
         if steps < 750:
             with pytest.raises(KeyboardInterrupt):
-                cut.advance(steps, interrupted)
-        cut.advance(steps, play)
+                cut.after_iteration(Status(steps, 0), interrupted)
+        cut.after_iteration(Status(steps, 0), play)
         saved = archive.with_arrays(archive.unpack(archive.pack("state", cut.snapshot()), "state", ""))
         cut = population_in(tmp_path / "cut", **options)
         cut.restore(saved)
-        assert (cut.bodies() == whole.bodies()).all()
-    assert (cut.centre(), rows_of(tmp_path / "cut")) == (whole.centre(), rows_of(tmp_path / "whole"))
+        assert (cut.training_bodies() == whole.training_bodies()).all()
+    assert (cut.tested_body(), rows_of(tmp_path / "cut")) == (whole.tested_body(), rows_of(tmp_path / "whole"))
 
 
 def test_a_fall_gets_its_penalty_back_and_physics_reach_the_bodies_and_the_context(tmp_path):
@@ -92,10 +93,10 @@ def test_a_fall_gets_its_penalty_back_and_physics_reach_the_bodies_and_the_conte
         return reports
 
     population = population_in(tmp_path, population=3, genes={"friction": {"low": 0.5, "high": 2}})
-    bodies = population.bodies()
+    bodies = population.training_bodies()
     assert bodies[:, 12].std() > 0.1
     assert population.contexts(bodies) == pytest.approx(2 * np.log(bodies[:, [*range(8), 12]]))
-    population.advance(300, falling)
+    population.after_iteration(Status(300, 0), falling)
     assert [(row["fitness"], row["mean_return"], row["falls"]) for row in rows_of(tmp_path)] == [("70", "-30", "1")] * 3
 
 

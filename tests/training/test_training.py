@@ -14,9 +14,9 @@ from walker.config.training import TrainConfig
 from walker.physics.state import EPISODE_RETURN
 from walker.runs.models import load_model
 from walker.runs.tables import read_rows
+from walker.support.seeds import Purpose, draw_seeds
 from walker.training import tester
 from walker.training.counters import COUNTERS, Window
-from walker.training.simulators import CHECKS, draw_seeds
 
 pytestmark = pytest.mark.usefixtures("cli")  # which works in an empty folder
 
@@ -87,7 +87,7 @@ def test_load_starts_from_the_models_weights_shape_and_body(cli):
 
 @pytest.mark.parametrize(("on_fresh_terrain", "steps"), [(320, 1024), (290, 2048)])
 def test_stop_when_solved_believes_only_fresh_episodes(cli, monkeypatch, on_fresh_terrain, steps):
-    play, usual = tester.play_episodes, draw_seeds(1, 7, CHECKS)
+    play, usual = tester.play_episodes, draw_seeds(1, 7, Purpose.TESTER_CHECKS)
 
     def flattered(network, config, seeds):
         reports = play(network, config, seeds)

@@ -3,15 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from walker.config.evolution import EvolveConfig
 from walker.config.training import TrainConfig
-from walker.evolution.jobs import Job
+from walker.evolution.jobs import Job, Trial
 from walker.evolution.space import BODY_OPTIONS, Genome, Space
 from walker.runs.models import Model, pack_model
+from walker.support.seeds import derived_seed
 from walker.training.placement import gpu_in_turn
-from walker.training.session import Trial
 
 # Purposes, which keep seeds apart.
 BREEDING, TERRAINS, TRAINING, FINAL_TERRAINS, FINAL_TRAINING, CONFIRMATION, POOL, ISLANDS = range(8)
@@ -21,10 +19,6 @@ GENERATION_MULTIPLE, FINAL_MULTIPLE = 2, 8  # of tester_episodes
 LONG_TRAINING, LONG_TRAINING_MULTIPLE = 4_000_000, 4
 WITHOUT_LEGS = {"legs": "none", "both": "terrain"}
 Options = Mapping[str, Any]
-
-
-def derived_seed(seed: int, *purpose: int) -> int:
-    return int(np.random.SeedSequence([seed, *purpose]).generate_state(1)[0])
 
 
 class JobFactory:

@@ -14,14 +14,35 @@ from walker.execution.executors import JobExecutor
 from walker.execution.supervisor import JobContext, JobResult
 from walker.runs.folder import RunFolder
 from walker.runs.models import unpack_model
-from walker.runs.tables import read_rows
 from walker.support.observer import Observer, Progress
-from walker.training.session import Trial
-from walker.training.simulators import device_of, draw_seeds
+from walker.support.seeds import draw_seeds
+from walker.training.callbacks import Callbacks
+from walker.training.simulators import device_of
 from walker.training.tester import play_episodes
 from walker.training.train import train_in
 
 FITNESS = 100  # a purpose of seeds, apart from all of training's
+
+
+class Trial(Callbacks):
+    """Stops a training whose best fitness is under `prune_threshold` at a check after `prune_steps`."""
+
+    resumable = False  # a checkpoint of thousands of walkers would hold up a whole GPU
+    test_seed: int
+
+    def __init__(self, test_seed: int, prune_threshold: float = float("-inf"), prune_steps: int = 0) -> None:
+        self.test_seed = test_seed
+        self.prune_threshold = prune_threshold
+        self.prune_steps = prune_steps
+        self.checks: list[tuple[int, float]] = []
+
+    def after_check(self, steps: int, fitness: float) -> None:
+        self.checks.append((steps, fitness))
+
+    def should_stop(self) -> bool:
+        if not self.checks or self.checks[-1][0] < self.prune_steps:
+            return False
+        return max(fitness for _, fitness in self.checks) < self.prune_threshold
 
 
 class Job(NamedTuple):
@@ -49,12 +70,10 @@ def _train(context: JobContext, job: Job, training: TrainConfig) -> Outcome:
     run = RunFolder(context.folder, context.folder, "train")
     try:
         start = unpack_model(job.model, training.network) if job.model else None
-        # A job is never resumed, and a checkpoint of thousands of walkers would hold up a whole GPU.
-        result = train_in(run, training, start, context, job.trial._replace(resumable=False))
+        result = train_in(run, training, start, context, job.trial)
     except RunError as error:  # its log shows what led up to this
         return Outcome(troubles=(str(error),), log=_merged_logs(run))
-    rows = read_rows(run.logs / "metrics.csv")
-    checks = [float(row["fitness"]) for row in rows if row["fitness"] and int(row["steps"]) <= job.trial.prune_steps]
+    checks = [fitness for steps, fitness in job.trial.checks if steps <= job.trial.prune_steps]
     return Outcome(
         steps=result["steps"],
         halfway=max(checks, default=None),

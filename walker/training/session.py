@@ -2,7 +2,6 @@
 
 import time
 from contextlib import ExitStack, closing
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -18,10 +17,10 @@ from walker.runs.models import Model, pack_model
 from walker.support.files import cut_back, grown_size, write_atomically
 from walker.support.interrupts import stop_if_interrupted
 from walker.support.observer import Observer
+from walker.training.callbacks import Callbacks, Status
 from walker.training.dashboards import open_dashboard
 from walker.training.metrics import MetricsWriter
 from walker.training.migration import current_progress
-from walker.training.population import Population
 from walker.training.rank_log import RankLog
 from walker.training.shared import SharedState
 from walker.training.tester import Tester, Verdict
@@ -30,20 +29,6 @@ from walker.training.worker_group import WorkerGroup
 
 SECONDS_BETWEEN_SAVES, SECONDS_BETWEEN_LOOKS = 10.0, 0.05
 GROWING_FILES = ("*.log", "rank_*.csv", "metrics.csv", "levels.csv")
-
-
-class Trial(NamedTuple):
-    """The terms on which a training competes with others.
-
-    They share the terrains of `test_seed`. One whose best fitness is under `prune_threshold` at a check after
-    `prune_steps` is stopped. One that is not `resumable` writes no last.pt. A `population` supplies its bodies.
-    """
-
-    test_seed: int
-    prune_threshold: float = float("-inf")
-    prune_steps: int = 0
-    resumable: bool = True
-    population: Population | None = None
 
 
 def _first_network(config: TrainConfig, start: Model | None, context_size: int) -> ActorCritic:
@@ -61,11 +46,12 @@ class Session:
     """`start` gives the first weights, if any. If it holds progress, the session goes on from there."""
 
     def __init__(
-        self, config: TrainConfig, run: RunFolder, start: Model | None, trial: Trial, stack: ExitStack
+        self, config: TrainConfig, run: RunFolder, start: Model | None, callbacks: Callbacks, stack: ExitStack
     ) -> None:
-        self._config, self._run, self._trial, self._population = config, run, trial, trial.population
+        self._config, self._run, self._callbacks = config, run, callbacks
+        self._population = callbacks if callbacks.tested_body() else None
         saved = current_progress(start.progress) if start and start.progress else None
-        network = _first_network(config, start, trial.population.context_size if trial.population else 0)
+        network = _first_network(config, start, callbacks.context_size)
         for name in self._growing_files():  # what was written after the checkpoint is about to be done again
             cut_back(run.logs / name, saved["sizes"].get(name, 0) if saved else 0)
         # A rank that no longer runs keeps its counts: added to another's, they would move that one's iteration.
@@ -75,7 +61,9 @@ class Session:
         self._log = stack.enter_context(RankLog(run.logs, 0))
         self._worker = Worker(config, self._shared, 0, self._log)
         tester_log = stack.enter_context(Log(run.logs / "tester.log"))
-        self._tester = Tester(config, self._worker.network, tester_log, trial.test_seed, trial.population)
+        self._tester = Tester(
+            config, self._worker.network, tester_log, callbacks.test_seed or config.seed, self._population
+        )
         self.reporter = MetricsWriter(config, run, self._shared)
         self._dashboard = stack.enter_context(closing(open_dashboard(config, run, self._shared.steps)))
         saved_worker = with_arrays(saved["worker"]) if saved else None
@@ -92,14 +80,17 @@ class Session:
                 self._population.restore(with_arrays(saved["population"]))
         self._pool = np.empty(0)
         self._share_bodies()
-        self.stopped_early = False
+
+    @property
+    def stopped_early(self) -> bool:
+        return self._callbacks.should_stop()
 
     def _growing_files(self) -> list[str]:
         patterns = *GROWING_FILES, *(self._population.growing_files if self._population else ())
         return sorted({path.name for pattern in patterns for path in self._run.logs.glob(pattern)})
 
     def _share_bodies(self) -> None:
-        if self._population and not np.array_equal(bodies := self._population.bodies(), self._pool):
+        if self._population and not np.array_equal(bodies := self._population.training_bodies(), self._pool):
             self._pool, rows = bodies.copy(), np.hstack([bodies, self._population.contexts(bodies)])
             if not np.array_equal(pool := np.resize(rows, self._shared.pool.shape), self._shared.pool):
                 self._shared.pool[:] = pool
@@ -155,7 +146,7 @@ class Session:
         """Whatever is due after an iteration. An interrupt in the tester leaves all of it still due."""
         worker, improved = self._worker, False
         if self._population:
-            self._population.advance(self.steps, self._tester.play)
+            self._population.after_iteration(Status(self.steps, 0), self._tester.play)
             self._share_bodies()
         checks = worker.iteration % self._config.step_test == 0
         if not checks and self._is_over():
@@ -171,8 +162,7 @@ class Session:
     def _check(self) -> bool:
         improved = self._tester.check(self._worker.iteration, self.steps)
         assert self._tester.best is not None
-        trial = self._trial
-        self.stopped_early = self.steps >= trial.prune_steps and self._tester.best.fitness < trial.prune_threshold
+        self._callbacks.after_check(self.steps, self._tester.fitness)
         if self._tester.sees_collapse:
             self._go_back_to(self._tester.best)
         return improved
@@ -199,6 +189,7 @@ class Session:
         iteration = self._worker.iteration
         if iteration % self._config.step_test or not self._tester.history:
             self._tester.check(iteration, self.steps)
+            self._callbacks.after_check(self.steps, self._tester.fitness)
             has_its_row = self._reviewed == iteration > 0 and self._worker.report_is_due
             if not has_its_row:
                 self._report(checked=True)
@@ -210,7 +201,7 @@ class Session:
         """A shared policy is saved for the population's centre, as an ordinary model."""
         settings = self._config.plain()
         if self._population:
-            body = self._population.centre()
+            body = self._population.tested_body()
             weights = fold_context(weights, self._shared.shape, self._population.contexts(np.array([body])))
             settings |= {"scale_legs": 1.0, "legs": list(body.legs), **body.physics._asdict()}
         return Model(weights, settings, steps)
@@ -221,7 +212,7 @@ class Session:
     def _save(self, with_best: bool = False) -> None:
         """last.pt holds the best weights too, and goes first, so the two files cannot disagree."""
         self._worker.refresh()
-        if self._trial.resumable:
+        if self._callbacks.resumable:
             self._save_checkpoint()
         if with_best and self._tester.best is not None:
             self._save_best(self._tester.best)

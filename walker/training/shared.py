@@ -9,8 +9,8 @@ from walker.agent.network import ActorCritic
 from walker.algorithms.optimiser import OptimiserState
 from walker.execution.processes import SPAWN
 from walker.physics.body import BODY_WIDTH
+from walker.training.callbacks import POOL_SIZE
 from walker.training.counters import COUNTERS
-from walker.training.population import POOL_SIZE
 
 
 class SharedState:

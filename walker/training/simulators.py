@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
@@ -17,11 +16,6 @@ from walker.training.gpu.batch import GpuBatch
 
 # Purposes, which keep streams of seeds apart.
 TRAINING, NOISE, CHECKS, CONFIRMATION, TASKS, BODIES = range(6)
-
-
-def draw_seeds(count: int, *entropy: int) -> list[int]:
-    """All are 2**32 or more, and every seed that a score is measured on is less."""
-    return np.random.default_rng(entropy).integers(2**32, 2**63, count).tolist()  # type: ignore[no-any-return]
 
 
 def device_of(config: TrainConfig, rank: int = 0) -> torch.device:

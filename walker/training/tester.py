@@ -14,8 +14,9 @@ from walker.config.training import TrainConfig
 from walker.envs.courses import COURSES, SOLVED_EPISODES, SOLVED_SCORE
 from walker.evaluation.fitness import Episodes, fitness_function
 from walker.runs.logs import Log
-from walker.training.population import Population
-from walker.training.simulators import CHECKS, CONFIRMATION, draw_seeds, make_simulator
+from walker.support.seeds import draw_seeds
+from walker.training.callbacks import Callbacks
+from walker.training.simulators import CHECKS, CONFIRMATION, make_simulator
 
 RECENT = 5
 WALKING_RETURN, COLLAPSED_RETURN = 150.0, 0.0
@@ -51,7 +52,7 @@ class Tester:
     """
 
     def __init__(
-        self, config: TrainConfig, network: ActorCritic, log: Log, seed: int, population: Population | None = None
+        self, config: TrainConfig, network: ActorCritic, log: Log, seed: int, population: Callbacks | None = None
     ) -> None:
         self._config, self._network, self._log, self._seed, self._population = config, network, log, seed, population
         self._fitness_of = fitness_function(config.fitness)
@@ -68,7 +69,7 @@ class Tester:
         seeds = draw_seeds(multiple * self._config.tester_episodes, self._seed, *purpose)
         if self._population is None:
             return Episodes.from_reports(play_episodes(self._network, self._config, seeds), self._config.walker_body)
-        body = self._population.centre()
+        body = self._population.tested_body()
         return Episodes.from_reports(self.play(np.array([body]), seeds), body)
 
     def _weights(self) -> dict[str, Any]:

@@ -18,9 +18,10 @@ from walker.runs.lifecycle import reopen_run, resumable, running, under_way
 from walker.runs.models import Model, load_model
 from walker.support.observer import Observer
 from walker.support.torch_state import standard_torch_state
+from walker.training.callbacks import Callbacks
 from walker.training.machine import check_machine, compile_kernels, within_gpu_memory
 from walker.training.resume import checkpoint_of, finished_model
-from walker.training.session import Session, Trial
+from walker.training.session import Session
 
 
 def with_loaded_model(given: Mapping[str, Any]) -> tuple[dict[str, Any], Model | None]:
@@ -43,13 +44,13 @@ def _scored(model: Model, config: TrainConfig, observer: Observer) -> dict[str, 
 
 
 def train_in(
-    run: RunFolder, config: TrainConfig, start: Model | None, observer: Observer, trial: Trial | None = None
+    run: RunFolder, config: TrainConfig, start: Model | None, observer: Observer, callbacks: Callbacks | None = None
 ) -> dict[str, Any]:
     """Train, score, and write result.json, in a folder that the caller holds."""
     compile_kernels(config, observer)
     drafting = replace(run, drafting=True)
     with standard_torch_state(), within_gpu_memory(), ExitStack() as stack:
-        session = Session(config, drafting, start, trial or Trial(config.seed), stack)
+        session = Session(config, drafting, start, callbacks or Callbacks(), stack)
         verdict = session.train(observer)
         result = {
             "fitness": verdict.fitness,

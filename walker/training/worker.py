@@ -20,11 +20,12 @@ from walker.curricula.assigner import TaskAssigner
 from walker.physics.body import BODY_WIDTH
 from walker.physics.rules import RESTARTED, RUNNING
 from walker.physics.state import OBSERVATION_SIZE, STATUS
+from walker.support.seeds import draw_seeds
 from walker.training import counters
 from walker.training.gpu.learner import GpuLearner
 from walker.training.rank_log import RankLog
 from walker.training.shared import SharedState
-from walker.training.simulators import BODIES, NOISE, TASKS, TRAINING, device_of, draw_seeds, make_simulator
+from walker.training.simulators import BODIES, NOISE, TASKS, TRAINING, device_of, make_simulator
 
 REPORTS_PER_CHECK = 5
 ITERATIONS = counters.COUNTERS.index("iterations")

@@ -12,7 +12,6 @@ from walker.runs.folder import RunFolder
 from walker.runs.models import Model, load_model, unpack_model
 from walker.support.files import write_atomically
 from walker.support.observer import Observer
-from walker.training.session import Trial
 from walker.training.train import train_in
 
 Files = list[dict[str, bytes]]  # those of the log folder, and of the model folder
@@ -47,7 +46,7 @@ def train_island(observer: Observer, run: IslandFolder, island: Island) -> dict[
         **island.training, total_steps=config.total_steps, stop_when_solved=config.stop_when_solved
     )
     start = load_model(run.checkpoint) if run.checkpoint.exists() else island.start
-    return train_in(run, training, start, observer, Trial(config.seed, population=island.population(run)))
+    return train_in(run, training, start, observer, island.population(run))
 
 
 def files_of(run: RunFolder) -> Files:

@@ -19,8 +19,8 @@ from walker.evolution.tables import CANDIDATES, GENERATIONS, Tables
 from walker.physics import state
 from walker.physics.body import Body
 from walker.physics.rules import FELL, PENALTY
-from walker.training.population import POOL_SIZE, Play
-from walker.training.simulators import draw_seeds
+from walker.support.seeds import draw_seeds
+from walker.training.callbacks import POOL_SIZE, Callbacks, Play, Status
 
 CONTEXT_GAIN = 2.0  # of a body's log-scales
 SETTLING_SHARE, SETTLING_STAGES = 0.1, 20  # the share of total_steps over which the pool closes
@@ -32,7 +32,7 @@ def _varying_columns(names: Sequence[str]) -> list[int]:
     return [*legs, *(column for column, name in enumerate(PHYSICS_GENES, len(SEGMENTS)) if name in names)]
 
 
-class BodyPopulation:
+class BodyPopulation(Callbacks):
     """The workers train on a generation's bodies, and on more bred like them, until it is due to be tested."""
 
     growing_files = (CANDIDATES, GENERATIONS)
@@ -63,10 +63,10 @@ class BodyPopulation:
     def contexts(self, bodies: np.ndarray) -> np.ndarray:
         return np.asarray(CONTEXT_GAIN * np.log(bodies / self._start)[:, self._columns])
 
-    def bodies(self) -> np.ndarray:
+    def training_bodies(self) -> np.ndarray:
         return self._pool
 
-    def centre(self) -> Body:
+    def tested_body(self) -> Body:
         return self._space.body(self.leader[1])
 
     def _rows(self, genomes: Sequence[Genome]) -> np.ndarray:
@@ -87,7 +87,8 @@ class BodyPopulation:
         share = last - (last - first) * (1 - (self.generations + 1) / config.generations)
         return self.generations < config.generations and steps >= round(share * (config.total_steps or 0))
 
-    def advance(self, steps: int, play: Play) -> None:
+    def after_iteration(self, status: Status, play: Play) -> None:
+        steps = status.steps
         while not self._chosen and self._is_due(steps):
             self._test_generation(steps, play)
         if not self._chosen and self.generations >= self._config.generations:
@@ -132,7 +133,7 @@ class BodyPopulation:
 
     def _settle(self, stage: int) -> None:
         """The bodies that the strategy keeps hold on to half of the pool, so that they go on walking."""
-        winner, self._stage = np.asarray(self.centre()), stage
+        winner, self._stage = np.asarray(self.tested_body()), stage
         self._pool = winner * (self._open_pool / winner) ** (1 - stage / SETTLING_STAGES)
         if kept := self.breeder.kept:
             half = len(self._pool) // 2

@@ -1,0 +1,57 @@
+"""The only way into a running training. An evolution subclasses `Callbacks` to prune it, or to lend it bodies."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from walker.physics.body import Body
+
+POOL_SIZE = 256  # the most bodies that `training_bodies` may give
+# Plays an episode for each row of bodies and its seed, with no action noise, and returns their last reports.
+Play = Callable[[np.ndarray, Sequence[int]], np.ndarray]
+
+
+class Status(NamedTuple):
+    """How far a training has come. `walking_since` is the step at which it learnt to walk, or None if it has not."""
+
+    steps: int
+    walking_since: int | None
+
+
+class Callbacks:
+    """Hooks that rank 0 calls between iterations. As they stand here, they leave a training as it is."""
+
+    test_seed: int | None = None  # trainings with the same one are tested on the same terrains; None for their own
+    resumable = True  # whether to write last.pt
+    growing_files: Sequence[str] = ()  # files in the log folder that a resumed run cuts back to its checkpoint
+    context_size = 0  # extra inputs that tell the policy its body
+
+    def after_iteration(self, status: Status, play: Play) -> None:
+        """Do whatever is due. An interrupt can come out of `play`, and must leave this object as it was."""
+
+    def after_check(self, steps: int, fitness: float) -> None:
+        """Hear the fitness that the tester has just measured."""
+
+    def should_stop(self) -> bool:
+        """Return True to end the training before its budget is spent."""
+        return False
+
+    def training_bodies(self) -> np.ndarray | None:
+        """Return the rows of bodies that the workers draw from, or None for the training's own body. Keep it quick."""
+        return None
+
+    def tested_body(self) -> Body | None:
+        """Return the body that the tester checks and that models are saved for, or None for the training's own."""
+        return None
+
+    def contexts(self, bodies: np.ndarray) -> np.ndarray:
+        """Return what the policy is told of each body: [n, 14] in, [n, context_size] out."""
+        return np.zeros((len(bodies), 0))
+
+    def snapshot(self) -> dict[str, Any] | None:
+        """Return the state to save in last.pt, if there is any."""
+        return None
+
+    def restore(self, snapshot: dict[str, Any]) -> None:
+        """Go on from what `snapshot` returned."""
