@@ -1,0 +1,25 @@
+import pytest
+
+from walker.evaluation.walking import why_not_walking
+
+
+@pytest.mark.parametrize(
+    ("distances", "fell", "said"),
+    [
+        ([2, 3, 4], [True] * 3, "falls after about 3.0 m"),
+        ([-1.5], [True], "falls after about 0.0 m"),
+        ([0.2, 0.4, 3], [False, False, True], "stands still after about 0.4 m"),
+        ([3] * 9 + [30], [True] * 10, "falls after about 3.0 m"),
+    ],
+)
+def test_a_model_that_does_not_walk_is_told_how_it_fails(distances, fell, said):
+    assert said in why_not_walking(distances, fell)
+
+
+@pytest.mark.parametrize("distances", [[84], [12, 15], [4, 4, 4, 25]])
+def test_a_walker_that_falls_further_on_walks(distances):
+    assert why_not_walking(distances, [True] * len(distances)) is None
+
+
+def test_a_long_dive_on_long_legs_is_no_walk():
+    assert "falls" in why_not_walking([12], [True], legs=[3.0] * 8)

@@ -1,0 +1,45 @@
+"""The one rule for whether a model has learnt to walk."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from walker.physics.body import STOCK_LEGS, standing_height
+
+SHORTEST_WALK = 10.0  # m: a dive, or a few stumbling steps, ends well short of this
+LEG_LENGTHS_IN_A_WALK = 3  # long legs dive further
+SHARE_OF_EPISODES = 0.25  # on hard ground, most of a good walker's episodes may end at the first obstacle
+
+
+def walking_distance(legs: Sequence[float] = STOCK_LEGS) -> float:
+    """Return the metres that a walker with these 8 leg scales cannot cover without walking."""
+    return max(SHORTEST_WALK, LEG_LENGTHS_IN_A_WALK * standing_height(legs))
+
+
+def why_not_walking(distances: ArrayLike, fell: ArrayLike, legs: Sequence[float] = STOCK_LEGS) -> str | None:
+    """Return None if the model walks, or else one sentence on how it fails and what to try.
+
+    It walks if a quarter of its episodes pass `walking_distance`, however they end. The first obstacle stands
+    nearer than that, so on hard ground a model that fails here gets a second chance on grass: see `judge.py`.
+
+    Args:
+        distances: for each episode, the metres from the start to where it ended.
+        fell: for each episode, whether the hull hit the ground. Standing still or running out of time is no fall.
+        legs: the walker's 8 leg scales.
+    """
+    metres = np.asarray(distances, float)
+    if not metres.size:
+        raise ValueError("it takes at least one episode to tell whether a model walks")
+    walked = metres >= walking_distance(legs)
+    if walked.mean() >= SHARE_OF_EPISODES:
+        return None
+    typical = max(float(np.median(metres[~walked])), 0.0)
+    if np.asarray(fell, bool)[~walked].mean() >= 0.5:
+        failure = f"it falls after about {typical:.1f} m"
+    else:
+        failure = f"it stands still after about {typical:.1f} m"
+    return (
+        f"It did not learn to walk: {failure}; try more training steps, "
+        "or a body, physics and ground nearer to the stock ones."
+    )
