@@ -14,7 +14,7 @@ from tests.reporting.synthetic import (
     synthetic_comparison,
     synthetic_sweep,
 )
-from walker.reporting.groups import entries_of, grouped
+from walker.reporting.records import entries_of, grouped
 from walker.reporting.report import write_report
 
 

@@ -54,7 +54,7 @@ def page_of(tmp_path_factory):
         if kind not in pages:
             run = KINDS[kind](tmp_path_factory.mktemp("page"))
             with run.held(), pytest.MonkeyPatch.context() as patch:
-                patch.setattr("walker.reporting.motion.STEPS", 60)
+                patch.setattr("walker.reporting.drawings.STEPS", 60)
                 pages[kind] = write_report([run])
         return pages[kind]
 

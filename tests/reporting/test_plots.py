@@ -7,11 +7,8 @@ from PIL import Image
 from tests.reporting.reading import guides, series
 from tests.reporting.synthetic import MARKUP, fill_training, new_run, synthetic_evolution, synthetic_sweep, write_table
 from walker.errors import InputError
-from walker.reporting.chart import Axis, Chart, palette
-from walker.reporting.heat_map import heat_map
-from walker.reporting.paper_plot import learning_curves
-from walker.reporting.plots import write_heat_map
-from walker.reporting.sweep_plot import write_sweep_plot
+from walker.reporting.chart import Axis, Chart, heat_map, palette
+from walker.reporting.plots import learning_curves, write_heat_map, write_sweep_plot
 from walker.support.observer import Observer
 
 

@@ -18,8 +18,7 @@ def run(arguments: list[str], terminal: Terminal) -> None:
     runs = [open_run(name, config.log_dir) for name in parsed.runs]
     out = checked_output("--out", str(config.out))
 
-    from walker.reporting.paper_plot import learning_curves
-    from walker.reporting.plots import write_picture
+    from walker.reporting.plots import learning_curves, write_picture
 
     write_picture(learning_curves(runs, terminal, config.x, config.y), out)
     terminal.say(f"Plot: {out}")

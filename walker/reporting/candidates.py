@@ -10,11 +10,10 @@ import numpy as np
 from walker.config.genes import gene_label
 from walker.errors import InputError
 from walker.physics.body import STOCK_LEGS
-from walker.reporting.chart import GREY, RED, Axis, Chart
-from walker.reporting.formats import tooltip
+from walker.reporting.chart import GREY, RED, Axis, Chart, fitness_chart
 from walker.reporting.page import Table
 from walker.reporting.records import Row, number, rows_of
-from walker.reporting.scores import fitness_chart, search_settings
+from walker.reporting.wording import search_settings, tooltip
 from walker.runs.folder import RunFolder
 
 

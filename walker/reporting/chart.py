@@ -1,17 +1,17 @@
 """Charts, as Vega-Lite specs. Users' text is only ever a value or a title in one, never a field or an expression."""
 
 import colorsys
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from walker.envs.courses import SOLVED_SCORE
-from walker.reporting.formats import shown
+from walker.reporting.wording import Record, fitness_is_return, fitness_label, shown, tooltip
 
 Spec = dict[str, Any]
-
 # Each stands out on white and on black.
 COLOURS = ("#3579d1", "#e0701a", "#2f9e58", "#d6404a", "#9467cf", "#a5765c", "#d562b0", "#17a2b4", "#a3a318", "#6f7f95")
 BLUE, ORANGE, GREEN, RED, PURPLE = COLOURS[:5]
@@ -28,6 +28,8 @@ STYLE = {
     "axis": {"labelFontSize": 12, "titleFontSize": 12, "titleFontWeight": "normal", "gridColor": "#e6e9ee"},
     "legend": {"labelFontSize": 12, "titleFontSize": 12, "titleFontWeight": "normal", "orient": "bottom"},
 }
+MOST_WRITTEN_COLUMNS, MOST_HEIGHT, CELL_HEIGHT = 12, 420, 34
+LEAST_WRITTEN_HEIGHT = 14  # pixels
 
 
 def palette(count: int) -> Sequence[str]:
@@ -202,3 +204,56 @@ class Chart:
 
 def _with_tips(mark: str, **look: object) -> Spec:
     return {"mark": {"type": mark} | look, "encoding": {"tooltip": {"field": "tip"}}}
+
+
+def _places(rows: Sequence[Mapping[str, Any]], name: str | None) -> dict[Any, str]:
+    """Each value's label, in order. Labels are as long as it takes to tell the values apart."""
+    if name is None:
+        return {None: ""}
+    values = list(dict.fromkeys(row[name] for row in rows))
+    if any(isinstance(value, str) for value in values):
+        return {value: str(value) for value in values}
+    digits = next(count for count in range(3, 18) if len({f"{value:.{count}g}" for value in values}) == len(values))
+    return {value: f"{float(f'{value:.{digits}g}'):.15g}" for value in sorted(values)}
+
+
+def heat_map(rows: Sequence[Mapping[str, Any]], x: str, y: str | None, value: str, title: str) -> Spec:
+    """`x`, `y` and `value` are keys of the rows. A row with no value leaves its cell empty."""
+    across, up = _places(rows, x), _places(rows, y)
+    filled = [row for row in rows if row[value] is not None and math.isfinite(row[value])]
+    values = [row[value] for row in filled]
+    middle, largest = (min(values, default=0) + max(values, default=0)) / 2, max(map(abs, values), default=0)
+    cells = [
+        {"x": across[row[x]], "y": up[row[y] if y else None], "value": row[value], "tip": tooltip(row)}
+        | {"text": f"{row[value]:z.0f}" if largest >= 30 else shown(round(row[value], 2))}
+        | {"ink": "black" if row[value] >= middle else "white"}
+        for row in filled
+    ]
+    colour = {"field": "value", "type": "quantitative", "scale": {"scheme": "viridis"}, "legend": {"title": value}}
+    layers: list[Spec] = [{"mark": "rect", "encoding": {"color": colour}}]
+    height = min(CELL_HEIGHT * len(up), MOST_HEIGHT)
+    if len(across) <= MOST_WRITTEN_COLUMNS and height >= LEAST_WRITTEN_HEIGHT * len(up):
+        words = {"text": {"field": "text"}, "color": {"value": {"expr": "datum.ink"}}}
+        layers.append({"mark": {"type": "text", "fontSize": 11}, "encoding": words})
+    ticks = {"labelAngle": 0, "labelOverlap": True, "labelSeparation": 4, "grid": True, "tickBand": "extent"}
+    return {
+        "title": title,
+        "width": WIDTH,
+        "height": height,
+        "data": {"values": cells},
+        "encoding": {
+            "x": {"field": "x", "scale": {"domain": list(across.values())}, "axis": ticks | {"title": x}},
+            "y": {"field": "y", "scale": {"domain": list(up.values())[::-1]}, "axis": y and ticks | {"title": y}},
+            "tooltip": {"field": "tip"},
+        },
+        "layer": layers,
+    }
+
+
+ENDING_COLOURS = {"finished": BLUE, "fell": RED, "timed_out": ORANGE}
+EPISODE = Axis("test episode, by its seed", "whole")
+
+
+def fitness_chart(title: str, x: Axis, settings: Record, prefix: str = "") -> Chart:
+    chart = Chart(title, x, Axis(prefix + fitness_label(settings)))
+    return chart.solved() if fitness_is_return(settings) else chart

@@ -8,9 +8,8 @@ import numpy as np
 from walker.evaluation.statistics import CONFIDENCE
 from walker.reporting.candidates import Search, values
 from walker.reporting.chart import BLUE, GREY, ORANGE, Axis, Chart
-from walker.reporting.formats import counted, tooltip
 from walker.reporting.page import Figure, Section, Table, charted
-from walker.reporting.scores import Record
+from walker.reporting.wording import Record, counted, tooltip
 
 FEWEST_CANDIDATES = 5
 

@@ -8,14 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from walker.errors import InputError, RunError
-from walker.reporting.comparison_report import comparison_story
-from walker.reporting.evolution_report import evolution_story
-from walker.reporting.formats import score_text
-from walker.reporting.groups import GROUP_KINDS, entries_of, grouped
-from walker.reporting.motion import Networks
+from walker.reporting.drawings import Networks
+from walker.reporting.evolution_page import evolution_story
+from walker.reporting.group_page import comparison_story
 from walker.reporting.page import Section, Story, render
-from walker.reporting.suite_section import with_suite
-from walker.reporting.training_report import training_story
+from walker.reporting.records import GROUP_KINDS, entries_of, grouped
+from walker.reporting.training_page import training_story, with_suite
+from walker.reporting.wording import score_text
 from walker.runs.folder import RunFolder
 from walker.runs.outputs import write_output
 from walker.support.observer import Observer

@@ -1,4 +1,4 @@
-"""An evolution's winner beside its baseline."""
+"""The page of an evolution: its winner beside its baseline, and then its search."""
 
 from collections.abc import Sequence
 
@@ -7,19 +7,39 @@ import numpy as np
 from walker.config.genes import SEGMENTS
 from walker.errors import InputError
 from walker.physics.body import leg_area
-from walker.reporting.bodies import body_figures, legs_of, segment_table
 from walker.reporting.candidates import Search
-from walker.reporting.chart import BLUE, ORANGE, Axis, Chart
-from walker.reporting.formats import counted, score_text, shown, tooltip
-from walker.reporting.group_scores import seeds_chart
-from walker.reporting.page import Figure, Section, Table, charted
-from walker.reporting.records import number
-from walker.reporting.scores import EPISODE, Record
+from walker.reporting.chart import BLUE, EPISODE, ORANGE, Axis, Chart
+from walker.reporting.drawings import (
+    Networks,
+    body_figures,
+    gait_section,
+    legs_of,
+    opening,
+    record,
+    segment_table,
+)
+from walker.reporting.gene_sections import gene_sections
+from walker.reporting.group_charts import seeds_chart
+from walker.reporting.page import Figure, Section, Story, Table, charted
+from walker.reporting.records import number, rows_of
+from walker.reporting.search_sections import archive_sections, best_bodies, lineage, pareto, progress
+from walker.reporting.training_page import learning_section, level_section
+from walker.reporting.wording import (
+    Record,
+    counted,
+    course_text,
+    score_facts,
+    score_sentence,
+    score_text,
+    shown,
+    tooltip,
+    winner_settings,
+)
 from walker.runs.folder import RunFolder
 from walker.runs.models import load_model
 
 SIDES = {"winner": "", "baseline": "baseline_"}  # how each one's keys begin
-COLOURS = {"winner": BLUE, "baseline": ORANGE}
+SIDE_COLOURS = {"winner": BLUE, "baseline": ORANGE}
 
 
 def _episodes_text(result: Record) -> str:
@@ -45,14 +65,14 @@ def _episode_charts(result: Record) -> list[Figure | None]:
         ]
         # Apart, or one would hide the other wherever they are close.
         places = np.arange(len(tips)) + (0.1 if key else -0.1)
-        both.dots(places, scores[side], f"the {side}", COLOURS[side], tips)
+        both.dots(places, scores[side], f"the {side}", SIDE_COLOURS[side], tips)
     gaps = [ours - theirs for ours, theirs in zip(*scores.values(), strict=False)]
     lead = Chart("Who led in each episode", EPISODE, Axis("winner minus baseline"))
     for side, sign in zip(SIDES, (1, -1), strict=True):
         led = {seed: gap for seed, gap in enumerate(gaps) if gap * sign > 0}
         bars = [(seed - 0.4, 0, seed + 0.4, gap) for seed, gap in led.items()]
         tips = [f"seed {seed}: the {side} led by {shown(abs(gap))}" for seed, gap in led.items()]
-        lead.spans("rect", bars, f"the {side} led in {len(led)}", COLOURS[side], tips)
+        lead.spans("rect", bars, f"the {side} led in {len(led)}", SIDE_COLOURS[side], tips)
     return [charted(both), charted(lead)]
 
 
@@ -131,3 +151,66 @@ def winner(run: RunFolder, search: Search) -> Section:
             Table(("island", "fitness", "leg scales"), islands, "The best of each island"),
         ],
     )
+
+
+def _against_baseline(result: Record) -> str:
+    if result.get("baseline_score") is None:
+        return "and the baseline has no score"
+    text, found = f"against {result['baseline_score']:.1f} for the baseline", result.get("confirmation")
+    gaps = np.subtract(result["episode_scores"], result["baseline_episode_scores"])
+    if 2 * (upsets := (gaps * gaps.mean() < 0).sum()) > len(gaps):
+        text += f", {'which' if gaps.mean() > 0 else 'though the winner'} led in {upsets} of {len(gaps)} episodes"
+    if not found or found["low"] is None:
+        return f"{text}; that is one training each, so the difference is unconfirmed"
+    gap = f"{found['difference']:+.1f} (95% interval {found['low']:.1f} to {found['high']:.1f})"
+    return f"{text}; fresh trainings {'confirm a gain' if found['confirmed'] else 'confirm no gain'}, at {gap}"
+
+
+def _conclusion(search: Search, settings: Record) -> str:
+    result = search.result
+    if result.get("score") is not None:
+        scores = f"scores {result['score']:.1f} on {course_text(settings)}"
+        return f"The winner, candidate {result['best_candidate']}, {scores}, {_against_baseline(result)}."
+    if result:
+        return f"Candidate {result['best_candidate']} won, with fitness {shown(result['fitness'])}. {result['verdict']}"
+    for best in search.best:
+        so_far = f"after {counted(len(search.candidates), 'candidate')}"
+        return f"There is no winner yet: {so_far}, candidate {best.id} leads with fitness {shown(best.fitness)}."
+    if search.candidates:
+        return "Every candidate so far has failed: the causes are in rank_0.log."
+    return "No candidate has been tested yet."
+
+
+def _facts(search: Search) -> dict[str, object]:
+    result, facts = search.result, score_facts(search.result)
+    if result.get("baseline_score") is not None:
+        facts["baseline's score"] = score_text(result, "baseline_score")
+    if "fitness" in result:
+        facts["final fitness"] = result["fitness"]
+    if search.candidates:
+        generations = len({each.generation for each in search.candidates.values()})
+        facts |= {"generations": result.get("generations", generations), "candidates": len(search.candidates)}
+    return facts | {name: result[name] for name in ("steps", "seconds") if name in result}
+
+
+def evolution_story(run: RunFolder, networks: Networks) -> Story:
+    search = Search(run)
+    result, metrics = search.result, rows_of(run, "metrics.csv")
+    models = {"The winner": "best.pt", "The baseline": "baseline.pt"} if result else {"The best so far": "best.pt"}
+    walks = {title: record(title, run, name, networks) for title, name in models.items()}
+    settings = winner_settings(run.settings(), result)
+    remarks = [score_sentence("The winner", result, settings), result["verdict"]] if score_facts(result) else []
+    sections = [
+        opening(_facts(search), list(walks.values()), *remarks),
+        *([confirmation(result), contest(result), winner(run, search)] if result else []),
+        *archive_sections(run),
+        *gene_sections(search),
+        progress(search, rows_of(run, "generations.csv")),
+        best_bodies(search),
+        lineage(search),
+        *([] if settings.get("strategy") == "map_elites" else [pareto(search)]),
+        learning_section(metrics, settings, "The shared policy's training"),
+        level_section(run, metrics),
+        *(gait_section(f"{title}: gait", walk) for title, walk in walks.items()),
+    ]
+    return Story(_conclusion(search, settings), sections)

@@ -1,21 +1,21 @@
-"""Learning curves over seeds."""
+"""Charts of several runs: their learning curves and their scores, over seeds."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from walker.evaluation.statistics import t_critical
-from walker.reporting.chart import Axis, Chart, palette
-from walker.reporting.formats import counted, tooltip
-from walker.reporting.groups import Entry, Groups
-from walker.reporting.records import column, rows_of
-from walker.reporting.scores import Record, fitness_label, search_settings
+from walker.evaluation.statistics import mean_interval, t_critical
+from walker.reporting.chart import BLUE, ORANGE, Axis, Chart, palette
+from walker.reporting.records import Entry, Groups, column, rows_of
+from walker.reporting.wording import Record, counted, fitness_label, search_settings, tooltip
 
 CLOCKS = {"steps": Axis("environment steps"), "seconds": Axis("seconds of training")}
 AXES = CLOCKS | {"generation": Axis("generation", "whole")}
 POINTS = 120
 ABOUT = "A line is the mean over seeds, and its band the 95% interval of that mean."
+MEAN = "mean, with its 95% interval"
+TITLE = "Score against leg scale"
 
 
 class Mean(NamedTuple):
@@ -75,3 +75,32 @@ def draw_curves(chart: Chart, groups: Groups, x: str, y: str, order: Sequence[st
                 if len(later) > bool(len(mean.x)):
                     chart.line(later[:, 0], later[:, 1], label, colour, thin=True)
     return chart
+
+
+def seeds_chart(title: str, groups: Mapping[str, Sequence[tuple[str, float]]]) -> Chart:
+    """A row for each group, from the name and the score of each of its trainings."""
+    scored = {label: group for label, group in groups.items() if group}
+    chart = Chart(title, Axis("score"), Axis("", names=list(scored))).solved("x")
+    means = {
+        at: (label, mean_interval([score for _, score in group]).plain())
+        for at, (label, group) in enumerate(scored.items())
+        if len(group) > 1
+    }
+    tips = [f"{label}\n{tooltip(mean)}" for label, mean in means.values()]
+    chart.spans("rule", [(mean["low"], at, mean["high"], at) for at, (_, mean) in means.items()], MEAN, BLUE, tips)
+    chart.rings(np.array([mean["mean"] for _, mean in means.values()]), list(means), MEAN, BLUE, tips)
+    each = [(score, at, name) for at, group in enumerate(scored.values()) for name, score in group]
+    tips = [f"{name}\n{tooltip({'score': score})}" for score, _, name in each]
+    return chart.dots([one[0] for one in each], [one[1] for one in each], "one training", ORANGE, tips)
+
+
+def sweep_chart(scales: Sequence[Mapping[str, Any]]) -> Chart:
+    """`scales` are as in a sweep's result.json. One with a single seed has no interval."""
+    scored = sorted((scale for scale in scales if scale["scores"]), key=lambda scale: scale["scale_legs"])
+    x, means = ([scale[name] for scale in scored] for name in ("scale_legs", "mean"))
+    tips = [tooltip({name: scale.get(name) for name in ("scale_legs", "mean", "low", "high")}) for scale in scored]
+    chart = Chart(TITLE, Axis("scale_legs"), Axis("score on Box2D")).solved()
+    intervals = [(scale["scale_legs"], scale["low"], scale["scale_legs"], scale["high"]) for scale in scored]
+    chart.spans("rule", intervals, MEAN, BLUE, tips).line(x, means, MEAN, BLUE, tips)
+    seeds = [(scale["scale_legs"], score) for scale in scored for score in scale["scores"]]
+    return chart.dots([seed[0] for seed in seeds], [seed[1] for seed in seeds], "one seed", ORANGE)

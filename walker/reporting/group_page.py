@@ -1,21 +1,81 @@
-"""The report that compares runs: those of a sweep, a batch or a comparison, or those that a user names."""
+"""The page of several runs: a sweep, a batch, a comparison, or runs that a user names."""
 
+from collections import Counter
 from collections.abc import Sequence
+from statistics import fmean
 
 from walker.evaluation.statistics import mean_interval
-from walker.reporting.bodies import body_figures, legs_of
-from walker.reporting.curves import ABOUT, AXES, by_fitness, draw_curves
-from walker.reporting.formats import score_text
-from walker.reporting.group_conclusion import conclusion, scores_by_course, unstarted
-from walker.reporting.group_scores import seeds_chart
-from walker.reporting.groups import Entry, Groups, differing_settings, entries_of, grouped, planned
-from walker.reporting.motion import Networks, opening, record
+from walker.reporting.chart import fitness_chart
+from walker.reporting.drawings import Networks, body_figures, legs_of, opening, record
+from walker.reporting.group_charts import ABOUT, AXES, by_fitness, draw_curves, seeds_chart, sweep_chart
 from walker.reporting.page import Figure, Link, Section, Story, Table, charted
-from walker.reporting.scores import Record, fitness_chart, score_facts, score_sentence, winner_settings
-from walker.reporting.sweep_plot import sweep_chart
+from walker.reporting.records import Entry, Groups, differing_settings, entries_of, grouped, planned
+from walker.reporting.wording import (
+    Record,
+    counted,
+    course_text,
+    score_facts,
+    score_sentence,
+    score_text,
+    winner_settings,
+)
 from walker.runs.folder import RunFolder
 
+MOST_RANKED_COURSES = 3
 MOST_FILMS, MOST_BODIES = 4, 60
+
+
+def _course(entry: Entry) -> str:
+    return course_text(winner_settings(entry.settings, entry.result))
+
+
+def scores_by_course(groups: Groups) -> dict[str, dict[str, list[tuple[str, float]]]]:
+    """The name and score of each run that has one, by its course and then by its group."""
+    courses: dict[str, dict[str, list[tuple[str, float]]]] = {}
+    for label, group in groups.items():
+        for entry in (entry for entry in group if entry.result.get("score") is not None):
+            courses.setdefault(_course(entry), {}).setdefault(label, []).append((entry.name, entry.result["score"]))
+    return courses
+
+
+def _ranking(groups: Groups) -> str:
+    """It ranks nothing across courses, and claims nothing that the seeds do not show."""
+    courses, sentences = scores_by_course(groups), []
+    for course, scored in list(courses.items())[:MOST_RANKED_COURSES]:
+        means = {label: fmean(score for _, score in scores) for label, scores in scored.items()}
+        first, *others = sorted(means, key=lambda label: -means[label])
+        text = f"On {course}, {first} has {'the highest' if others else 'a'} mean score"
+        text += f"{':' if others else ' of'} {means[first]:.1f} over {counted(len(scored[first]), 'training')}"
+        sentences.append(text + "".join(f", against {means[label]:.1f} for {label}" for label in others[:1]) + ".")
+    if any(len(scored) > 1 for scored in courses.values()):
+        sentences.append("That is no test of the difference: the compare command makes one.")
+    if len(courses) > 1:
+        sentences.append(f"The {len(courses)} courses are ranked apart.")
+    return " ".join(sentences)
+
+
+def _verdict(groups: Groups, result: Record) -> str:
+    if not result.get("verdict"):
+        return _ranking(groups) or ("No run has a score." if result else "No run has a score yet.")
+    courses = " and on ".join(scores_by_course(groups))
+    return str(result["verdict"]) + (f" The scores are on {courses}." if courses else "")
+
+
+def conclusion(runs: Sequence[RunFolder], groups: Groups, result: Record) -> str:
+    entries = [entry for group in groups.values() for entry in group]
+    states = Counter(entry.state for entry in entries)
+    states.update(row.get("state") or "waiting" for row in unstarted(runs))
+    if not entries and not states["failed"]:
+        return "No run has started yet."
+    found = _verdict(groups, result)
+    if states["finished"] == states.total():
+        return found
+    return f"{found} Of {counted(states.total(), 'run')}: {', '.join(f'{n} {state}' for state, n in states.items())}."
+
+
+def unstarted(runs: Sequence[RunFolder]) -> list[dict[str, str]]:
+    rows = ((run.logs / "runs" / name, row) for run in runs for name, row in planned(run).items())
+    return [row for folder, row in rows if not (folder / "run.json").exists()]
 
 
 def _fitness(entry: Entry) -> float:

@@ -1,21 +1,43 @@
-"""How a page words a score and a fitness."""
+"""How a page words numbers, courses, scores and fitness."""
 
-from collections import Counter
+import math
 from collections.abc import Mapping
 from typing import Any
-
-import numpy as np
 
 from walker.envs.courses import SOLVED_EPISODES, SOLVED_SCORE
 from walker.physics.body import Physics
 from walker.physics.terrain import Terrain
-from walker.reporting.chart import BLUE, ORANGE, RED, Axis, Chart
-from walker.reporting.formats import counted, score_text, shown
-from walker.reporting.page import Section, Table, charted
 
 Record = Mapping[str, Any]  # a result, or settings
-ENDING_COLOURS = {"finished": BLUE, "fell": RED, "timed_out": ORANGE}
-EPISODE = Axis("test episode, by its seed", "whole")
+
+
+def shown(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return " ".join(map(shown, value))
+    if isinstance(value, dict):
+        return "; ".join(f"{name}\N{NO-BREAK SPACE}{shown(item)}" for name, item in value.items())
+    if value is None or value == "" or (isinstance(value, float) and not math.isfinite(value)):
+        return "–"
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+    return f"{value:,}" if isinstance(value, int) and abs(value) >= 10_000 else str(value)
+
+
+def tooltip(values: Mapping[str, object]) -> str:
+    return "\n".join(f"{name}: {shown(value)}" for name, value in values.items() if value is not None)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def score_text(result: Mapping[str, Any], key: str = "score") -> str | None:
+    if result.get(key) is None:
+        return None
+    spread = result.get(f"{key}_std")
+    return f"{result[key]:.1f}" + ("" if spread is None else f"\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}{spread:.1f}")
 
 
 def physics_text(settings: Record) -> str:
@@ -50,11 +72,6 @@ def winner_settings(settings: Record, result: Record) -> Record:
     return {**settings, **result.get("best_genes", {}), **result.get("winner_settings", {})}
 
 
-def fitness_chart(title: str, x: Axis, settings: Record, prefix: str = "") -> Chart:
-    chart = Chart(title, x, Axis(prefix + fitness_label(settings)))
-    return chart.solved() if fitness_is_return(settings) else chart
-
-
 def score_sentence(subject: str, result: Record, settings: Record) -> str:
     if result.get("score") is None:
         return f"{subject} has no score, because the test on Box2D was skipped."
@@ -74,18 +91,3 @@ def score_facts(result: Record) -> dict[str, object]:
         return {}
     solved = "yes" if result["solved"] else "no" if result["episodes"] >= SOLVED_EPISODES else "too few episodes"
     return {"score": score_text(result), "Box2D episodes": result["episodes"], "solved": solved}
-
-
-def final_test(result: Record) -> Section:
-    scores, endings = np.array(result.get("episode_scores", [])), np.array(result.get("episode_endings", []))
-    chart, rows = Chart("The test episodes", EPISODE, Axis("return on Box2D")).solved(), []
-    for ending, count in Counter(endings.tolist()).most_common():
-        returns, label = scores[endings == ending], ending.replace("_", " ")
-        chart.dots(np.flatnonzero(endings == ending), returns, label, ENDING_COLOURS.get(ending))
-        rows.append((label, count, returns.mean(), returns.min(), returns.max()))
-    return Section(
-        "The final test",
-        "The score is the mean of these episodes. To watch one, give its seed to play --seed.",
-        figures=[charted(chart)],
-        tables=[Table(("ending", "episodes", "mean return", "lowest", "highest"), rows)],
-    )
