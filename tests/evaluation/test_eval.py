@@ -6,6 +6,7 @@ import pytest
 
 import walker
 from tests.evaluation.conftest import evaluated, own_loop
+from walker.cli.summary import score_line
 from walker.config.course import CourseSettings
 from walker.evaluation import episode, judge
 from walker.runs.models import load_model
@@ -20,7 +21,7 @@ def test_the_score_is_that_of_gymnasiums_own_walker_and_of_the_training(cli, tra
     result = evaluated(cli, trained.model, "--episodes", 2)
     assert (result["score"], result["score_std"]) == pytest.approx((np.mean(totals), np.std(totals)))
     assert (result["score"], result["solved"], result["model"]) == (trained.score, False, trained.model)
-    assert f"Score {totals[1]:.1f} ± 0.0 over 1 " in cli("eval", trained.model, "--episodes", 1, "--seed", 1).out
+    assert f"Score {totals[1]:.1f} over 1 " in cli("eval", trained.model, "--episodes", 1, "--seed", 1).out
 
 
 def test_the_body_and_the_course_can_be_changed(cli, trained):
@@ -62,6 +63,28 @@ def test_a_score_under_changed_physics_says_so(cli, make_model):
     assert evaluated(cli, path, "--episodes", 1, "--friction", 0.6)["physics"] == {"torque": 0.7, "friction": 0.6}
     assert "physics" not in evaluated(cli, path, "--episodes", 1, "--torque", 1)
     assert "torque 0.7" in cli("eval", path, "--episodes", 1).out
+
+
+def test_a_score_on_changed_ground_says_so(cli, make_model):
+    path = make_model("m.pt", scale_legs=0.2, env="BipedalWalkerHardcore-v3", difficulty=0)
+    assert evaluated(cli, path, "--episodes", 1)["ground"] == {"difficulty": 0}
+    assert "ground" not in evaluated(cli, path, "--episodes", 1, "--difficulty", 1)
+    assert "on changed ground (difficulty 0)" in cli("eval", path, "--episodes", 1).out
+
+
+def test_plus_or_minus_is_a_95_percent_interval():
+    summary = judge.summarise([judge.Episode(0, total, 1, "finished", 90, "grass", ()) for total in (100, 110, 120)])
+    assert summary["score_margin"] == pytest.approx(4.303 * 10 / 3**0.5, rel=1e-3)  # Student's t for 2 degrees
+    assert score_line(summary).startswith("Score 110.0 ± 24.8 over 3 ")
+
+
+def test_a_walker_that_the_first_obstacle_beats_walks_but_a_diver_does_not():
+    wall = {"level": (0, 0, 0, 5, 5, 0, 0, 1)}
+    beaten = walker.evaluate("stock", 1, **wall)
+    assert (beaten.score < 0, beaten.walks, beaten.why_not) == (True, True, None)
+    diver = walker.evaluate(lambda observation: np.zeros(4), 1, **wall)
+    assert diver.walks is False
+    assert "did not learn to walk: it falls" in score_line(diver)
 
 
 def test_a_breakdown_of_a_model_of_the_level_space(cli, make_model):

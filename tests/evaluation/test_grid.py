@@ -84,3 +84,10 @@ def test_bad_input_is_refused_and_nothing_is_written(cli, arguments, cause):
     done = cli("eval", "stock", *arguments.split())
     assert (done.status, os.listdir()) == (2, [])
     assert cause in done.err
+
+
+def test_cells_where_it_does_not_walk_are_marked(cli, tmp_path):
+    arguments = "--grid", "torque=0.1:1:2", "--difficulty", 3, "--episodes", 2, "--out", tmp_path / "grid"
+    result = evaluated(cli, "stock", *arguments)
+    assert [row["walks"] for row in result["grid"]] == [False, True]
+    assert (result["walks"], result["ground"]) == (True, {"difficulty": 3})

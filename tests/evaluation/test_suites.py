@@ -3,6 +3,7 @@ import pytest
 
 import walker
 from tests.evaluation.conftest import evaluated, own_loop
+from walker.config.course import CourseSettings
 from walker.evaluation.judge import Episode
 from walker.evaluation.suites import score_suite
 
@@ -19,10 +20,18 @@ def test_each_course_is_scored_on_its_own_ground_with_the_models_body(cli, make_
 
 def test_the_table_gives_the_published_figures_and_their_source(cli, make_model):
     path = make_model("m.pt", scale_legs=0.2)
-    lines = cli("eval", path, "--suite", "dcd", "--episodes", 2).out.splitlines()
+    why_not, *lines = cli("eval", path, "--suite", "dcd", "--episodes", 2).out.splitlines()
+    assert "did not learn to walk" in why_not
     assert (lines[-2].split()[0], lines[-2].split()[-3:]) == ("mean", ["59", "103", "192"])
     assert "Parker-Holder" in lines[-1]
     assert "Rose-3b" in cli("eval", path, "--suite", "poet", "--episodes", 1).out
+
+
+def test_a_walker_that_fails_the_extreme_courses_still_walks(cli):
+    result = evaluated(cli, "stock", "--suite", "extreme", "--episodes", 1)
+    assert list(result["suite"]) == ["HighRoughness", "HighStump", "WidePitGap", "HighStairs", "Insane"]
+    assert result["suite"]["HighStump"] < 0
+    assert all(row["walks"] for row in result["suite_table"])
 
 
 def test_intervals_and_shares_by_hand():
@@ -33,7 +42,7 @@ def test_intervals_and_shares_by_hand():
             for seed, total in enumerate(totals)
         ]
 
-    basic, hardcore, *_, mean = score_suite("dcd", play)["suite_table"]
+    basic, hardcore, *_, mean = score_suite("dcd", play, CourseSettings())["suite_table"]
     assert (basic["score"], basic["share_over_230"], basic["fall_rate"], hardcore["fall_rate"]) == (240, 0.5, 0, 0.5)
     assert basic["margin"] == pytest.approx(12.706 * 10, rel=1e-4)  # Student's t for one degree of freedom
     assert mean["margin"] == pytest.approx(12.706 * (270 - 230) / 6 / 2, rel=1e-4)

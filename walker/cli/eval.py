@@ -5,6 +5,7 @@ from walker.cli.options import Parser
 from walker.cli.summary import score_line
 from walker.cli.terminal import Terminal
 from walker.config.scoring import EvalConfig
+from walker.evaluation.wording import condition_words
 
 EPILOG = """The body, the physics and the course are the model's own unless options say otherwise.
 An ONNX file from elsewhere takes one input, [batch, 24], gives [batch, 4], and has the stock ones."""
@@ -21,10 +22,10 @@ def _say_breakdown(terminal: Terminal, breakdown: dict[str, Any]) -> None:
 
 
 def _say_suite(terminal: Terminal, result: dict[str, Any]) -> None:
-    from walker.evaluation.judge import physics_words
-
     rows, each = result["suite_table"], result["episodes"] // len(result["suite"])
-    terminal.say(f"Suite {result['suite_name']}, {each} Box2D episodes a course{physics_words(result)}:")
+    if result["why_not"]:
+        terminal.say(result["why_not"])
+    terminal.say(f"Suite {result['suite_name']}, {each} Box2D episodes a course{condition_words(result)}:")
     terminal.table(
         ["course", "score", "95% interval", "over 230", "falls", *rows[0]["published"]],
         [
@@ -58,6 +59,7 @@ def run(arguments: list[str], terminal: Terminal) -> None:
     elif "suite" in result:
         _say_suite(terminal, result)
     else:
+        falls = f"{result['fall_rate']:.0%}"
         terminal.say(score_line(result))
-        terminal.say(f"Median {result['score_median']:.1f}; {result['fall_rate']:.0%} of episodes fell.")
+        terminal.say(f"Median {result['score_median']:.1f}, SD {result['score_std']:.1f}; {falls} of episodes fell.")
         _say_breakdown(terminal, result.get("breakdown", {}))

@@ -9,7 +9,7 @@ from typing import Any
 
 from walker.cli.terminal import Terminal
 from walker.evaluation.grid import Grid
-from walker.evaluation.judge import physics_words
+from walker.evaluation.wording import condition_words
 from walker.reporting.plots import write_heat_map
 from walker.runs.outputs import checked_output, write_output
 from walker.runs.tables import format_rows
@@ -33,14 +33,21 @@ def _files(out: str, model: str) -> list[Path]:
     return [checked_output("--out", str(file), [model]) for file in files]
 
 
+def _return_of(row: Mapping[str, Any]) -> str:
+    return f"{row['return']:.1f}" + ("" if row["walks"] else "*")
+
+
 def _say_table(terminal: Terminal, result: Mapping[str, Any]) -> None:
+    if not all(row["walks"] for row in result["grid"]):
+        terminal.say("A * marks a cell where it does not walk: it dives, falls at once or stands still.")
     (down, down_values), *across = result["axes"].items()
     if across:
         [(name, values)] = across
-        header, returns = [f"{down} \\ {name}", *(f"{value:g}" for value in values)], iter(result["grid"])
-        terminal.table(header, [[f"{at:g}", *(f"{next(returns)['return']:.1f}" for _ in values)] for at in down_values])
+        header = [f"{down} \\ {name}", *(f"{value:g}" for value in values)]
+        returns = map(_return_of, result["grid"])
+        terminal.table(header, [[f"{at:g}", *itertools.islice(returns, len(values))] for at in down_values])
     else:
-        rows = [[f"{row[down]:g}", f"{row['return']:.1f}", f"{row['fall_rate']:.0%}"] for row in result["grid"]]
+        rows = [[f"{row[down]:g}", _return_of(row), f"{row['fall_rate']:.0%}"] for row in result["grid"]]
         terminal.table([down, "return", "falls"], rows)
 
 
@@ -49,7 +56,7 @@ def run_grid(name: str, given: Mapping[str, Any], as_json: bool, terminal: Termi
     table, picture = _files(grid.config.out or "grid", grid.path)
     result: dict[str, Any] = grid.run(terminal) | {"csv": str(table), "heat_map": str(picture)}
     rows, (x, y, *_) = result["grid"], (*grid.axes, None)
-    title = f"Mean return on the fast simulator, over {result['episodes']} episodes a cell{physics_words(result)}"
+    title = f"Mean return on the fast simulator, over {result['episodes']} episodes a cell{condition_words(result)}"
     write_output(table, format_rows(list(rows[0]), rows).encode())
     write_heat_map(rows, str(x), y, "return", title, picture)
     if as_json:

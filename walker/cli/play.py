@@ -13,12 +13,13 @@ def run(arguments: list[str], terminal: Terminal) -> None:
     parser.add_settings(PlayConfig)
     parsed, given = parser.read(arguments)
 
-    from walker.evaluation.judge import changed_physics, physics_words
+    from walker.evaluation.judge import conditions
+    from walker.evaluation.wording import condition_words
     from walker.viewing.play import play
 
     showing = play(parsed.models, given, terminal)
     for label, walk in showing.walks:
-        physics = physics_words(changed_physics(walk.physics))
-        terminal.say(f"{label}: return {walk.total:.1f} in {walk.steps} steps{physics}, {walk.ending or 'not over'}.")
+        changes = condition_words(conditions(walk.course))
+        terminal.say(f"{label}: return {walk.total:.1f} in {walk.steps} steps{changes}, {walk.ending or 'not over'}.")
     if showing.video is not None:
         terminal.say(f"Video: {showing.video}")

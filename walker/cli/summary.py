@@ -10,22 +10,27 @@ from walker.cli.terminal import Terminal
 from walker.config.toml import read_toml
 from walker.envs.courses import SOLVED_EPISODES, SOLVED_SCORE
 from walker.errors import RunError
+from walker.evaluation.wording import condition_words, score_words
 from walker.runs.identity import MEMBERS
 from walker.runs.lifecycle import as_argument
 
 
 def score_line(result: Mapping[str, Any]) -> str:
+    """Return the score and what it was measured on. A second line follows if the model does not walk."""
     if result["score"] is None:
-        return "No score: the test on Box2D was skipped."
-    if result["solved"]:
-        verdict = "solved"
-    elif result["score"] >= SOLVED_SCORE:
-        verdict = f"too few episodes to call it solved ({SOLVED_SCORE:g} over {SOLVED_EPISODES})"
+        line = "No score: the test on Box2D was skipped."
     else:
-        verdict = f"not solved ({SOLVED_SCORE:g} over {SOLVED_EPISODES} episodes)"
-    physics = ", ".join(f"{name} {value:g}" for name, value in (result.get("physics") or {}).items())
-    episodes = f"{result['episodes']} Box2D episodes" + (f" under changed physics ({physics})" if physics else "")
-    return f"Score {result['score']:.1f} ± {result['score_std']:.1f} over {episodes}: {verdict}."
+        episodes = "1 Box2D episode" if result["episodes"] == 1 else f"{result['episodes']} Box2D episodes"
+        line = f"Score {score_words(result)} over {episodes}{condition_words(result)}: {_verdict(result)}."
+    return f"{line}\n{result['why_not']}" if result.get("why_not") else line
+
+
+def _verdict(result: Mapping[str, Any]) -> str:
+    if result["solved"]:
+        return "solved"
+    if result["score"] >= SOLVED_SCORE:
+        return f"too few episodes to call it solved ({SOLVED_SCORE:g} over {SOLVED_EPISODES})"
+    return f"not solved ({SOLVED_SCORE:g} over {SOLVED_EPISODES} episodes)"
 
 
 def network_in(result: Mapping[str, Any]) -> str | None:

@@ -24,6 +24,7 @@ MULTIPLIER = Number(SMALLEST_MULTIPLIER, LARGEST_MULTIPLIER)
 PHYSICS = "physics (each multiplies Gymnasium's constant)"
 DIAL = Number(0, MAX_DIAL)
 BODY, GROUND = "body", "terrain (each dial multiplies what Hardcore has)"
+GROUND_OPTIONS = ("difficulty", *Terrain._fields, "level")  # those that change an env's ground
 MAX_SEED = 2**32 - 1
 
 
@@ -89,6 +90,13 @@ class CourseSettings(Settings):
         dials = {name: getattr(self, name) for name in Terrain._fields if getattr(self, name) is not None}
         return choose_ground(course.hardcore, self.difficulty, dials, course.level_space, self.level)
 
+    def changed_ground(self) -> dict[str, Any]:
+        """Return the options that set this ground apart from the env's own. It is empty if the two are the same."""
+        course = COURSES[self.env]
+        if self.terrain == choose_ground(course.hardcore, None, None, course.level_space, None):
+            return {}
+        return self.model_dump(mode="json", include=set(GROUND_OPTIONS), exclude_none=True)
+
     def check(self) -> None:
         leg_scales(self.scale_legs, self.legs)
         self._choose_ground()
@@ -112,7 +120,7 @@ def course_of(saved: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
     kept = {name: value for name, value in saved.items() if name in CourseSettings.model_fields}
     given = with_implied_env(given)
     if given.keys() & {"env", "difficulty"}:
-        kept = {name: value for name, value in kept.items() if name not in ("difficulty", "level", *Terrain._fields)}
+        kept = {name: value for name, value in kept.items() if name not in GROUND_OPTIONS}
     if "legs" in given:
         kept.pop("scale_legs", None)
     return kept | given

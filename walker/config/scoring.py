@@ -43,7 +43,7 @@ class EvalConfig(ModelSettings, CourseSettings):
     episodes: int = option(100, whole(1, 10**6), TEST, "episodes; for each course of a suite, or cell of a grid")
     seed: int = option(0, whole(0, MAX_SEED), TEST, "the first episode's seed; the rest follow it")
     workers: int | None = option(None, whole(1, 512), TEST, "processes (default: the usable cores)")
-    suite: str | None = option(None, Choice("dcd", "poet"), TEST, "score on these six published test courses")
+    suite: str | None = option(None, Choice("dcd", "poet", "extreme"), TEST, "score on these published test courses")
     breakdown: bool = option(False, Switch(), TEST, "also list the falls, and test each obstacle kind and difficulty")
     breakdown_levels: tuple[float, ...] = option(
         (0.5, 1.0, 1.25), Several(DIAL, 1, 30), TEST, "the difficulties in the breakdown"

@@ -23,10 +23,10 @@ class Course(NamedTuple):
     level_space: bool = False
 
 
-LEVEL_ENV = "BipedalWalkerLevel-v0"
+GRASS_ENV, HARDCORE_ENV, LEVEL_ENV = "BipedalWalker-v3", "BipedalWalkerHardcore-v3", "BipedalWalkerLevel-v0"
 COURSES = {
-    "BipedalWalker-v3": Course("walker/BipedalWalker-v0", False, 1600),
-    "BipedalWalkerHardcore-v3": Course("walker/BipedalWalkerHardcore-v0", True, 2000),
+    GRASS_ENV: Course("walker/BipedalWalker-v0", False, 1600),
+    HARDCORE_ENV: Course("walker/BipedalWalkerHardcore-v0", True, 2000),
     LEVEL_ENV: Course(f"walker/{LEVEL_ENV}", True, 2000, level_space=True),
 }
 SOLVED_SCORE, SOLVED_EPISODES = 300.0, 100

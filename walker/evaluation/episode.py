@@ -19,7 +19,11 @@ class Agent(Protocol):
 
 
 class Episode(NamedTuple):
-    """`x` and `zone` say where it ended; `obstacles` lists the kinds reached on the way, in order."""
+    """One finished episode.
+
+    `x` and `zone` say where it ended, and `obstacles` lists the kinds reached on the way, in order.
+    `walks_on_grass` is set where the ground stopped the model too soon to tell, and it then walked on grass.
+    """
 
     seed: int
     total: float
@@ -28,6 +32,7 @@ class Episode(NamedTuple):
     x: float
     zone: str
     obstacles: tuple[str, ...]
+    walks_on_grass: bool = False
 
 
 class RunningEpisode:
@@ -71,6 +76,15 @@ def play_episode(agent: Agent, env_keywords: Mapping[str, Any], seed: int) -> Ep
         x = env.hull.position.x
     obstacles = tuple(ZONES[zone] for zone, _ in groupby(zones) if zone != GRASS)
     return Episode(seed, episode.total, episode.steps, episode.outcome, x, ZONES[zones[-1]], obstacles)
+
+
+def passes(x: float, agent: Agent, env_keywords: Mapping[str, Any], seed: int) -> bool:
+    """Return whether the hull gets as far as `x`. The episode is played no further than that."""
+    with RunningEpisode(agent, env_keywords, seed) as episode:
+        while not episode.outcome and episode.env.hull.position.x < x:
+            episode.step()
+            stop_if_interrupted()
+        return bool(episode.env.hull.position.x >= x)
 
 
 def play_episodes(agent: Agent, env_keywords: Mapping[str, Any], seeds: Sequence[int]) -> list[Episode]:

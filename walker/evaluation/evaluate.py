@@ -8,21 +8,18 @@ from typing import Any
 from walker.agent.policy import Policy
 from walker.agent.policy_function import FunctionPolicy
 from walker.agent.policy_names import open_policy
-from walker.config.course import CourseSettings, course_of
+from walker.config.course import GROUND_OPTIONS, CourseSettings, course_of
 from walker.config.roots import roots_in
 from walker.config.scoring import EvalConfig
-from walker.envs.courses import BLIND_WARNING, LEVEL_ENV
+from walker.envs.courses import BLIND_WARNING, GRASS_ENV, LEVEL_ENV
 from walker.errors import InputError
 from walker.evaluation.breakdown import RATE_DIALS, break_down
 from walker.evaluation.episode import Episode
-from walker.evaluation.judge import changed_physics, judge_agent, judging_pool, summarise
+from walker.evaluation.judge import judge_agent, judging_pool, summarise
 from walker.evaluation.suites import SUITES, score_suite
 from walker.physics.body import is_blind
-from walker.physics.terrain import Terrain
 from walker.support.machine import usable_cores
 from walker.support.observer import Observer
-
-GROUND_OPTIONS = ("env", "level", "difficulty", *Terrain._fields)
 
 
 def _agent_of(policy: Any, given: Mapping[str, Any]) -> tuple[Policy | FunctionPolicy, int]:
@@ -47,7 +44,7 @@ def _episode_count(config: EvalConfig) -> int:
 
 def evaluate(policy: Any, given: Mapping[str, Any], observer: Observer) -> dict[str, Any]:
     """`given` holds the options that the user chose, each already read by its kind."""
-    if "suite" in given and (clash := [name for name in GROUND_OPTIONS if name in given]):
+    if "suite" in given and (clash := [name for name in ("env", *GROUND_OPTIONS) if name in given]):
         raise InputError(f"a suite has its own courses: leave out {clash[0]}")
     agent, workers = _agent_of(policy, given)
     config = EvalConfig.build(course_of(agent.settings, dict(given)))
@@ -61,10 +58,14 @@ def evaluate(policy: Any, given: Mapping[str, Any], observer: Observer) -> dict[
             return judge_agent(agent, course, range(config.seed, config.seed + count), pool, observer, task)
 
         if config.suite:
-            result = score_suite(config.suite, lambda name, course: play(f"scoring {name}", course)) | {"env": None}
+            on_grass = CourseSettings.build(course_of(config.plain(), {"env": GRASS_ENV}))
+            result = score_suite(config.suite, lambda name, course: play(f"scoring {name}", course), on_grass)
+            result["env"] = None
         else:
             episodes = play("scoring", {})
-            result = summarise(episodes) | {"env": config.env} | ({"level": list(config.level)} if config.level else {})
+            result = summarise(episodes, config) | {"env": config.env}
+            if config.level:
+                result["level"] = list(config.level)
         if config.breakdown:
             with_dials = {"env": "BipedalWalkerHardcore-v3"} if config.env == LEVEL_ENV else {}
             result["breakdown"] = break_down(
@@ -73,4 +74,4 @@ def evaluate(policy: Any, given: Mapping[str, Any], observer: Observer) -> dict[
                 lambda dials: play("scoring", with_dials | dials, config.breakdown_episodes),
             )
     about = {"model": agent.path, "legs": list(config.leg_scales), "seed": config.seed}
-    return result | about | changed_physics(config.physics)
+    return result | about

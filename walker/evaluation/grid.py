@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from functools import partial
 from typing import Any
@@ -19,11 +19,14 @@ from walker.config.scoring import EvalConfig
 from walker.envs.courses import BLIND_WARNING, COURSES
 from walker.errors import InputError
 from walker.evaluation.fitness import Episodes
-from walker.evaluation.judge import changed_physics
+from walker.evaluation.judge import conditions
+from walker.evaluation.walking import why_not_walking
 from walker.physics.batch import WalkerBatch
-from walker.physics.body import is_blind
-from walker.physics.rules import FINISHED, RUNNING, Rules
-from walker.physics.state import ACTION_SIZE, OBSERVATION_SIZE, REPORT_WIDTH, STATUS
+from walker.physics.body import Body, is_blind
+from walker.physics.levels import TerrainSpec
+from walker.physics.rules import FELL, FINISHED, RUNNING, Rules
+from walker.physics.state import ACTION_SIZE, OBSERVATION_SIZE, POSITION, REPORT_WIDTH, STATUS
+from walker.physics.terrain import GRASS_COURSE, START_X
 from walker.runs.models import load_model
 from walker.support.machine import usable_cores
 from walker.support.observer import Observer, Progress, seconds_left
@@ -41,6 +44,24 @@ def _play_with_policy(policy: Policy, simulator: WalkerBatch) -> np.ndarray:
         last[going] = reports[going]
         actions[:] = policy.act(reports[:, :OBSERVATION_SIZE])
     return last
+
+
+def _why_not(reports: np.ndarray, body: Body) -> str | None:
+    return why_not_walking(reports[:, POSITION] - START_X, reports[:, STATUS] == FELL, body.legs)
+
+
+def _figures(reports: np.ndarray, body: Body) -> dict[str, Any]:
+    """Return a cell's columns, from the last report of each of its episodes."""
+    episodes = Episodes.from_reports(reports, body)
+    return {
+        "return": float(episodes.returns.mean()),
+        "return_std": float(episodes.returns.std()),
+        "fall_rate": float(episodes.fell.mean()),
+        "finish_rate": float(np.mean(reports[:, STATUS] == FINISHED)),
+        "distance": float(episodes.distances.mean()),
+        "episodes": len(reports),
+        "simulator": "fast",
+    }
 
 
 class Grid:
@@ -62,45 +83,71 @@ class Grid:
         self._cells = [dict(zip(self.axes, values, strict=True)) for values in itertools.product(*self.axes.values())]
         self._courses = [CourseSettings.build(course_of(saved, chosen | cell)) for cell in self._cells]
 
-    def _last_reports(self, observer: Observer) -> Iterator[np.ndarray]:
-        config, started = self.config, time.monotonic()
-        bodies = np.array([np.asarray(course.walker_body) for course in self._courses])
-        terrains = np.array([np.asarray(course.terrain, float) for course in self._courses])
-        rules, total = Rules(COURSES[self._courses[0].env].max_steps), len(self._cells) * config.episodes
+    def _last_reports(self, bodies: Sequence[Body], terrains: Sequence[TerrainSpec], observer: Observer) -> np.ndarray:
+        """Play each body on its terrain. Return each episode's last report, as [body, episode, column]."""
+        config = self.config
+        body_rows = np.array(bodies, float)
+        terrain_rows = np.array(terrains, float)
+        rules = Rules(COURSES[self._courses[0].env].max_steps)
+        threads = config.workers or usable_cores()
+        total = len(bodies) * config.episodes
+        started = time.monotonic()
+        reports = []
         for start in range(0, total, BATCH_SIZE):
             done = start / total
             left = seconds_left(time.monotonic() - started, done, done)
             observer.progress(Progress("walking the grid on the fast simulator", done, left))
             cells, turns = np.divmod(np.arange(start, min(start + BATCH_SIZE, total)), config.episodes)
-            seeds, threads = (config.seed + turns).tolist(), config.workers or usable_cores()
-            with closing(WalkerBatch(seeds, bodies[cells], terrains[cells], rules, threads)) as simulator:
-                yield np.asarray(self._play(simulator))
+            seeds = (config.seed + turns).tolist()
+            with closing(WalkerBatch(seeds, body_rows[cells], terrain_rows[cells], rules, threads)) as simulator:
+                reports.append(np.asarray(self._play(simulator)))
+        return np.concatenate(reports).reshape(len(bodies), config.episodes, -1)
 
-    def _row(self, cell: dict[str, float], course: CourseSettings, reports: np.ndarray) -> dict[str, Any]:
-        episodes = Episodes.from_reports(reports, course.walker_body)
-        return cell | {
-            "return": float(episodes.returns.mean()),
-            "return_std": float(episodes.returns.std()),
-            "fall_rate": float(episodes.fell.mean()),
-            "finish_rate": float(np.mean(reports[:, STATUS] == FINISHED)),
-            "distance": float(episodes.distances.mean()),
-            "episodes": len(reports),
-            "simulator": "fast",
-        }
+    def _failures(self, reports: np.ndarray) -> list[str | None]:
+        """Return why the model does not walk in each cell, or None. As in a score, grass gives a second chance."""
+        bodies = [course.walker_body for course in self._courses]
+        failures = list(map(_why_not, reports, bodies))
+        doubtful = [
+            cell for cell, course in enumerate(self._courses) if failures[cell] and course.terrain != GRASS_COURSE
+        ]
+        tried = list(dict.fromkeys(bodies[cell] for cell in doubtful))
+        if tried:
+            on_grass = dict(zip(tried, self._last_reports(tried, [GRASS_COURSE] * len(tried), Observer()), strict=True))
+            for cell in doubtful:
+                if _why_not(on_grass[bodies[cell]], bodies[cell]) is None:
+                    failures[cell] = None
+        return failures
 
     def run(self, observer: Observer) -> dict[str, Any]:
-        if any(is_blind(course.leg_scales) for course in self._courses):
+        """Play every cell. The result's `walks` is true if the model walks in any of them."""
+        courses = self._courses
+        if any(is_blind(course.leg_scales) for course in courses):
             observer.note(f"Warning: in some cells, {BLIND_WARNING}.")
-        reports = np.split(np.concatenate(list(self._last_reports(observer))), len(self._cells))
-        fixed_physics = self.config.physics._replace(
-            **{axis: 1.0 for axis in self.axes if hasattr(self.config.physics, axis)}
+        reports = self._last_reports(
+            [each.walker_body for each in courses], [each.terrain for each in courses], observer
         )
+        failures = self._failures(reports)
+        rows = [
+            cell | _figures(played, course.walker_body) | {"walks": failure is None}
+            for cell, course, played, failure in zip(self._cells, courses, reports, failures, strict=True)
+        ]
         return {
             "model": self.path,
             "simulator": "fast",
-            "env": self._courses[0].env,
+            "env": courses[0].env,
             "episodes": self.config.episodes,
             "seed": self.config.seed,
             "axes": self.axes,
-            "grid": list(itertools.starmap(self._row, zip(self._cells, self._courses, reports, strict=True))),
-        } | changed_physics(fixed_physics)
+            "grid": rows,
+            "walks": None in failures,
+            "why_not": None if None in failures else failures[0],
+        } | self._fixed_conditions()
+
+    def _fixed_conditions(self) -> dict[str, Any]:
+        """Return the changes of ground and physics that every cell has. The axes speak for themselves."""
+        fixed = {
+            kind: {name: value for name, value in changes.items() if name not in self.axes}
+            for course in self._courses
+            for kind, changes in conditions(course).items()
+        }
+        return {kind: changes for kind, changes in fixed.items() if changes}

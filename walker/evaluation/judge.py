@@ -9,14 +9,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from walker.agent.policy import Policy
-from walker.config.course import CourseSettings
+from walker.config.course import CourseSettings, course_of
 from walker.config.user_code import UserCode
-from walker.envs.courses import SOLVED_EPISODES, SOLVED_SCORE
-from walker.evaluation.episode import Agent, play_episodes
+from walker.envs.courses import GRASS_ENV, SOLVED_EPISODES, SOLVED_SCORE
+from walker.evaluation.episode import Agent, passes, play_episodes
 from walker.evaluation.episode import Episode as Episode
+from walker.evaluation.statistics import score_margin
+from walker.evaluation.walking import SHARE_OF_EPISODES, walking_distance, why_not_walking
 from walker.execution.pool import ProcessPool, result_of
-from walker.physics.body import STOCK_PHYSICS, Physics
+from walker.physics.body import STOCK_LEGS, STOCK_PHYSICS, Physics
 from walker.physics.rules import ENDINGS, FELL
+from walker.physics.terrain import GRASS_COURSE, START_X
 from walker.support.machine import usable_cores
 from walker.support.observer import Observer, Progress, seconds_left
 
@@ -25,6 +28,7 @@ if TYPE_CHECKING:
 
 EPISODES_PER_JOB = 4
 EPISODES_WORTH_A_PROCESS = 6  # starting one costs two or three
+TRIES_ON_GRASS = 4
 
 
 def play_seeds(model: bytes, course: Mapping[str, Any], seeds: Sequence[int]) -> list[Episode]:
@@ -34,7 +38,20 @@ def play_seeds(model: bytes, course: Mapping[str, Any], seeds: Sequence[int]) ->
     settings = CourseSettings.build({name: course[name] for name in course if name in CourseSettings.model_fields})
     network = course.get("network")
     policy = Policy(unpack_model(model, network if isinstance(network, UserCode) else None))  # not a model's own text
-    return play_episodes(policy, settings.env_keywords(), seeds)
+    return _with_tries_on_grass(policy, settings, play_episodes(policy, settings.env_keywords(), seeds))
+
+
+def _with_tries_on_grass(agent: Agent, course: CourseSettings, episodes: list[Episode]) -> list[Episode]:
+    """Return the episodes, marked if the model walks on grass although they do not show it walking.
+
+    The first obstacle is as near as a dive is long, so distance cannot tell a beaten walker from a diver.
+    """
+    if not episodes or course.terrain == GRASS_COURSE or _why_not(episodes, course.leg_scales) is None:
+        return episodes
+    on_grass = CourseSettings.build(course_of(course.plain(), {"env": GRASS_ENV})).env_keywords()
+    goal = float(START_X) + walking_distance(course.leg_scales)
+    walks = any(passes(goal, agent, on_grass, episode.seed) for episode in episodes[:TRIES_ON_GRASS])
+    return [episode._replace(walks_on_grass=walks) for episode in episodes]
 
 
 def judging_pool(workers: int, episodes: int) -> AbstractContextManager[Executor | None]:
@@ -85,7 +102,7 @@ def judge_agent(
         left = seconds_left(time.monotonic() - started, done, done)
         detail = f"{len(episodes)} episodes, mean {total / len(episodes):.1f}"
         observer.progress(Progress(f"{task} on Box2D", done, left, detail))
-    return sorted(episodes)
+    return _with_tries_on_grass(agent, course, sorted(episodes))
 
 
 def judge(
@@ -100,28 +117,46 @@ def judge(
 
 
 def changed_physics(physics: Physics) -> dict[str, dict[str, float]]:
-    """What a result says of them: the multipliers that are not 1, if there are any."""
+    """Return a result's `physics` entry: the multipliers that are not 1. It is left out if all are."""
     changed = {name: value for name, value in physics._asdict().items() if value != 1}
     return {"physics": changed} if changed else {}
 
 
-def physics_words(result: Mapping[str, Any]) -> str:
-    """To follow a figure in a sentence. Empty under Gymnasium's own physics."""
-    changes = ", ".join(f"{name} {value:g}" for name, value in result.get("physics", {}).items())
-    return f" under changed physics ({changes})" if changes else ""
+def conditions(course: CourseSettings) -> dict[str, Any]:
+    """Return a result's `ground` and `physics` entries. Each is left out where it is the env's own."""
+    ground = course.changed_ground()
+    return ({"ground": ground} if ground else {}) | changed_physics(course.physics)
 
 
-def summarise(episodes: Sequence[Episode], physics: Physics = STOCK_PHYSICS) -> dict[str, Any]:
-    """With no episodes, the score is None."""
-    totals, endings = [episode.total for episode in episodes], [episode.ending for episode in episodes]
+def _why_not(episodes: Sequence[Episode], legs: Sequence[float]) -> str | None:
+    if np.mean([episode.walks_on_grass for episode in episodes]) >= SHARE_OF_EPISODES:
+        return None
+    distances = [episode.x - float(START_X) for episode in episodes]
+    return why_not_walking(distances, [episode.ending == ENDINGS[FELL] for episode in episodes], legs)
+
+
+def summarise(episodes: Sequence[Episode], course: CourseSettings | Physics = STOCK_PHYSICS) -> dict[str, Any]:
+    """Return the score of these episodes and the figures that go with it. With no episodes, those are None.
+
+    Args:
+        episodes: as `judge` or `play_seeds` gives them.
+        course: the settings that they were played under, so that the result says what was changed.
+    """
+    totals = [episode.total for episode in episodes]
+    endings = [episode.ending for episode in episodes]
     score, spread, median = (float(measure(totals)) if totals else None for measure in (np.mean, np.std, np.median))
+    legs = STOCK_LEGS if isinstance(course, Physics) else course.leg_scales
+    why_not = _why_not(episodes, legs) if episodes else None
     return {
         "score": score,
+        "score_margin": score_margin(spread, len(totals)),
         "score_std": spread,
         "score_median": median,
         "fall_rate": endings.count(ENDINGS[FELL]) / len(endings) if endings else None,
         "episodes": len(totals),
         "solved": score is not None and score >= SOLVED_SCORE and len(totals) >= SOLVED_EPISODES,
+        "walks": why_not is None if episodes else None,
+        "why_not": why_not,
         "episode_scores": [round(total, 3) for total in totals],
         "episode_endings": endings,
-    } | changed_physics(physics)
+    } | (changed_physics(course) if isinstance(course, Physics) else conditions(course))

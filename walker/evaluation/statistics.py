@@ -49,6 +49,13 @@ def margin(values: Sequence[float]) -> float:
     return mean_interval(values).margin if len(values) else math.inf
 
 
+def score_margin(spread: float | None, episodes: int) -> float | None:
+    """Return half a score's 95% interval, from a result's `score_std` and `episodes`. One episode gives None."""
+    if spread is None or episodes < 2:
+        return None
+    return t_critical(episodes - 1) * spread / math.sqrt(episodes - 1)  # `score_std` divides by n, not n − 1
+
+
 def paired_difference(first: Sequence[float], second: Sequence[float], comparisons: int = 1) -> Estimate:
     """First minus second, such as two walkers on the same terrains."""
     return mean_interval([ours - theirs for ours, theirs in zip(first, second, strict=True)], comparisons)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from walker.config.course import CourseSettings
 from walker.evaluation.episode import Episode
 from walker.evaluation.judge import summarise
 from walker.evaluation.statistics import margin
@@ -41,8 +42,9 @@ SUITES = {
             "ACCEL": (318, 211, 92, 112, 166, 253, 192),
         },
         "Courses from Parker-Holder and others, Evolving Curricula with Regret-Based Environment Design (2022). "
-        "The published figures are means of the result files in facebookresearch/dcd: stock body, 10 seeds, "
-        "655M steps, sampled actions.",
+        "The published figures are means of the result files in facebookresearch/dcd, not the paper's tables: "
+        "stock body, 10 seeds, sampled actions. Each method trained on 655M steps. With the levels that they only "
+        "test, robust PLR played about 1,310M in all, and ACCEL about 1,380M.",
     ),
     "poet": Suite(
         {
@@ -55,34 +57,62 @@ SUITES = {
         },
         {},
         "Courses from POET (Wang and others, 2019), as facebookresearch/dcd lays them out. "
-        "POET evolved a specialist for each, so there is no figure for one walker to set beside these.",
+        "POET evolved a specialist for each. The ACCEL paper (Parker-Holder and others, 2022) also tests single "
+        "walkers on them, but dcd has no result file for that, so no figure is given here.",
+    ),
+    "extreme": Suite(
+        {
+            "HighRoughness": {"level": (9, 0, 0, 0, 0, 0, 0, 1)},
+            "HighStump": {"level": (0, 0, 0, 5, 5, 0, 0, 1)},
+            "WidePitGap": {"level": (0, 10, 10, 0, 0, 0, 0, 1)},
+            "HighStairs": {"level": (0, 0, 0, 0, 0, 5, 5, 9)},
+            "Insane": {"level": (9, 10, 10, 5, 5, 5, 5, 9)},
+        },
+        {},
+        "Courses at the edge of the level space, as facebookresearch/dcd defines them. "
+        "No published score is known for them.",
     ),
 }
 
 
-def _row(course: str, episodes: Sequence[Episode], by_seed: Sequence[float]) -> dict[str, Any]:
-    summary, half_interval = summarise(episodes), margin(by_seed)
+def _row(course: str, episodes: Sequence[Episode], by_seed: Sequence[float], body: CourseSettings) -> dict[str, Any]:
+    summary = summarise(episodes, body)
+    half_interval = margin(by_seed)
     return {
         "course": course,
         "score": summary["score"],
         "margin": half_interval if math.isfinite(half_interval) else None,
         f"share_over_{PASS_MARK}": sum(episode.total > PASS_MARK for episode in episodes) / len(episodes),
         "fall_rate": summary["fall_rate"],
+        "walks": summary["walks"],
     }
 
 
-def score_suite(name: str, play: Callable[[str, dict[str, Any]], list[Episode]]) -> dict[str, Any]:
-    """`play` takes a course's name and options, and uses the same seeds each time."""
+def score_suite(
+    name: str, play: Callable[[str, dict[str, Any]], list[Episode]], body: CourseSettings
+) -> dict[str, Any]:
+    """Return a model's score on each course of a suite, and their mean.
+
+    Args:
+        name: a key of SUITES.
+        play: plays a course, given its name and options. It uses the same seeds each time.
+        body: the model's body and physics, on an env's own ground.
+    """
     suite = SUITES[name]
     played = {course: play(course, options) for course, options in suite.courses.items()}
     totals = np.array([[episode.total for episode in episodes] for episodes in played.values()])
-    rows = [_row(course, played[course], each.tolist()) for course, each in zip(played, totals, strict=True)]
+    rows = [_row(course, played[course], each.tolist(), body) for course, each in zip(played, totals, strict=True)]
     everything = [episode for episodes in played.values() for episode in episodes]
     # The courses are fixed and the seeds are the sample, so the mean's interval is over each seed's mean.
-    table = [*rows, _row("mean", everything, totals.mean(axis=0).tolist())]
+    table = [*rows, _row("mean", everything, totals.mean(axis=0).tolist(), body)]
     for index, row in enumerate(table):
         row["published"] = {method: scores[index] for method, scores in suite.published.items()}
-    return summarise(everything) | {
+    summary = summarise(everything, body)
+    if any(row["walks"] for row in rows):
+        summary |= {"walks": True, "why_not": None}
+        table[-1]["walks"] = True
+    return summary | {
+        "score_margin": table[-1]["margin"],
         "solved": all(summarise(episodes)["solved"] for episodes in played.values()),
         "suite": {row["course"]: row["score"] for row in rows},
         "suite_name": name,

@@ -31,7 +31,8 @@ class Walk(RunningEpisode):
 
     def __init__(self, model: "Model | Policy", course: CourseSettings, seed: int) -> None:
         super().__init__(model if isinstance(model, Policy) else Policy(model), course.env_keywords(), seed)
-        self.legs, self.physics = course.leg_scales, course.physics
+        self.course = course
+        self.legs = course.leg_scales
         self.ground = np.column_stack([self.env.terrain_x, self.env.terrain_y])
         self.boxes = [outline for outline in map(_outline, self.env.terrain) if len(outline) > 2]
 
