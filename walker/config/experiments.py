@@ -6,7 +6,6 @@ from typing import Any, NamedTuple, Self
 from pydantic import PrivateAttr
 
 from walker.config.course import BODY, MAX_SEED, SCALE
-from walker.config.defaults import FOR_LONG_LEGS, has_long_legs
 from walker.config.execution import PLACEMENT, ExecutorSettings
 from walker.config.fields import Name, Number, Several, option, whole
 from walker.config.roots import FILES, Roots
@@ -62,6 +61,11 @@ class SeededTrainings(ExecutorSettings, TrainConfig):
             raise InputError(f"seed plus seeds must not pass {MAX_SEED + 1:,}")
 
 
+def _defaults_at(scale: float, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the tuned defaults of a one-worker training at this leg scale."""
+    return TrainConfig.tuned_defaults({**given, "scale_legs": scale, "workers": 1})
+
+
 class SweepConfig(SeededTrainings):
     scale_legs: tuple[float, ...] = option(  # type: ignore[assignment]
         (0.8, 1.0, 1.2), Several(SCALE, 1, MOST_SCALES), BODY, "the leg scales to compare"
@@ -69,23 +73,30 @@ class SweepConfig(SeededTrainings):
     max_seconds: float | None = option(None, Number(0.001, 1e9), RUN, "seconds of each training")
     name: str | None = option(None, Name(), FILES, "the sweep's name (default: one that follows from its settings)")
 
-    _by_default: set[str] = PrivateAttr(default_factory=set)
+    _chosen: frozenset[str] = PrivateAttr(default=frozenset())
 
     @classmethod
     def tuned_defaults(cls, given: Mapping[str, Any]) -> dict[str, Any]:
-        """Budgets are equal, so every scale gets the steps that the longest legs need."""
-        longest = TrainConfig.tuned_defaults(dict(given) | {"scale_legs": max(given.get("scale_legs", [1]))})
-        steps = {"total_steps": longest["total_steps"]}
+        """Return the defaults for stock legs, with the largest budget that any of the scales has by default."""
+        scales = given.get("scale_legs", cls.model_fields["scale_legs"].default)
+        steps = {"total_steps": max(_defaults_at(scale, given)["total_steps"] for scale in scales)}
         return super().tuned_defaults(steps | dict(given)) | steps
 
     def chosen_by_user(self, names: Collection[str]) -> Self:
-        """Long legs then get their own defaults for the other options."""
-        self._by_default = FOR_LONG_LEGS.keys() - {*names, "total_steps"}
+        """Record which options the user chose, and return this config. Those hold at every scale."""
+        self._chosen = frozenset(names)
         return self
 
     def member(self, scale: float, seed: int) -> Member:
-        left_out = {*PLACEMENT, "name", "seeds", *(self._by_default if has_long_legs(scale, self.legs) else ())}
-        shared = {name: value for name, value in self.plain().items() if name not in left_out}
+        """Return the training at this scale and seed.
+
+        An option that the user did not choose is left out if this scale has its own tuned default for it.
+        """
+        shared = {name: value for name, value in self.plain().items() if name not in {*PLACEMENT, "name", "seeds"}}
+        for_stock = _defaults_at(1.0, dict(self))
+        for name, default in _defaults_at(scale, dict(self)).items():
+            if default != for_stock.get(name) and name not in {*self._chosen, "total_steps"}:
+                shared.pop(name, None)
         return Member(f"legs{scale:.10g}-seed{seed}", "train", shared | {"scale_legs": scale, "seed": seed})
 
     @property

@@ -68,8 +68,8 @@ class MemberSettings:
         if member.name in self._saved:
             saved = self._saved[member.name] | code_in(member.options)
         elif sibling := self._siblings.get(_but_for_the_seed(member)):
-            own = {name: value for name, value in member.options.items() if name != "genes"}
-            saved = sibling | {"seed": TrainConfig.model_fields["seed"].default} | own
+            seed = member.options.get("seed", TrainConfig.model_fields["seed"].default)
+            saved = sibling | code_in(member.options) | {"seed": seed}
         elif self._tuned_for == self._config.gpu_ids:
             return self._afresh(member, turn)
         else:
