@@ -13,8 +13,8 @@ from walker.experiments.member_folders import finished_members, is_same_member
 from walker.experiments.member_settings import default_name
 from walker.experiments.run_group import RunGroup, earlier_run, origin_of
 from walker.experiments.verdicts import Trained, judge_scales
+from walker.reporting.plots import write_sweep_plot
 from walker.reporting.report import closing_report
-from walker.reporting.sweep_plot import write_sweep_plot
 from walker.runs.folder import RunFolder, list_runs, open_run
 from walker.runs.lifecycle import changed_settings, reopen_run, saved_settings
 from walker.runs.run_tables import typed_rows
