@@ -16,11 +16,14 @@ from typing import Any
 
 from walker.errors import InputError, RunError
 from walker.execution.executors import JobExecutor, Machine
+from walker.execution.pool import WorkerProcess
 from walker.execution.supervisor import JobResult, JobSupervisor
-from walker.execution.worker_process import WorkerProcess
 from walker.support.extras import require
 
-CONNECT_SECONDS, FIRST_WORKER_SECONDS, REPLY_SECONDS, SECONDS_BETWEEN_CHECKS = 10.0, 20.0, 3.0, 2.0
+CONNECT_SECONDS = 10.0
+FIRST_WORKER_SECONDS = 20.0
+REPLY_SECONDS = 3.0
+SECONDS_BETWEEN_CHECKS = 2.0
 OTHER_VERSION = "has another version of walker than this machine, or none: install the same one everywhere"
 NO_REPLY = (OSError, RuntimeError, AttributeError)  # the last two, from a client that has lost its scheduler
 _on_worker = threading.local()
@@ -28,7 +31,7 @@ _on_worker = threading.local()
 
 @cache
 def fingerprint() -> str:
-    """Of the source itself, since two clones with one version number may differ."""
+    """Return a hash of walker's source, since two clones with one version number may differ."""
     sources = [path.read_text(encoding="utf-8") for path in sorted(Path(__file__).parents[1].rglob("*.py"))]
     return hashlib.sha256("".join(sources).encode()).hexdigest()
 
@@ -48,14 +51,14 @@ def _cards_seen() -> tuple[str, str | None]:
 
 
 def _unpack_and_call(context: Any, call: bytes) -> Any:
-    """Only the child imports torch."""
+    """Make a pickled call. It is unpickled here, in the child, so that the Dask worker never imports torch."""
     function, arguments = pickle.loads(call)
     return function(context, *arguments)
 
 
 @contextmanager
 def _dask_muted() -> Iterator[None]:
-    """Each fault is reported here, in one line. A filter leaves the caller's levels and handlers as they are."""
+    """Silence Dask's logs, for walker reports each fault in one line. The caller's levels and handlers stay."""
 
     def reject(record: logging.LogRecord) -> bool:
         return False
@@ -69,11 +72,14 @@ def _dask_muted() -> Iterator[None]:
 
 
 class DaskExecutor(JobExecutor):
+    """Runs jobs on the workers of the scheduler at `address`, which must all have this same source."""
+
     shares_disk = False
 
     def __init__(self, address: str, stall_seconds: float) -> None:
         self._distributed = require("distributed", "cluster")
-        self._address, self._stall_seconds = address, stall_seconds
+        self._address = address
+        self._stall_seconds = stall_seconds
         with ExitStack() as stack:
             stack.enter_context(_dask_muted())
             self._client = self._connect()
@@ -161,7 +167,8 @@ class DaskExecutor(JobExecutor):
         if now - self._checked_at > SECONDS_BETWEEN_CHECKS:
             self._checked_at = now
             if threads := self._threads():
-                self.size, self._had_workers_at = threads, now
+                self.size = threads
+                self._had_workers_at = now
             elif now - self._had_workers_at > self._stall_seconds:
                 raise RunError(
                     f"{self._address} has had no workers for {self._stall_seconds:g} s. "
@@ -169,5 +176,5 @@ class DaskExecutor(JobExecutor):
                 )
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
-        """The scheduler drops the jobs of a client that has left."""
+        """Disconnect. The scheduler then drops this client's jobs."""
         self._closing.close()

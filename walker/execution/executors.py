@@ -11,9 +11,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from walker.execution.gpu_groups import groups, run_group
-from walker.execution.pool import ProcessPool
+from walker.execution.pool import POLL_SECONDS, ProcessPool
 from walker.execution.supervisor import JobResult, JobSupervisor
-from walker.execution.worker_process import POLL_SECONDS
 from walker.support.interrupts import stop_if_interrupted
 
 Key = TypeVar("Key")
@@ -21,7 +20,7 @@ Machine = tuple[str, ...]  # the addresses of the Dask workers that see the same
 
 
 class JobExecutor(Executor, ABC):
-    """`size` is how many jobs it runs at once, and `shares_disk` whether they see this machine's files."""
+    """Runs jobs in other processes, `size` at a time. `shares_disk` says whether they see this machine's files."""
 
     size: int
     shares_disk: bool
@@ -32,11 +31,11 @@ class JobExecutor(Executor, ABC):
         """Call `function(context, *arguments)` in another process."""
 
     def machines(self) -> Sequence[Machine]:
-        """Each has its own card behind a GPU's number."""
+        """Return the machines that run jobs. On each, a GPU's number means a different card."""
         return [()]
 
     def submit_on(self, machine: Machine, function: Callable[..., Any], /, *arguments: Any) -> Future[JobResult]:
-        """As `submit`, on that machine if it is still there."""
+        """Submit a job to that machine, or to any other if it has gone."""
         return self.submit(function, *arguments)
 
     def check(self) -> None:
@@ -44,7 +43,7 @@ class JobExecutor(Executor, ABC):
 
     @contextmanager
     def working_in(self, folder: Path) -> Iterator[None]:
-        """Jobs may keep their scratch files in this folder."""
+        """Let jobs keep their scratch files in this folder, while the context lasts."""
         yield
 
     def job_result(self, future: Future[JobResult]) -> JobResult:
@@ -53,7 +52,7 @@ class JobExecutor(Executor, ABC):
     def finished(
         self, futures: Mapping[Key, Future[JobResult]], tick: Callable[[], None]
     ) -> Iterator[tuple[Key, JobResult]]:
-        """Each result as it comes. `tick` is called all the while."""
+        """Yield each job's key and result as it ends. `tick` is called several times a second meanwhile."""
         done: queue.SimpleQueue[tuple[Key, Future[JobResult]]] = queue.SimpleQueue()
         waiting = len(futures)
         for key, future in futures.items():
@@ -68,7 +67,8 @@ class JobExecutor(Executor, ABC):
                 key, future = done.get(timeout=POLL_SECONDS)
             except queue.Empty:
                 continue
-            result, waiting = self.job_result(future), waiting - 1
+            result = self.job_result(future)
+            waiting -= 1
             self.busy_seconds += result.seconds
             yield key, result
 
@@ -79,7 +79,10 @@ class JobExecutor(Executor, ABC):
         gpu_of: Callable[[Any], int],
         tick: Callable[[], None],
     ) -> Iterator[tuple[Key, JobResult]]:
-        """`function(context, job)` for each. A card's jobs share a process, for only then does their work overlap."""
+        """Call `function(context, job)` for each job, on the GPU that `gpu_of` names, and yield as `finished` does.
+
+        A card's jobs share a process, for only then does their work overlap.
+        """
         by_gpu: dict[int, list[Key]] = {}
         for key, job in jobs.items():
             by_gpu.setdefault(gpu_of(job), []).append(key)
@@ -95,17 +98,19 @@ class JobExecutor(Executor, ABC):
 
 
 class LocalExecutor(JobExecutor):
-    """Processes start with their first job, and are reused."""
+    """Runs jobs in a pool of processes on this machine."""
 
     shares_disk = True
 
     def __init__(self, size: int, stall_seconds: float) -> None:
-        self.size, self._stall_seconds, self._scratch = size, stall_seconds, Path()
+        self.size = size
+        self._stall_seconds = stall_seconds
+        self._scratch = Path()
         self._pool = ProcessPool(size)
 
     @contextmanager
     def working_in(self, folder: Path) -> Iterator[None]:
-        """Inside the run's own folder, what a killed run leaves is cleared when it goes on."""
+        """Keep scratch files in the run's own folder, so that a resume clears what a killed run left."""
         self._scratch = folder.resolve() / ".scratch"
         shutil.rmtree(self._scratch, ignore_errors=True)
         self._scratch.mkdir()

@@ -1,28 +1,59 @@
-"""Runs several jobs at once in one process, which is how small trainings can fill a GPU."""
+"""Runs several jobs in one process, so that small trainings can fill a GPU. Separate processes would take turns on it.
 
+Each job has a thread, but only one runs at a time, until it has to wait for the GPU. So none can disturb
+another's graph capture or torch's global state, while the work that they have queued overlaps.
+"""
+
+import math
 import os
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from walker.execution.gpu_lock import holding_gpu_lock
 from walker.execution.supervisor import JobContext, JobResult, attempt
 from walker.support.observer import Progress
 
 Item = TypeVar("Item")
 MAX_GROUP_SIZE = 16  # with 4,096 walkers each, about as many threads as a large card holds at once
+_lock = threading.Lock()
+_thread = threading.local()
+
+
+@contextmanager
+def _holding_gpu_lock() -> Iterator[None]:
+    with _lock:
+        _thread.holds_lock = True
+        try:
+            yield
+        finally:
+            _thread.holds_lock = False
+
+
+@contextmanager
+def gpu_lock_released() -> Iterator[None]:
+    """Let the group's other jobs run. Do nothing inside but wait for the GPU."""
+    if not getattr(_thread, "holds_lock", False):
+        yield
+        return
+    _lock.release()
+    try:
+        yield
+    finally:
+        _lock.acquire()
 
 
 def groups(items: Sequence[Item], cards: int) -> Iterator[Sequence[Item]]:
-    """As few and as even as can be, and as many for each card."""
-    count = min(len(items), cards * -(-len(items) // (cards * MAX_GROUP_SIZE)))
+    """Split the items into as few groups as can be, of even sizes, with the same number of groups for each card."""
+    count = min(len(items), cards * math.ceil(len(items) / (cards * MAX_GROUP_SIZE)))
     return (items[first::count] for first in range(count))
 
 
 class _MemberContext(JobContext):
-    """A folder of its own on a shared context, which its heartbeats go to."""
+    """The context of one job in a group: it has its own folder, and passes its heartbeats on to the group's."""
 
     def __init__(self, folder: Path, context: JobContext) -> None:
         super().__init__(folder)
@@ -34,12 +65,12 @@ class _MemberContext(JobContext):
 
 
 def run_group(context: JobContext, function: Callable[..., Any], jobs: Sequence[Any]) -> list[JobResult]:
-    """`function(context, job)` for each job. One that raises fails alone."""
+    """Call `function(context, job)` for each job, in a thread of its own. One that raises fails alone."""
     os.environ.setdefault("CUDA_DEVICE_MAX_CONNECTIONS", "32")  # with the usual 8, streams queue behind each other
 
     def run(index: int) -> JobResult:
         started = time.monotonic()
-        with holding_gpu_lock():
+        with _holding_gpu_lock():
             value, trouble = attempt(_MemberContext(context.folder / str(index), context), function, (jobs[index],))
         return JobResult(value, time.monotonic() - started, (trouble,) if trouble else ())
 

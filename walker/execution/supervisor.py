@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from walker.errors import InputError, RunError
-from walker.execution.worker_process import POLL_SECONDS, WorkerLost, WorkerProcess
+from walker.execution.pool import POLL_SECONDS, WorkerLost, WorkerProcess
 from walker.support.observer import Observer, Progress
 
 ATTEMPTS = 3
@@ -19,7 +19,7 @@ TRACEBACK_FRAMES = re.compile(r"\A.*^Traceback \(most recent call last\):\n(?: [
 
 
 class JobResult(NamedTuple):
-    """`value` is None if the job failed. `troubles` tells of each failed attempt."""
+    """How a job ended. `value` is None if it failed, and `troubles` has a message for each failed attempt."""
 
     value: Any
     seconds: float = 0.0
@@ -35,7 +35,8 @@ class JobContext(Observer):
     """What a job is given to work with: an empty folder, and an observer whose calls show that it is alive."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self._heartbeat_at = folder, 0.0
+        self.folder = folder
+        self._heartbeat_at = 0.0
 
     def progress(self, progress: Progress) -> None:
         if time.monotonic() - self._heartbeat_at > SECONDS_BETWEEN_HEARTBEATS:
@@ -44,6 +45,7 @@ class JobContext(Observer):
 
 
 def attempt(context: JobContext, function: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[Any, str]:
+    """Call `function(context, *arguments)` once. Return its value and "", or None and its error's message."""
     try:
         return function(context, *arguments), ""
     except OSError:  # a full disk stops the whole run, and is no fault of this job
@@ -55,13 +57,17 @@ def attempt(context: JobContext, function: Callable[..., Any], arguments: tuple[
 
 
 class JobSupervisor:
-    """A job that raises is not repeated, for it would raise again. One that a GPU's fault spoiled is."""
+    """Tries a job again if its process dies, stalls or has a CUDA fault. One that raises would only raise again."""
 
     def __init__(self, scratch: Path, stall_seconds: float) -> None:
-        self._scratch, self._stall_seconds = scratch, stall_seconds
+        self._scratch = scratch
+        self._stall_seconds = stall_seconds
 
     def run(self, worker: WorkerProcess, function: Callable[..., Any], arguments: tuple[Any, ...]) -> JobResult:
-        started, value, troubles = time.monotonic(), None, []
+        """Run `function(context, *arguments)` on the worker, with a new scratch folder for each attempt."""
+        started = time.monotonic()
+        value = None
+        troubles = []
         for attempts_left in reversed(range(ATTEMPTS)):
             with TemporaryDirectory(dir=self._scratch, ignore_cleanup_errors=True) as folder:
                 context = JobContext(Path(folder))
@@ -78,13 +84,18 @@ class JobSupervisor:
         return JobResult(value, time.monotonic() - started, tuple(troubles))
 
     def _stall_check(self, context: JobContext) -> Callable[[], None]:
-        """Polls are counted, not seconds, so that a run which was suspended whole does not look stalled."""
-        heartbeat, quiet_polls = 0, 0
+        """Return a function that raises WorkerLost once the job has sent no heartbeat for too long.
+
+        It counts polls, not seconds, so that a run which was suspended whole does not look stalled.
+        """
+        heartbeat = 0
+        quiet_polls = 0
 
         def check() -> None:
             nonlocal heartbeat, quiet_polls
             latest = context.folder.stat().st_mtime_ns
-            heartbeat, quiet_polls = latest, quiet_polls + 1 if latest == heartbeat else 0
+            quiet_polls = quiet_polls + 1 if latest == heartbeat else 0
+            heartbeat = latest
             if quiet_polls * POLL_SECONDS > self._stall_seconds:
                 raise WorkerLost(f"its process showed no progress for {self._stall_seconds:g} s, and was stopped")
 
