@@ -1,46 +1,40 @@
 """Options that name the user's own function or class: `file.py:name`, `package.module:name`, or the object."""
 
+import hashlib
 import importlib
 import inspect
+import json
 import os
 import pickle
+import re
 import sys
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from walker.config.fields import Kind, Text, suggestion
+from walker.config.user_files import Sources, read_module, read_script, run_script
 from walker.errors import InputError, RunError
 from walker.support.files import expanded
 
 OBJECT = "<python>"  # in place of a file, for an object that was handed over
 PACKAGE = str(Path(__file__).parents[1]) + os.sep
-
-
-@cache
-def _module_from(path: str, source: bytes) -> ModuleType:
-    """Its folder is searched for imports while it runs, as a script's is."""
-    module = ModuleType(f"walker_user_{abs(hash((path, source))):x}")
-    module.__file__, folder = path, os.path.dirname(path)
-    sys.modules[module.__name__] = module  # where dataclasses look for it
-    sys.path.append(folder)
-    try:
-        exec(compile(source, path, "exec"), vars(module))
-    finally:
-        sys.path.remove(folder)
-    return module
+CLASS_TRACKING_ID = re.compile(rb"[0-9a-f]{32}")  # cloudpickle gives a class a random one in each process
 
 
 class UserCode(str):
-    """It is saved as its text, which runs nothing until `load`. Pickled for a worker, it takes the code along."""
+    """The text that names a user's code, which runs nothing until `load`.
 
-    _payload: bytes | None = None  # the file's source, or the pickled object
+    Once it has been loaded or asked for its digest, a pickled copy takes the code along, to any machine.
+    """
+
+    _sources: Sources | None = None
+    _pickled: bytes | None = None  # of an object
 
     @classmethod
     def of_object(cls, target: Any) -> "UserCode":
@@ -48,38 +42,64 @@ class UserCode(str):
 
         code = cls(f"{OBJECT}:{getattr(target, '__qualname__', type(target).__qualname__)}")
         try:
-            code._payload = cloudpickle.dumps(target)
+            code._pickled = cloudpickle.dumps(target)
         except Exception as error:  # whatever its attributes raise
             raise InputError(f"{code.name} cannot be sent to the workers: {error}") from None
         vars(code)["_target"] = target
         return code
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return UserCode, (str(self),), {"_payload": self._payload}
+        return UserCode, (str(self),), {"_sources": self._sources, "_pickled": self._pickled}
+
+    @property
+    def place(self) -> str:
+        return self.rpartition(":")[0]
 
     @property
     def name(self) -> str:
         return self.rpartition(":")[2]
 
+    @property
+    def digest(self) -> str:
+        """A hash of the content: the file, and the siblings that it imports. Moving them does not change it."""
+        sources = self._read()
+        texts = [source.text for source in sources.values()]
+        pickled = CLASS_TRACKING_ID.sub(b"", self._pickled or b"")
+        place = "" if texts else self.place
+        return hashlib.sha256(repr((place, self.name, texts, pickled)).encode()).hexdigest()[:16]
+
+    def _read(self) -> Sources:
+        """Return the sources. They are read once, so that the digest is that of the code which runs."""
+        if self._sources is not None:
+            return self._sources
+        if self.place == OBJECT:  # one that was imported is pickled only by its name
+            module = getattr(getattr(self.load(), "func", self.load()), "__module__", None) or "__main__"
+            self._sources = {} if module == "__main__" else read_module(module)
+        elif self.place.endswith(".py"):
+            try:
+                self._sources = read_script(self.place)
+            except OSError as error:
+                raise InputError(f"cannot read {self.place}: {error.strerror}") from None
+        else:
+            self._sources = read_module(self.place)
+        return self._sources
+
     def load(self) -> Any:
+        """Return the function or class. The first call runs its module."""
         return self._target
 
     @cached_property
     def _target(self) -> Any:
-        place = self.rpartition(":")[0]
-        if place == OBJECT and self._payload is None:
+        if self.place == OBJECT and self._pickled is None:
             raise InputError(f"{self.name} was given as a Python object, which is not saved: give it again")
-        if place.endswith(".py") and self._payload is None:
-            try:
-                self._payload = Path(place).read_bytes()
-            except OSError as error:
-                raise InputError(f"cannot read {place}: {error.strerror}") from None
         with self.blamed(InputError):
-            if place == OBJECT:
-                return pickle.loads(self._payload or b"")
-            module = importlib.import_module(place) if self._payload is None else _module_from(place, self._payload)
-        if not callable(target := getattr(module, self.name, None)):
-            raise InputError(f"{place} has no function or class {self.name}{suggestion(self.name, vars(module))}")
+            if self._pickled is not None:
+                return pickle.loads(self._pickled)
+            is_file = self.place.endswith(".py")
+            module = run_script(self.place, self._read()) if is_file else importlib.import_module(self.place)
+        target = getattr(module, self.name, None)
+        if not callable(target):
+            raise InputError(f"{self.place} has no function or class {self.name}{suggestion(self.name, vars(module))}")
         return target
 
     @property
@@ -93,7 +113,7 @@ class UserCode(str):
             else vars(target if isinstance(target, type) else type(target)).values()
         )
         codes = [member.__code__ for member in members if hasattr(member, "__code__")]
-        return f"{codes[0].co_filename}, line {codes[0].co_firstlineno}" if codes else self.rpartition(":")[0]
+        return f"{codes[0].co_filename}, line {codes[0].co_firstlineno}" if codes else self.place
 
     def fault(self, problem: str, kind: type[Exception] = RunError) -> Exception:
         """For a result that cannot be used."""
@@ -143,6 +163,17 @@ class Spec(Kind):
     def describe(self) -> str:
         own = "file.py:name or package.module:name"
         return f"one of {', '.join(self.built_in)}, or your own as {own}" if self.built_in else own
+
+
+def code_in(settings: Mapping[str, Any]) -> dict[str, UserCode]:
+    """Return the settings that name the user's code."""
+    return {name: value for name, value in settings.items() if isinstance(value, UserCode)}
+
+
+def settings_key(settings: Mapping[str, Any]) -> str:
+    """Return a hash of plain settings, in any order. The user's code counts by its content, and not by its path."""
+    contents = {name: code.digest for name, code in code_in(settings).items()}
+    return hashlib.sha256(json.dumps(dict(settings) | contents, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def instantiate(code: str, methods: Iterable[str], *arguments: Any) -> Any:

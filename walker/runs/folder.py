@@ -1,7 +1,7 @@
 """A run's two folders. One process at a time may write to them, and none is ever overwritten."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 
 from walker.config.fields import suggestion
 from walker.config.toml import read_toml
+from walker.config.user_code import code_in
 from walker.errors import InputError, RunError
 from walker.runs import identity
 from walker.runs.formats import FORMAT_VERSION as FORMAT_VERSION
@@ -24,6 +25,16 @@ from walker.support.files import append_bytes, expanded, write_atomically
 
 LOCK_WAIT = 0.5  # seconds: a reader holds the lock for an instant, to see whether the run is going
 REOPENED, DRAFT = ".reopened", "draft."
+CODE_FILE = "code.json"
+
+
+def _digests(settings: Mapping[str, Any]) -> dict[str, str]:
+    """Return the digests of the user's code, by option, leaving out any whose file is gone."""
+    digests = {}
+    for option, code in code_in(settings).items():
+        with suppress(InputError):
+            digests[option] = code.digest
+    return digests
 
 
 @dataclass(frozen=True)
@@ -63,6 +74,19 @@ class RunFolder:
         kept = {name: value for name, value in settings.items() if name != "name"}
         roots = {root: kept.pop(root) for root in ("log_dir", "model_dir") if root in kept}
         write_atomically(self.logs / "config.toml", tomli_w.dumps(kept | roots))
+        if digests := _digests(settings):
+            write_json(self.logs / CODE_FILE, {"digests": self.code_digests() | digests})
+
+    def code_digests(self) -> dict[str, str]:
+        """Return the digest of the user's code that the run last used, by option. Older formats have none."""
+        with suppress(InputError, KeyError):
+            return dict(read_json(self.logs / CODE_FILE)["digests"])
+        return {}
+
+    def edited_code(self, settings: Mapping[str, Any]) -> list[str]:
+        """Return the options whose code is not what the run last used. Ask before `reopen`, which records it."""
+        recorded = self.code_digests()
+        return [option for option, digest in _digests(settings).items() if recorded.get(option, digest) != digest]
 
     @property
     def is_finished(self) -> bool:
@@ -134,7 +158,12 @@ class RunFolder:
 
 
 def _start_files(run: RunFolder) -> list[Path]:
-    files = run.logs / "config.toml", run.logs / identity.RUN_FILE, run.models / identity.MODELS_FILE
+    files = (
+        run.logs / "config.toml",
+        run.logs / CODE_FILE,
+        run.logs / identity.RUN_FILE,
+        run.models / identity.MODELS_FILE,
+    )
     return [*files, *(file.with_name(f".{file.name}.partial") for file in files), run.logs / ".lock"]
 
 

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from walker.config.fields import Settings
-from walker.config.format_1 import implied_in_format_1
 from walker.config.user_code import OBJECT, UserCode
 from walker.errors import InputError, Interrupted, RunError
 from walker.runs.folder import RunFolder, open_run
 from walker.runs.formats import read_json
 from walker.runs.identity import RUN_FILE, check_owner
+from walker.runs.migrations import current_settings
 from walker.support.files import grown_bytes
 from walker.support.interrupts import deferred_interrupts
 
@@ -88,10 +88,16 @@ def running(run: RunFolder) -> Iterator[None]:
 
 
 def is_same_setting(saved: Any, given: Any) -> bool:
-    """Code that cannot be had from where it was saved, an object or a file that has moved, may be given again."""
+    """Return whether `given` may stand for `saved`.
+
+    Code may be given again if it is a copy, or cannot be had from where it was saved: an object, or a moved file.
+    `RunFolder.edited_code` tells whether its content has changed.
+    """
     if isinstance(given, UserCode) and isinstance(saved, str) and saved.endswith(f":{given.name}"):
         place = saved.rpartition(":")[0]
         if place == OBJECT or (place.endswith(".py") and not os.path.exists(place)):
+            return True
+        if saved != given and UserCode(saved).digest == given.digest:
             return True
     return bool(json.loads(json.dumps(saved)) == json.loads(json.dumps(given)))
 
@@ -121,9 +127,7 @@ def saved_settings(settings: type[Settings], run: RunFolder) -> dict[str, Any]:
         raise cannot_resume(run, str(error)) from None
     if not saved.keys() >= {"log_dir", "model_dir"}:
         raise cannot_resume(run, f"{path} is cut short")
-    if run.kind in ("train", "evolve") and read_json(run.logs / RUN_FILE)["format_version"] == 1:
-        return implied_in_format_1(saved) | saved
-    return saved
+    return current_settings(saved, run.kind, read_json(run.logs / RUN_FILE)["format_version"])
 
 
 def reopen_run(

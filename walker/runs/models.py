@@ -10,15 +10,13 @@ from walker.config.course import CourseSettings, course_of
 from walker.config.fields import suggestion
 from walker.config.training import NETWORK_SHAPE, TrainConfig
 from walker.errors import InputError
-from walker.physics.body import STOCK_PHYSICS
 from walker.runs import archive, identity
 from walker.runs.folder import is_run, open_run
+from walker.runs.migrations import UNSTATED
 from walker.support.files import expanded
 
 KIND = "walker model"
 SHIPPED = Path(__file__).parents[1] / "shipped"
-# What was in force for a model whose settings do not say. These never follow the options' defaults.
-UNSTATED = {"hidden_layers": 2, "network": None, **STOCK_PHYSICS._asdict()}
 
 
 class Model(NamedTuple):

@@ -11,6 +11,7 @@ from walker.errors import InputError
 from walker.physics.body import Physics
 from walker.runs.folder import is_run, list_runs, open_run, read_json
 from walker.runs.identity import MEMBERS, about
+from walker.runs.migrations import UNSTATED
 from walker.runs.tables import read_rows, with_settings
 from walker.support.files import expanded
 
@@ -71,7 +72,7 @@ def _entry(logs: Path) -> _Entry:
     if "best_genes" in result:
         winner = result["best_genes"] | {"legs": tuple(result["legs"])}
         figures |= {f"best_{gene}": value for gene, value in winner.items()}
-    unstated = {name: 1.0 for name in Physics._fields if name not in saved.get("genes", {})}  # as in format 1
+    unstated = {name: UNSTATED[name] for name in Physics._fields if name not in saved.get("genes", {})}
     settings = {name: value for name, value in (saved | unstated | saved).items() if not isinstance(value, dict)}
     hashable = {name: tuple(value) if isinstance(value, list) else value for name, value in settings.items()}
     return _Entry(logs, names, figures, hashable)
