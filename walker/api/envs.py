@@ -32,7 +32,8 @@ def make_sb3_env(num_envs: int = 128, *, env: str | None = None, seed: int | Non
     env = next((name for name, course in COURSES.items() if course.env_id == env), env)
     name = with_implied_env({"env": env, "level": keywords.get("level")})["env"]
     dials = {dial: keywords.pop(dial) for dial in Terrain._fields if dial in keywords}
-    keywords["terrain"] = checked_dials(keywords.get("terrain")) | dials
+    if dials:
+        keywords["terrain"] = checked_dials(keywords.get("terrain")) | dials
     env_id = COURSES[CourseSettings.build({"env": name}).env].env_id
     envs = gymnasium.make_vec(env_id, num_envs, autoreset_mode=AutoresetMode.SAME_STEP, **keywords)
     adapted = WalkerVecEnv(cast("WalkerVectorEnv", envs))

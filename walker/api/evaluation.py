@@ -12,7 +12,8 @@ if TYPE_CHECKING:
 
 class _Warnings(Observer):
     def note(self, text: str) -> None:
-        warnings.warn(text.removeprefix("Warning: "), stacklevel=4)
+        if text.startswith("Warning: "):
+            warnings.warn(text.removeprefix("Warning: "), stacklevel=4)
 
 
 def load_policy(model: str | Path, network: Any = None) -> "Policy":

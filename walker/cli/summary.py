@@ -36,7 +36,8 @@ def _verdict(result: Mapping[str, Any]) -> str:
 def network_in(result: Mapping[str, Any]) -> str | None:
     """The user's own, if the run has one. Its model opens only where that is named again."""
     logs = Path(result["logs"])
-    path = (logs / MEMBERS / result["best_run"] if result.get("best_run") else logs) / "config.toml"
+    member = result.get("model_run") or result.get("best_run")
+    path = (logs / MEMBERS / member if member else logs) / "config.toml"
     return read_toml(path).get("network") if path.is_file() else None
 
 

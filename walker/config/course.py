@@ -1,11 +1,12 @@
 """The settings that say who walks where. Training, `eval` and `play` share them."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
-from walker.config.fields import Choice, Number, Settings, Several, option
+from walker.config.fields import Choice, Kind, Number, Settings, Several, option
 from walker.envs.checks import checked_level
-from walker.envs.courses import COURSES, LEVEL_ENV, MAX_DIAL, choose_ground
+from walker.envs.courses import BLIND_WARNING, COURSES, LEVEL_ENV, MAX_DIAL, choose_ground
+from walker.envs.profiles import MAX_POINTS, Points, checked_profile, cut_warning, describe
 from walker.physics.body import (
     LARGEST_MULTIPLIER,
     LARGEST_SCALE,
@@ -14,17 +15,19 @@ from walker.physics.body import (
     STOCK_LEGS,
     Body,
     Physics,
+    is_blind,
     leg_scales,
 )
 from walker.physics.levels import LEVEL_HIGH, LEVEL_NAMES, TerrainSpec
 from walker.physics.terrain import Terrain
+from walker.physics.trail import Trail
 
 SCALE = Number(SMALLEST_SCALE, LARGEST_SCALE)
 MULTIPLIER = Number(SMALLEST_MULTIPLIER, LARGEST_MULTIPLIER)
 PHYSICS = "physics (each multiplies Gymnasium's constant)"
 DIAL = Number(0, MAX_DIAL)
 BODY, GROUND = "body", "terrain (each dial multiplies what Hardcore has)"
-GROUND_OPTIONS = ("difficulty", *Terrain._fields, "level")  # those that change an env's ground
+GROUND_OPTIONS = ("difficulty", *Terrain._fields, "level", "terrain_points")  # those that change an env's ground
 MAX_SEED = 2**32 - 1
 
 
@@ -36,7 +39,21 @@ class LevelNumbers(Several):
         return checked_level(super().read(value))
 
 
+class Profile(Kind):
+    """The path of a CSV file, or its points. The points are what is kept, so the file may go."""
+
+    def read(self, value: Any) -> Points:
+        return checked_profile(value)
+
+    def describe(self) -> str:
+        return f"a CSV file with the columns x and height, in metres; up to {MAX_POINTS:,} points"
+
+
 class CourseSettings(Settings):
+    """`terrain` is the option's name, but here it is the ground in force, so the field is `terrain_points`."""
+
+    ALIASES: ClassVar[dict[str, str]] = {"terrain": "terrain_points"}
+
     scale_legs: float = option(1.0, SCALE, BODY, "multiplies the width and length of every leg segment")
     legs: tuple[float, ...] = option(
         STOCK_LEGS, Several(SCALE, 8, 8), BODY,
@@ -63,6 +80,7 @@ class CourseSettings(Settings):
         f"{' '.join(LEVEL_NAMES)}: roughness; the ranges of pits, stumps and stairs; and one more than the most "
         f"treads. It implies --env {LEVEL_ENV}, on which each episode otherwise draws a level",
     )  # fmt: skip
+    terrain_points: Points | None = option(None, Profile(), GROUND, "your own ground, in place of the env's")
 
     @classmethod
     def build(cls, values: Mapping[str, Any]) -> Self:
@@ -85,41 +103,65 @@ class CourseSettings(Settings):
     def terrain(self) -> TerrainSpec:
         return self._choose_ground()
 
+    @property
+    def trail(self) -> Trail | None:
+        """The user's own ground, as the simulators take it."""
+        return None if self.terrain_points is None else Trail(self.terrain_points)
+
     def _choose_ground(self) -> TerrainSpec:
         course = COURSES[self.env]
         dials = {name: getattr(self, name) for name in Terrain._fields if getattr(self, name) is not None}
-        return choose_ground(course.hardcore, self.difficulty, dials, course.level_space, self.level)
+        return choose_ground(
+            course.hardcore, self.difficulty, dials, course.level_space, self.level, bool(self.terrain_points)
+        )
 
     def changed_ground(self) -> dict[str, Any]:
         """Return the options that set this ground apart from the env's own. It is empty if the two are the same."""
+        if self.terrain_points:
+            return {"terrain": f"own profile, {self.terrain_points[-1][0] - self.terrain_points[0][0]:g} m long"}
         course = COURSES[self.env]
         if self.terrain == choose_ground(course.hardcore, None, None, course.level_space, None):
             return {}
         return self.model_dump(mode="json", include=set(GROUND_OPTIONS), exclude_none=True)
+
+    def notes(self) -> list[str]:
+        """Return what the user should be told about this body and ground before any work starts."""
+        return ([f"Warning: {BLIND_WARNING}."] if is_blind(self.leg_scales) else []) + self.trail_notes()
+
+    def trail_notes(self) -> list[str]:
+        """Return what the course makes of the user's own ground, if there is one."""
+        trail = self.trail
+        if trail is None:
+            return []
+        warning = cut_warning(trail)
+        return [describe(trail)] + ([f"Warning: {warning}."] if warning else [])
 
     def check(self) -> None:
         leg_scales(self.scale_legs, self.legs)
         self._choose_ground()
 
     def env_keywords(self) -> dict[str, Any]:
-        """For `gymnasium.make` and `gymnasium.make_vec`."""
-        terrain = self.terrain
-        ground: dict[str, Any] = (
-            {"terrain": terrain._asdict()} if isinstance(terrain, Terrain) else {"level": self.level}
-        )
-        return {"id": COURSES[self.env].env_id, "legs": self.leg_scales, **self.physics._asdict(), **ground}
+        """Return the keywords for `gymnasium.make` and `gymnasium.make_vec`."""
+        keywords = {"id": COURSES[self.env].env_id, "legs": self.leg_scales, **self.physics._asdict()}
+        if isinstance(self.terrain, Terrain):
+            return keywords | {"terrain": self.terrain._asdict()}
+        return keywords | ({"terrain": self.trail} if self.terrain_points else {"level": self.level})
 
 
 def with_implied_env(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the options, with the env of levels if they give a level and no env."""
     implied = values.get("level") is not None and values.get("env") is None
     return {**values, "env": LEVEL_ENV} if implied else dict(values)
 
 
 def course_of(saved: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
-    """A model's own body and course, less what `given` replaces. A new course drops the old dials and level."""
+    """Return a model's `saved` body and course, with the options in `given` over them.
+
+    A new env, difficulty or terrain file replaces all of the saved ground.
+    """
     kept = {name: value for name, value in saved.items() if name in CourseSettings.model_fields}
     given = with_implied_env(given)
-    if given.keys() & {"env", "difficulty"}:
+    if given.keys() & {"env", "difficulty", "terrain_points"}:
         kept = {name: value for name, value in kept.items() if name not in GROUND_OPTIONS}
     if "legs" in given:
         kept.pop("scale_legs", None)

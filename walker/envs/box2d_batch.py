@@ -12,12 +12,15 @@ from walker.physics.body import Body
 from walker.physics.levels import terrain_of_row
 from walker.physics.rules import ENDINGS, FELL, RUNNING, TIMED_OUT, Rules, record_step
 from walker.physics.state import ACTION_SIZE, EPISODE, OBSERVATION_SIZE, ZONE
+from walker.physics.trail import Trail
 
 
 class Box2DBatch:
-    def __init__(self, seeds: Sequence[int], bodies: ArrayLike, terrain: ArrayLike, rules: Rules) -> None:
+    def __init__(
+        self, seeds: Sequence[int], bodies: ArrayLike, terrain: ArrayLike, rules: Rules, trail: Trail | None = None
+    ) -> None:
         self.count = len(seeds)
-        self._envs = [Box2DWalker() for _ in seeds]
+        self._envs = [Box2DWalker(terrain=trail) for _ in seeds]
         self._seeds = list(seeds)
         self._episode = np.zeros(self.count, [(name, np.float32) for name in EPISODE.names or ()])
         self._episode["status"] = TIMED_OUT

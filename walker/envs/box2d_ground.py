@@ -10,20 +10,26 @@ from walker.envs.box2d import stock
 from walker.physics import terrain
 from walker.physics.batch import terrain_rows
 from walker.physics.layout import lay_ground
-from walker.physics.levels import TerrainSpec
+from walker.physics.levels import OnTrail, TerrainSpec
 from walker.physics.rng import rng_key
 from walker.physics.state import CELLS, GROUND, POINTS, RNG, allocate
+from walker.physics.trail import Trail, lay_trail
 
 TERRAIN_STEP = stock.TERRAIN_STEP
 GRASS_COLOURS, SOIL_COLOUR = ((76, 255, 76), (76, 204, 76)), (102, 153, 76)
 BOX_COLOURS = ((255, 255, 255), (153, 153, 153))
 
 
-def draw_ground(spec: TerrainSpec, seed: int) -> Any:
-    """A GROUND record whose lane 0 holds the course that the fast simulator lays for this seed."""
+def draw_ground(spec: TerrainSpec, seed: int, trail: Trail | None = None) -> Any:
+    """Return a GROUND record whose lane 0 holds the course that the fast simulator lays for this seed."""
     ground, rng = allocate(GROUND, 1)[0], allocate(RNG, 1)[0]
     rng.key[0] = rng_key(seed)
-    lay_ground(_fields(ground), _fields(rng), terrain_rows(spec).astype(np.float32), 0)
+    row = terrain_rows(spec).astype(np.float32)
+    if isinstance(spec, OnTrail):
+        assert trail is not None
+        lay_trail(_fields(ground), _fields(rng), row, _fields(trail.tables), 0)
+    else:
+        lay_ground(_fields(ground), _fields(rng), row, 0)
     return ground
 
 

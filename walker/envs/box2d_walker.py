@@ -1,6 +1,6 @@
 """The judge: Gymnasium's own walker and its own `step`, with a body and ground that can vary."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
@@ -14,15 +14,16 @@ from walker.envs.box2d_ground import build_ground, draw_ground, read_ground
 from walker.envs.box2d_view import render_following
 from walker.envs.checks import check_physics_keywords, checked_actions, checked_seed
 from walker.envs.constants import warn_of_edited_constants
-from walker.envs.courses import choose_ground, choose_legs, choose_physics
+from walker.envs.courses import choose_ground, choose_legs, choose_physics, choose_trail
 from walker.physics.body import Body
 from walker.physics.constants import GRAVITY
+from walker.physics.levels import AnyLevel, Level
 from walker.physics.rules import EFFORT_COST, ENDINGS, FELL, FINISHED
 from walker.physics.state import ACTION_SIZE, CELLS, GROUND, RAYS, allocate
 from walker.physics.terrain import GRASS_COURSE, HARDCORE_COURSE, START_X, Terrain
 from walker.support.rebinding import with_globals
 
-SETUP = ("leg_scales", "physics", "dials")
+SETUP = ("leg_scales", "physics", "dials", "trail")
 COPIED = (*SETUP, "_np_random", "_np_random_seed", "action_space", "observation_space", "spec", "render_mode")
 
 
@@ -48,7 +49,7 @@ class Box2DWalker(stock.BipedalWalker):
         scale_legs: float = 1.0,
         legs: Sequence[float] | None = None,
         difficulty: float | None = None,
-        terrain: Mapping[str, float] | None = None,
+        terrain: Any = None,
         *,
         level: Sequence[float] | None = None,
         level_space: bool = False,
@@ -58,7 +59,8 @@ class Box2DWalker(stock.BipedalWalker):
         warn_of_edited_constants()
         super().__init__(render_mode, hardcore)
         self.leg_scales, self.physics = choose_legs(scale_legs, legs), choose_physics(physics)
-        self.dials = choose_ground(hardcore, difficulty, terrain, level_space, level)
+        dials, self.trail = choose_trail(terrain)
+        self.dials = choose_ground(hardcore, difficulty, dials, level_space, level, self.trail is not None)
         self.lidar = [NearestGround() for _ in range(RAYS)]
         self.actions: list[np.ndarray] = []  # of this episode
         self.energy = 0.0
@@ -132,8 +134,8 @@ class Box2DWalker(stock.BipedalWalker):
             self._ground = None
             self._generate_terrain(self.dials == HARDCORE_COURSE)  # type: ignore[no-untyped-call]
         else:
-            self._ground = draw_ground(self.dials, int(self.np_random.integers(2**63)))
-            build_ground(self, self._ground, is_level=not isinstance(self.dials, Terrain))
+            self._ground = draw_ground(self.dials, int(self.np_random.integers(2**63)), self.trail)
+            build_ground(self, self._ground, is_level=isinstance(self.dials, Level | AnyLevel))
 
     def _motion(self) -> list[tuple[float, ...]]:
         bodies: list[Any] = [self.hull, *self.legs]

@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 import gymnasium
 
 from walker.envs.checks import checked_dials, checked_level, checked_numbers
+from walker.envs.profiles import checked_profile, cut_warning
 from walker.errors import InputError
 from walker.physics.body import LARGEST_MULTIPLIER, SMALLEST_MULTIPLIER, STOCK_LEGS, Physics, is_blind, leg_scales
-from walker.physics.levels import ANY_LEVEL, Level, TerrainSpec
+from walker.physics.levels import ANY_LEVEL, EXACT_TRAIL, Level, TerrainSpec
 from walker.physics.terrain import Terrain
+from walker.physics.trail import Trail
 
 MAX_DIAL = 3.0
 BLIND_WARNING = "these legs are so long that the lidar does not reach the ground"
@@ -65,20 +67,41 @@ def choose_terrain(
     return terrain._replace(**{name: float(value) for name, value in dials.items()})
 
 
+def choose_trail(terrain: Any) -> tuple[Any, Trail | None]:
+    """Return the dials and the trail that an env's `terrain` keyword asks for. At least one of them is None."""
+    if terrain is None or isinstance(terrain, Mapping):
+        return terrain, None
+    if isinstance(terrain, Trail):
+        return None, terrain
+    trail = Trail(checked_profile(terrain))
+    if warning := cut_warning(trail):
+        warnings.warn(warning, stacklevel=3)
+    return None, trail
+
+
 def choose_ground(
     hardcore: bool,
     difficulty: float | None,
     dials: Mapping[str, float] | None,
     level_space: bool,
     level: Sequence[float] | None,
+    on_trail: bool = False,
 ) -> TerrainSpec:
-    """Dials on Gymnasium's two courses; on the third a level, or all of them."""
+    """Return the ground: a trail on any course; else dials on Gymnasium's two, and levels on the third."""
+    given = [name for name, value in (("difficulty", difficulty), ("level", level)) if value is not None]
+    given += checked_dials(dials)
+    if on_trail:
+        if given:
+            raise InputError(f"{given[0]} does not apply to ground from a terrain file: give one or the other")
+        return EXACT_TRAIL
     if not level_space:
         if level is not None:
             raise InputError(f"level needs the env {LEVEL_ENV}")
         return choose_terrain(hardcore, difficulty, dials)
-    for name in ["difficulty"] * (difficulty is not None) + list(checked_dials(dials)):
-        raise InputError(f"{name} does not apply to {LEVEL_ENV}, whose ground is set by level; name another env")
+    if misplaced := [name for name in given if name != "level"]:
+        raise InputError(
+            f"{misplaced[0]} does not apply to {LEVEL_ENV}, whose ground is set by level; name another env"
+        )
     return ANY_LEVEL if level is None else Level(*checked_level(level))
 
 

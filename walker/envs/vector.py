@@ -22,7 +22,7 @@ from walker.envs.checks import (
     checked_seed,
 )
 from walker.envs.constants import warn_of_edited_constants
-from walker.envs.courses import COURSES, choose_ground, choose_legs, choose_physics
+from walker.envs.courses import COURSES, choose_ground, choose_legs, choose_physics, choose_trail
 from walker.errors import InputError
 from walker.physics import state
 from walker.physics.batch import WalkerBatch
@@ -41,6 +41,8 @@ ENDING_OF_STATUS = np.array([ENDINGS.get(status, "") for status in range(max(END
 class WalkerVectorEnv(VectorEnv):
     """Each keyword for the body or the ground, and each `terrain` dial, takes one value or one for each env.
 
+    A `terrain` that is a file or an array of points is the ground of every env.
+
     `info` has each episode's `distance` and `energy` so far, and its `ending`, which is "" until it is over.
     """
 
@@ -53,7 +55,7 @@ class WalkerVectorEnv(VectorEnv):
         scale_legs: ArrayLike = 1.0,
         legs: ArrayLike | None = None,
         difficulty: ArrayLike | None = None,
-        terrain: Mapping[str, ArrayLike] | None = None,
+        terrain: Any = None,
         max_episode_steps: int | None = None,
         threads: int | None = None,
         render_mode: str | None = None,
@@ -86,11 +88,12 @@ class WalkerVectorEnv(VectorEnv):
                 strict=True,
             )
         ]
+        all_dials, self.trail = choose_trail(terrain)
         self.terrains = [
-            choose_ground(course.hardcore, own_difficulty, dials, level_space, own_level)
+            choose_ground(course.hardcore, own_difficulty, dials, level_space, own_level, self.trail is not None)
             for own_difficulty, dials, own_level in zip(
                 [None] * num_envs if difficulty is None else self._each("difficulty", difficulty),
-                self._each_of(checked_dials(terrain)),
+                self._each_of(checked_dials(all_dials)),
                 [None] * num_envs if level is None else self._each("level", level, len(LEVEL_NAMES)),
                 strict=True,
             )
@@ -135,7 +138,9 @@ class WalkerVectorEnv(VectorEnv):
             warn_of_edited_constants()
             mask, seeds = np.ones(self.num_envs, bool), self._seeds(seed)
             self.close_extras()
-            self._batch = WalkerBatch(seeds, self.bodies, np.array(self.terrains), self._rules, self._threads)
+            self._batch = WalkerBatch(
+                seeds, self.bodies, np.array(self.terrains), self._rules, self._threads, self.trail
+            )
             self._batch.step(np.zeros((self.num_envs, state.ACTION_SIZE), np.float32), self._reports)
         return self._observations(), self._info(mask)
 

@@ -11,13 +11,12 @@ from walker.agent.policy_names import open_policy
 from walker.config.course import GROUND_OPTIONS, CourseSettings, course_of
 from walker.config.roots import roots_in
 from walker.config.scoring import EvalConfig
-from walker.envs.courses import BLIND_WARNING, GRASS_ENV, LEVEL_ENV
+from walker.envs.courses import GRASS_ENV, LEVEL_ENV
 from walker.errors import InputError
 from walker.evaluation.breakdown import RATE_DIALS, break_down
 from walker.evaluation.episode import Episode
 from walker.evaluation.judge import judge_agent, judging_pool, summarise
 from walker.evaluation.suites import SUITES, score_suite
-from walker.physics.body import is_blind
 from walker.support.machine import usable_cores
 from walker.support.observer import Observer
 
@@ -45,11 +44,14 @@ def _episode_count(config: EvalConfig) -> int:
 def evaluate(policy: Any, given: Mapping[str, Any], observer: Observer) -> dict[str, Any]:
     """`given` holds the options that the user chose, each already read by its kind."""
     if "suite" in given and (clash := [name for name in ("env", *GROUND_OPTIONS) if name in given]):
-        raise InputError(f"a suite has its own courses: leave out {clash[0]}")
+        raise InputError(f"a suite has its own courses: leave out {clash[0].removesuffix('_points')}")
     agent, workers = _agent_of(policy, given)
-    config = EvalConfig.build(course_of(agent.settings, dict(given)))
-    if is_blind(config.leg_scales):
-        observer.note(f"Warning: {BLIND_WARNING}.")
+    # A suite has its own courses, so the model's ground is dropped.
+    config = EvalConfig.build(
+        course_of(agent.settings, {**given, "env": GRASS_ENV} if "suite" in given else dict(given))
+    )
+    for note in config.notes():
+        observer.note(note)
 
     with judging_pool(workers, _episode_count(config)) as pool:
 
@@ -58,8 +60,7 @@ def evaluate(policy: Any, given: Mapping[str, Any], observer: Observer) -> dict[
             return judge_agent(agent, course, range(config.seed, config.seed + count), pool, observer, task)
 
         if config.suite:
-            on_grass = CourseSettings.build(course_of(config.plain(), {"env": GRASS_ENV}))
-            result = score_suite(config.suite, lambda name, course: play(f"scoring {name}", course), on_grass)
+            result = score_suite(config.suite, lambda name, course: play(f"scoring {name}", course), config)
             result["env"] = None
         else:
             episodes = play("scoring", {})

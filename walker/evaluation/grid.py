@@ -89,6 +89,7 @@ class Grid:
         body_rows = np.array(bodies, float)
         terrain_rows = np.array(terrains, float)
         rules = Rules(COURSES[self._courses[0].env].max_steps)
+        trail = self._courses[0].trail
         threads = config.workers or usable_cores()
         total = len(bodies) * config.episodes
         started = time.monotonic()
@@ -99,7 +100,7 @@ class Grid:
             observer.progress(Progress("walking the grid on the fast simulator", done, left))
             cells, turns = np.divmod(np.arange(start, min(start + BATCH_SIZE, total)), config.episodes)
             seeds = (config.seed + turns).tolist()
-            with closing(WalkerBatch(seeds, body_rows[cells], terrain_rows[cells], rules, threads)) as simulator:
+            with closing(WalkerBatch(seeds, body_rows[cells], terrain_rows[cells], rules, threads, trail)) as simulator:
                 reports.append(np.asarray(self._play(simulator)))
         return np.concatenate(reports).reshape(len(bodies), config.episodes, -1)
 
@@ -121,6 +122,8 @@ class Grid:
     def run(self, observer: Observer) -> dict[str, Any]:
         """Play every cell. The result's `walks` is true if the model walks in any of them."""
         courses = self._courses
+        for note in courses[0].trail_notes():
+            observer.note(note)
         if any(is_blind(course.leg_scales) for course in courses):
             observer.note(f"Warning: in some cells, {BLIND_WARNING}.")
         reports = self._last_reports(

@@ -13,11 +13,13 @@ from numpy.typing import ArrayLike
 from walker.physics.body import STOCK_BODY
 from walker.physics.cpu import compiled_step
 from walker.physics.lanes import LANES
+from walker.physics.levels import ROW_KIND, TRAIL_ROW
 from walker.physics.rng import rng_key
 from walker.physics.rules import TIMED_OUT, Rules
 from walker.physics.snapshot import lane_words, restore_snapshot, take_snapshot
 from walker.physics.state import ACTION_SIZE, BLOCK, REPORT_WIDTH, TERRAIN_WIDTH, allocate
 from walker.physics.terrain import GRASS_COURSE
+from walker.physics.trail import Trail
 
 
 def over_lanes(rows: ArrayLike, count: int) -> np.ndarray:
@@ -37,11 +39,17 @@ def terrain_rows(terrain: ArrayLike) -> np.ndarray:
     return np.concatenate([rows, np.zeros((*rows.shape[:-1], TERRAIN_WIDTH - rows.shape[-1]))], axis=-1)
 
 
-def fresh_blocks(seeds: Sequence[int], bodies: ArrayLike, terrain: ArrayLike, rules: Rules) -> Any:
-    """Blocks whose next step starts an episode in every lane."""
+def fresh_blocks(
+    seeds: Sequence[int], bodies: ArrayLike, terrain: ArrayLike, rules: Rules, trail: Trail | None = None
+) -> Any:
+    """Return blocks whose next step starts an episode in every lane. The arguments are those of `WalkerBatch`."""
     count = len(seeds)
     blocks = allocate(BLOCK, -(-count // LANES))
     blocks.body, blocks.terrain = over_lanes(bodies, count), over_lanes(terrain_rows(terrain), count)
+    if trail is not None:
+        blocks.trail = trail.tables
+    elif (blocks.terrain[..., ROW_KIND] == TRAIL_ROW).any():
+        raise ValueError("a terrain row asks for a trail, but the simulator was given none")
     blocks.rng.key = over_lanes([rng_key(seed) for seed in seeds], count)
     blocks.episode.status = TIMED_OUT
     for name, value in rules._asdict().items():
@@ -54,12 +62,27 @@ def _words_of(blocks: np.ndarray) -> np.ndarray:
 
 
 class WalkerBatch:
-    """A walker for each seed. The first step starts their episodes, whatever the actions."""
+    """Walkers that step together. The first step starts their episodes, whatever the actions.
+
+    Args:
+        seeds: one for each walker.
+        bodies: a `Body`, or one for each walker.
+        terrain: a `TerrainSpec`, or a row for each walker.
+        rules: when an episode is cut short.
+        threads: how many share the blocks. It changes no result.
+        trail: the ground of the walkers whose terrain is `OnTrail`.
+    """
 
     def __init__(
-        self, seeds: Sequence[int], bodies: ArrayLike, terrain: ArrayLike, rules: Rules, threads: int = 1
+        self,
+        seeds: Sequence[int],
+        bodies: ArrayLike,
+        terrain: ArrayLike,
+        rules: Rules,
+        threads: int = 1,
+        trail: Trail | None = None,
     ) -> None:
-        self._adopt(fresh_blocks(seeds, bodies, terrain, rules), len(seeds), threads)
+        self._adopt(fresh_blocks(seeds, bodies, terrain, rules, trail), len(seeds), threads)
 
     def _adopt(self, blocks: Any, count: int, threads: int) -> None:
         self.blocks, self.count, self._threads = blocks, count, threads
@@ -76,11 +99,12 @@ class WalkerBatch:
         self._pool, self._pid = ThreadPoolExecutor(max(1, len(self._shares) - 1)), os.getpid()
 
     def __getstate__(self) -> tuple[dict[str, Any], int, int]:
-        return self.snapshot(), self.count, self._threads
+        return self.snapshot() | {"trail": self.blocks.view(np.ndarray)["trail"][:1]}, self.count, self._threads
 
     def __setstate__(self, state: tuple[dict[str, Any], int, int]) -> None:
         snapshot, count, threads = state
         self._adopt(allocate(BLOCK, -(-count // LANES)), count, threads)
+        self.blocks["trail"] = snapshot.get("trail", 0)
         if not self.restore(snapshot):
             raise ValueError("these walkers were pickled by another version of the simulator")
 
@@ -130,6 +154,7 @@ class WalkerBatch:
     @cached_property
     def _spare(self) -> np.ndarray:
         spare: np.ndarray = fresh_blocks([0], STOCK_BODY, GRASS_COURSE, Rules(1000)).view(np.ndarray)
+        spare["trail"] = self.blocks["trail"][:1]
         return spare
 
     def _rows(self, array: np.ndarray, width: int) -> int:

@@ -1,7 +1,7 @@
 """The terrain space of curriculum research (Parker-Holder and others, 2022). Lengths are in cells."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, fields
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -17,7 +17,7 @@ LEVEL_NAMES = ("R", "P1", "P2", "S1", "S2", "H1", "H2", "N")
 
 # The columns of a terrain row. Each kind of obstacle has two, and the last says how to read the rest.
 PIT_ENDS, STUMP_ENDS, STAIR_ENDS, STAIR_LIMIT, ROW_KIND = 1, 3, 5, 7, 8
-DIALS_ROW, LEVEL_ROW, ANY_LEVEL_ROW = range(3)
+DIALS_ROW, LEVEL_ROW, ANY_LEVEL_ROW, TRAIL_ROW = range(4)
 NARROWEST_PIT, LOWEST_STEP = f32(0.8), f32(0.2)  # a kind whose upper end is under this is off
 _LOW, _RANGE = tuple(map(f32, LEVEL_LOW)), tuple(map(f32, np.subtract(LEVEL_HIGH, LEVEL_LOW)))
 
@@ -55,8 +55,26 @@ class AnyLevel:
         return np.array([*LEVEL_LOW, ANY_LEVEL_ROW], dtype)
 
 
+@dataclass(frozen=True)
+class OnTrail:
+    """The user's own ground, which a simulator is given once, as a `Trail`. This says how an episode varies it."""
+
+    lowest: float = 1.0  # each episode multiplies all heights by a number from `lowest` to `highest`
+    highest: float = 1.0
+    stretch: float = 0.0  # the chance that a cell away from the obstacles is doubled or left out
+    roughness: float = 0.0  # of bumps added to those cells; Gymnasium's grass has 1
+    elsewhere: float = 0.0  # the chance that an episode starts part of the way along, and goes round
+
+    has_obstacles = True
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array([*astuple(self), 0, 0, 0, TRAIL_ROW], dtype)
+
+
 ANY_LEVEL = AnyLevel()
-TerrainSpec: TypeAlias = Terrain | Level | AnyLevel
+EXACT_TRAIL = OnTrail()
+VARIED_TRAIL = OnTrail(lowest=0.7, highest=1.15, stretch=0.2, roughness=0.5, elsewhere=0.5)  # for training
+TerrainSpec: TypeAlias = Terrain | Level | AnyLevel | OnTrail
 
 
 def level_rows(levels: ArrayLike) -> np.ndarray:
@@ -70,6 +88,8 @@ def terrain_of_row(row: Sequence[float]) -> TerrainSpec:
     kind = row[ROW_KIND] if len(row) > ROW_KIND else DIALS_ROW
     if kind == ANY_LEVEL_ROW:
         return ANY_LEVEL
+    if kind == TRAIL_ROW:
+        return OnTrail(*map(float, row[: len(fields(OnTrail))]))
     return (Level if kind == LEVEL_ROW else Terrain)(*map(float, row[:ROW_KIND]))
 
 

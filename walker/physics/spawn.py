@@ -5,9 +5,11 @@ from walker.physics.constants import FRICTION, TIME_STEP
 from walker.physics.hull import CENTRE_X, CENTRE_Y
 from walker.physics.lanes import HALF, HUGE, ONE, TWO, ZERO, Real, Record, f32, kernel, sqrt, where
 from walker.physics.layout import lay_ground
+from walker.physics.levels import ROW_KIND, TRAIL_ROW
 from walker.physics.rng import uniform
 from walker.physics.state import HULL
 from walker.physics.terrain import BASE_HEIGHT, START_X
+from walker.physics.trail import lay_trail
 
 LEG_WIDTH, LEG_LENGTH = f32(anatomy.LEG_WIDTH), f32(anatomy.LEG_LENGTH)
 SHIN_TAPER, HIP_DROP, TILT = f32(anatomy.SHIN_TAPER), f32(anatomy.HIP_DROP), f32(anatomy.SPAWN_TILT)
@@ -44,7 +46,10 @@ def hang_segment(block: Record, index: int, hull_y: Real, lane: int) -> None:
 
 @kernel
 def spawn(block: Record, lane: int) -> None:
-    lay_ground(block.ground, block.rng, block.terrain[lane], lane)
+    if block.terrain[lane, ROW_KIND] == TRAIL_ROW:
+        lay_trail(block.ground, block.rng, block.terrain[lane], block.trail, lane)
+    else:
+        lay_ground(block.ground, block.rng, block.terrain[lane], lane)
     design, hull, physics = block.body[lane], block.bodies[HULL], block.physics
     physics.torque[lane], physics.motor_speed[lane] = design[anatomy.TORQUE], design[anatomy.MOTOR_SPEED]
     physics.gravity[lane], density = design[anatomy.GRAVITY_SCALE], design[anatomy.HULL_DENSITY_SCALE]

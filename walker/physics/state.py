@@ -50,6 +50,10 @@ GROUND = lane_record(
     height=_TABLE, zone=_TABLE, box=_TABLE,
     box_left=_TABLE, box_right=_TABLE, box_bottom=_TABLE, box_top=_TABLE,
 )  # fmt: skip
+# A user's own ground, for all lanes of a block: see trail.py. `plain` marks the cells that training may vary, and
+# `repeats` those that an episode goes round. A box is listed at its first cell, and measured from that cell's left end.
+_TRAIL_TABLES = ("rise", "zone", "plain", "repeats", "box_left", "box_right", "box_bottom", "box_top")
+TRAIL = np.dtype([(name, np.float32, (CELLS,)) for name in _TRAIL_TABLES], align=True)
 RNG = np.dtype([("key", np.int64, (LANES, 2)), ("counter", np.int64, (LANES,))], align=True)
 EPISODE = lane_record("status steps total effort last_x last_tilt milestone waited")
 RULES = lane_record("max_steps stagnation_window stagnation_distance")
@@ -72,6 +76,7 @@ BLOCK = lane_record(
     terrain=(np.float32, (LANES, TERRAIN_WIDTH)),
     rng=(RNG,),
     ground=(GROUND,),
+    trail=(TRAIL,),
 )
 HULL = 4
 CACHE_LINE = 64

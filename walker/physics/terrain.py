@@ -57,13 +57,14 @@ def clear_ground(ground: Record, lane: int) -> None:
 
 
 @kernel
-def add_box(ground: Record, lane: int, left: Any, end: int, bottom: Any, top: Any) -> None:
-    """`left` and `end` are in cells; the box stops where cell `end` starts."""
+def add_box(ground: Record, lane: int, left: Any, right: Any, bottom: Any, top: Any) -> None:
+    """Put a box into each cell that it covers. `left` and `right` are in cells, and the heights in metres."""
+    end = int(right) + (1 if right > int(right) else 0)
     ground.has_boxes[lane] = ONE
     for cell in range(int(left), min(end, CELLS)):
         ground.box[lane, cell] = int(left)
         ground.box_left[lane, cell] = left * CELL
-        ground.box_right[lane, cell] = f32(end) * CELL
+        ground.box_right[lane, cell] = f32(right) * CELL
         ground.box_bottom[lane, cell] = bottom
         ground.box_top[lane, cell] = top
 

@@ -13,9 +13,9 @@ from walker.agent.policy_names import is_onnx, open_policy
 from walker.config.course import CourseSettings, course_of
 from walker.config.roots import roots_in
 from walker.config.viewing import PlayConfig
-from walker.envs.courses import BLIND_WARNING, COURSES
+from walker.envs.courses import COURSES
 from walker.errors import InputError
-from walker.physics.body import Physics, is_blind
+from walker.physics.body import Physics
 from walker.physics.constants import STEPS_PER_SECOND
 from walker.physics.terrain import FINISH_X
 from walker.runs.models import load_model, shipped_models
@@ -96,8 +96,8 @@ def play(names: Sequence[str], given: Mapping[str, Any], observer: Observer) -> 
         video = _unused_name()
         observer.note(f"There is no screen, so the walk goes to {video}. --video FILE names another.")
     path = None if video is None else checked_output("--video", video, [each.path for each in policies])
-    if any(is_blind(course.leg_scales) for course in courses):
-        observer.note(f"Warning: {BLIND_WARNING}.")
+    for note in dict.fromkeys(note for course in courses for note in course.notes()):
+        observer.note(note)
 
     with ExitStack() as stack:
         walks = [stack.enter_context(Walk(*pair, config.seed)) for pair in zip(policies, courses, strict=True)]
