@@ -4,9 +4,9 @@ import json
 from contextlib import contextmanager
 
 from walker.config.evolution import EvolveConfig
-from walker.evolution.job_factory import JobFactory
+from walker.evolution.jobs import JobFactory
 from walker.evolution.outcome import Outcome
-from walker.evolution.search import Search
+from walker.evolution.separate_trainings import SeparateTrainings
 from walker.evolution.store import Store
 from walker.runs.folder import RunFolder
 from walker.runs.logs import Log
@@ -52,14 +52,14 @@ def search_in(folder, evaluate, **options):
     run.models.mkdir(exist_ok=True)
     factory = JobFactory(EvolveConfig.build({"genes": BOWL_GENES, "workers": 1} | options), None)
     with Log(folder / "rank_0.log") as log, Log(folder / "tester.log") as tester_log:
-        yield Search(run, factory, Store(run, evaluate, log), log, tester_log)
+        yield SeparateTrainings(run, factory, Store(run, evaluate, log), log, tester_log)
 
 
 def searched(folder, evaluate, generations, **options):
-    with search_in(folder, evaluate, **options) as search:
-        while search.state.generation < generations:
-            search.advance()
-    return search
+    with search_in(folder, evaluate, **options) as trainings:
+        while trainings.search.generations < generations:
+            trainings.advance()
+    return trainings
 
 
 def rows_of(logs):

@@ -8,9 +8,8 @@ from tests.conftest import flags
 from tests.evolution.conftest import LEAST
 from walker.config.evolution import EvolveConfig
 from walker.config.genes import SEGMENTS, change_in_words, gene_label
-from walker.evolution.confirmation import Confirmation
-from walker.evolution.gene_effects import Reversions
-from walker.evolution.job_factory import JobFactory
+from walker.evolution.confirmation import Confirmation, Reversions
+from walker.evolution.jobs import JobFactory
 from walker.evolution.space import body_of
 
 

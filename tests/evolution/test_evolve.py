@@ -16,7 +16,7 @@ from tests.evolution.conftest import SMALL, essence, finished_candidates
 from tests.evolution.known import rows_of
 from walker.config.evolution import EvolveConfig
 from walker.evolution import jobs
-from walker.evolution.job_factory import JobFactory
+from walker.evolution.jobs import JobFactory
 from walker.execution.supervisor import JobContext
 from walker.runs.models import load_model
 from walker.runs.tables import read_rows
@@ -144,7 +144,7 @@ def test_a_clear_loser_is_stopped_at_halfway(factory, tmp_path):
 
 def test_when_every_candidate_fails_the_run_says_so(cli, monkeypatch):
     failing = lambda jobs_given: ((key, jobs.Outcome(math.nan)) for key in jobs_given)  # noqa: E731
-    monkeypatch.setattr("walker.evolution.separate_trainings.evaluator", lambda *_: failing)
+    monkeypatch.setattr("walker.evolution.finalists.evaluator", lambda *_: failing)
     done = cli("evolve", *flags(**SMALL))
     assert done.status == 1
     assert "every candidate failed" in done.err

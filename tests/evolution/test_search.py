@@ -22,13 +22,13 @@ def test_each_strategy_finds_the_optimum_of_a_known_function(tmp_path, strategy)
 
 def test_nsga2_spreads_along_the_trade_off(tmp_path):
     """Fitness rises with scale up to 1.4, and so does leg area: nothing larger belongs on the front."""
-    search = searched(tmp_path, evaluator(bowl), 20, population=16, strategy="nsga2")
-    areas = [candidate.leg_area for candidate in search.breeder.kept]
+    trainings = searched(tmp_path, evaluator(bowl), 20, population=16, strategy="nsga2")
+    areas = [candidate.leg_area for candidate in trainings.search.kept]
     assert len(areas) >= 6
     assert areas == sorted(areas, reverse=True)
     assert areas[-1] < 1.088 * 0.7**2
     assert 1.088 * 1.25**2 < areas[0] < 1.088 * 1.55**2
-    assert all((tmp_path / f"models/candidates/{candidate.id}.pt").exists() for candidate in search.breeder.kept)
+    assert all((tmp_path / f"models/candidates/{candidate.id}.pt").exists() for candidate in trainings.search.kept)
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
@@ -100,13 +100,13 @@ def test_failures_rank_last_and_a_failed_generation_is_survived(tmp_path, strate
         call = next(calls)
         return None if call // 6 in (0, 2) else (math.nan, math.inf, bowl(settings))[call % 3]
 
-    search = searched(tmp_path, evaluator(unreliable), 4, population=6, strategy=strategy)
+    trainings = searched(tmp_path, evaluator(unreliable), 4, population=6, strategy=strategy)
     rows = rows_of(tmp_path)
     failed = {row["candidate"] for row in rows if row["status"] == "failed"}
     assert failed == {row["candidate"] for row in rows if not row["fitness"]}
     assert len(failed) == 20
     assert not failed & {parent for row in rows for parent in row["parents"].split()}
-    assert all(math.isfinite(candidate.fitness) for candidate in search.finalists)
+    assert all(math.isfinite(candidate.fitness) for candidate in trainings.finalists)
     assert [bool(row["best"]) for row in read_rows(tmp_path / "generations.csv")] == [False, True, False, True]
     assert "not finite" in (tmp_path / "rank_0.log").read_text()
 
@@ -114,10 +114,10 @@ def test_failures_rank_last_and_a_failed_generation_is_survived(tmp_path, strate
 def test_a_lucky_elite_is_tested_on_new_terrains_and_dropped(tmp_path):
     calls, jobs = itertools.count(), {}
     lucky_once = evaluator(lambda settings: 1000.0 if next(calls) == 0 else bowl(settings), jobs)
-    search = searched(tmp_path, lucky_once, 2, population=4)
+    trainings = searched(tmp_path, lucky_once, 2, population=4)
     retest = rows_of(tmp_path)[4]
     assert (retest["status"], retest["parents"], retest["steps"]) == ("elite", "3", "0")
-    assert max(candidate.fitness for candidate in search.breeder.ranked) <= 0
+    assert max(candidate.fitness for candidate in trainings.search.ranked) <= 0
     terrains = [jobs[str(id)].trial.test_seed for id in range(8)]
     assert terrains == [terrains[0]] * 4 + [terrains[4]] * 4
     assert terrains[0] != terrains[4]
@@ -135,7 +135,7 @@ def test_the_prune_threshold_is_a_margin_under_the_last_generations_median(tmp_p
 def test_children_inherit_a_parents_model_on_a_body_like_its_own(tmp_path):
     jobs = {}
     options = {"body": "segments", "symmetric": True, "curriculum": "legs", "gpu_ids": [0, 1, 2]}
-    search = searched(
+    trainings = searched(
         tmp_path, evaluator(bowl, jobs), 4, population=6, inherit=True, first_steps=50, steps_per_candidate=7, **options
     )
     for row in rows_of(tmp_path):
@@ -148,8 +148,8 @@ def test_children_inherit_a_parents_model_on_a_body_like_its_own(tmp_path):
             assert (job.training["gamma"], job.training["curriculum"]) == (float(row["gamma"]), "none")
             assert job.training["gpu_ids"] == [int(row["candidate"]) % 3]
     assert jobs["0"].training["curriculum"] == "legs"
-    for candidate in search.breeder.ranked:
-        line = search.lineage(candidate.id)
+    for candidate in trainings.search.ranked:
+        line = trainings.lineage(candidate.id)
         assert line[0] < 6
         assert candidate.lineage_steps == 50 + 7 * (len(line) - 1)
     assert len(list((tmp_path / "models/candidates").iterdir())) == 3
@@ -163,8 +163,8 @@ def test_without_inherit_each_starts_afresh(tmp_path):
 
 def test_the_first_generation_lies_around_the_given_legs(tmp_path):
     legs = [0.5, 1.4, 0.6, 1.3, 0.7, 1.2, 0.8, 1.1]
-    with search_in(tmp_path, evaluator(bowl), population=60, body="segments", legs=legs, body_spread=0.03) as search:
-        search.advance()
+    with search_in(tmp_path, evaluator(bowl), population=60, body="segments", legs=legs, body_spread=0.03) as trainings:
+        trainings.advance()
     bodies = np.array([row["legs"].split() for row in rows_of(tmp_path)], float)
     assert bodies[0].tolist() == legs
     assert (bodies - legs).std() == pytest.approx(0.03, rel=0.15)

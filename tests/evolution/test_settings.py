@@ -10,7 +10,7 @@ from walker.config.plan import read_plan, spelt_out
 from walker.config.toml import with_config_file
 from walker.config.training import TrainConfig
 from walker.errors import InputError
-from walker.evolution.job_factory import JobFactory
+from walker.evolution.jobs import JobFactory
 from walker.runs.folder import create_run
 from walker.runs.lifecycle import reopen_run
 

@@ -14,7 +14,7 @@ from tests.evolution.known import rows_of
 from tests.execution.test_cluster import Cluster
 from tests.gpu import pretend
 from walker.config.evolution import STRATEGIES, EvolveConfig
-from walker.evolution.shared_policy.population import BodyPopulation
+from walker.evolution.shared_policy import BodyPopulation
 from walker.evolution.space import Space
 from walker.physics import state
 from walker.physics.rules import FELL, FINISHED
@@ -111,15 +111,15 @@ def test_a_run_resumes_exactly_and_its_winner_is_an_ordinary_model(cli, tmp_path
     assert all(each["low"] <= each["effect"] <= each["high"] for each in whole["gene_effects"])
     assert "thigh length" in done.out
 
-    advance = BodyPopulation.advance
+    advance = BodyPopulation.after_iteration
 
-    def interrupted(population, steps, play):
-        if steps > 700:
+    def interrupted(population, status, play):
+        if status.steps > 700:
             raise KeyboardInterrupt
-        advance(population, steps, play)
+        advance(population, status, play)
 
     with monkeypatch.context() as patch:
-        patch.setattr(BodyPopulation, "advance", interrupted)
+        patch.setattr(BodyPopulation, "after_iteration", interrupted)
         assert cli("evolve", *flags(**TINY)).status == 130
     assert cli("evolve", "--resume", "run").status == 0
     assert rows_of(tmp_path / "logs/run") == rows
@@ -139,7 +139,7 @@ def test_a_run_resumes_exactly_and_its_winner_is_an_ordinary_model(cli, tmp_path
 
 def test_a_confirmation_counts_its_trainings(cli, inline, monkeypatch):
     shown = []
-    monkeypatch.setattr("walker.evolution.budget.Progress", lambda *parts: shown.append(parts) or Progress(*parts))
+    monkeypatch.setattr("walker.evolution.stages.Progress", lambda *parts: shown.append(parts) or Progress(*parts))
     assert cli("evolve", *flags(**TINY | {"confirm_seeds": 2, "confirm_episodes": 1})).status == 0
     shares = {detail.rpartition(", ")[2]: done for _, done, _, detail in shown if detail.endswith("trainings")}
     assert shares == {f"{finished} of 4 trainings": finished / 4 for finished in range(5)}

@@ -87,8 +87,8 @@ def test_the_example_fitness_leads_to_its_leg_area_and_prefers_walking(tmp_path)
     def of(area, total=320.0):
         return fitness(Episodes(np.array([total]), *[np.ones(1)] * 4, area, 1.0))
 
-    search = searched(tmp_path, evaluator(lambda each: of(leg_area([each["scale_legs"]] * 8))), 8, population=10)
-    assert search.finalists[0].leg_area == pytest.approx(1.6, rel=0.03)
+    trainings = searched(tmp_path, evaluator(lambda each: of(leg_area([each["scale_legs"]] * 8))), 8, population=10)
+    assert trainings.finalists[0].leg_area == pytest.approx(1.6, rel=0.03)
     assert of(1.6, total=-100.0) < of(1.4) < of(1.6)
 
 

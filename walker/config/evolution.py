@@ -1,7 +1,7 @@
 """Everything that an evolution can be told. What it does not search passes through to each training."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from pydantic import PrivateAttr
 
@@ -20,11 +20,12 @@ SEARCH, SHARED, PROOF = "search", "shared policy", "confirmation"
 STRATEGIES = {
     "ga": "genetic:Genetic",
     "cma": "cma:Cma",
-    "nsga2": "nsga2:Nsga2",
-    "map_elites": "map_elites:MapElites",
-    "random": "random_search:RandomSearch",
+    "nsga2": "genetic:Nsga2",
+    "map_elites": "genetic:MapElites",
+    "random": "base:RandomSearch",
 }
 MEASURE = Choice("leg_length", "leg_area", "speed", "energy")
+# What `--resume` lets a user change: the tests of the winner, the budgets of the search, and where it runs.
 SCORING = {"test_episodes", "confirm_seeds", "confirm_steps", "confirm_episodes", "effect_seeds"}
 BUDGETS = {"generations", "total_steps", "max_seconds", "stop_when_solved", "final_steps"}
 RENEWABLE = PLACEMENT | SCORING | BUDGETS | {"logger"}
@@ -38,8 +39,10 @@ NEEDS: dict[str, tuple[str, Any]] = {
 }
 # Options of training that here speak of the whole run.
 WHOLE_RUN = {"total_steps", "max_seconds", "stop_when_solved", "workers", "test_episodes", "name", "load", "logger"}
-CANDIDATE_SHARE, FINAL_MULTIPLE, MOST_STEPS = 0.2, 4, 10**13
-# With a shared policy. Its steps are a multiple of a training's.
+CANDIDATE_SHARE = 0.2  # of a usual training's steps, where a whole one would be slow
+FINAL_MULTIPLE = 4  # of a shortened candidate's steps, for the winner's final training
+MOST_STEPS = 10**13
+# The defaults of a shared policy. Its steps are a multiple of a usual training's.
 SHARED_ON_GRASS = {
     "warmup_share": 0.1, "search_share": 0.7, "candidate_episodes": 1, "centre_rate": 1.0, "body_spread": 0.25,
     "steps_multiple": 3, "generation_steps": 250_000,
@@ -48,13 +51,27 @@ SHARED_ON_HARDCORE = {
     "warmup_share": 0.15, "search_share": 0.6, "candidate_episodes": 3, "centre_rate": 0.5, "body_spread": 0.2,
     "steps_multiple": 1, "generation_steps": 600_000,
 }  # fmt: skip
-SHARED_POPULATION, FEWEST_SHARED_GENERATIONS, MOST_SHARED_GENERATIONS = 32, 4, 100
+SHARED_POPULATION = 32
+FEWEST_SHARED_GENERATIONS = 4
+MOST_SHARED_GENERATIONS = 100
+
+
+class Breeding(NamedTuple):
+    """How genomes are varied. What suits a search depends on what its candidates cost."""
+
+    # Clip a gene at its bounds, where it can then settle. Mirroring spends no trainings on the same few bounds.
+    clips: bool
+    # On a log scale, take body_spread and body_mutation as shares of a gene's value.
+    relative_steps: bool
+    # Hold CMA-ES's spread open. A policy favours the bodies that it knows best, so it would close too soon.
+    steady: bool
 
 
 def _candidate_and_final_steps(chosen: Mapping[str, Any], usual_steps: int) -> tuple[int, int]:
-    """Where a training takes seconds, each candidate gets a whole one.
+    """Return the default steps of each candidate, and of the winner's final training.
 
-    Short trainings select for the settings that learn soonest, which are not those that end best.
+    Where a training takes seconds, each candidate gets a whole one: short trainings select for the settings that
+    learn soonest, which are not those that end best.
     """
     is_quick = chosen["sim"] == "fast" and chosen["gpu_ids"][0] < 0 and not COURSES[chosen["env"]].hardcore
     if is_quick and not any(chosen[name] for name in ("steps_per_candidate", "inherit", "halving_rounds")):
@@ -66,12 +83,13 @@ def _candidate_and_final_steps(chosen: Mapping[str, Any], usual_steps: int) -> t
 def _shared_policy_defaults(
     given: Mapping[str, Any], chosen: Mapping[str, Any], training: Mapping[str, Any]
 ) -> dict[str, Any]:
+    """Return the defaults that a shared policy has in place of the usual ones. `training` holds a training's."""
     tuned = dict(SHARED_ON_HARDCORE if COURSES[chosen["env"]].hardcore else SHARED_ON_GRASS)
-    steps, generation_steps = tuned.pop("steps_multiple") * training["total_steps"], tuned.pop("generation_steps")
+    steps = tuned.pop("steps_multiple") * training["total_steps"]
+    generation_steps = tuned.pop("generation_steps")
     if "steps_per_candidate" in given:  # what the other kind of search would have spent
-        steps = chosen["population"] * chosen["generations"] * given["steps_per_candidate"] + given.get(
-            "final_steps", 0
-        )
+        steps = chosen["population"] * chosen["generations"] * given["steps_per_candidate"]
+        steps += given.get("final_steps", 0)
     steps = given.get("total_steps", min(steps, MOST_STEPS))
     share = given.get("search_share", tuned["search_share"]) - given.get("warmup_share", tuned["warmup_share"])
     generations = min(max(round(share * steps / generation_steps), FEWEST_SHARED_GENERATIONS), MOST_SHARED_GENERATIONS)
@@ -84,6 +102,8 @@ def _shared_policy_defaults(
 
 
 class EvolveConfig(ExecutorSettings, TrainConfig):
+    """The options of `evolve`. `training` makes the settings of one of its trainings."""
+
     population: int = option(8, whole(2, 10_000), SEARCH, "candidates in each generation, elites included")
     generations: int = option(4, whole(1, 10**6), SEARCH, "generations, if no other budget ends the search first")
     steps_per_candidate: int = option(TUNED, whole(1, MOST_STEPS), SEARCH, "environment steps of each training")
@@ -139,7 +159,7 @@ class EvolveConfig(ExecutorSettings, TrainConfig):
     )
     name: str | None = option(None, Name(), FILES, "the run's name (default: evolve, strategy, date and time)")
 
-    _shared: dict[str, Any] = PrivateAttr(default_factory=dict)
+    _fixed: dict[str, Any] = PrivateAttr(default_factory=dict)  # the options of training that the user gave
 
     @classmethod
     def tuned_defaults(cls, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -163,7 +183,7 @@ class EvolveConfig(ExecutorSettings, TrainConfig):
 
     @classmethod
     def build(cls, values: Mapping[str, Any]) -> Self:
-        """An option that is given is fixed, even where it would be a gene."""
+        """Return the settings, with defaults and genes filled in. An option that is given is no gene."""
         given = cls.read_values(with_implied_env(values))
         if given.get("shared_policy"):  # long legs would otherwise bring the legs curriculum
             given = {"curriculum": "none"} | given
@@ -175,7 +195,7 @@ class EvolveConfig(ExecutorSettings, TrainConfig):
         genes = {name: entry for name, entry in (body_genes(table, chosen) | settings).items() if name not in given}
         chosen["genes"] = genes
         config = cls(**chosen)
-        config._shared = {name: given[name] for name in given.keys() & TrainConfig.model_fields.keys() - WHOLE_RUN}
+        config._fixed = {name: given[name] for name in given.keys() & TrainConfig.model_fields.keys() - WHOLE_RUN}
         config.check()
         return config
 
@@ -185,8 +205,17 @@ class EvolveConfig(ExecutorSettings, TrainConfig):
 
     @property
     def identity(self) -> list[Any]:
-        """What a checkpoint must agree with."""
+        """The settings that a checkpoint must agree with."""
         return [self.genes, self.strategy, self.population]
+
+    @property
+    def breeding(self) -> Breeding:
+        return Breeding(clips=self.shared_policy, relative_steps=self.shared_policy, steady=self.shared_policy)
+
+    @property
+    def fresh_trainings(self) -> int:
+        """About how many trainings confirm_seeds and effect_seeds ask for."""
+        return 2 * self.confirm_seeds + len(self.genes) * self.effect_seeds
 
     @property
     def user_code(self) -> list[UserCode]:
@@ -194,15 +223,15 @@ class EvolveConfig(ExecutorSettings, TrainConfig):
 
     @property
     def placement(self) -> dict[str, Any]:
-        """For one training that has this whole machine."""
+        """The options of a training that has this whole machine."""
         return {"workers": len(self.gpu_ids) if self.on_gpu else self.workers, "gpu_ids": self.gpu_ids}
 
     def training(self, **options: Any) -> TrainConfig:
-        """One training, on one worker and with no final test. Tuned defaults follow the options."""
-        return TrainConfig.build(self._shared | {"workers": 1, "test_episodes": 0} | options)
+        """Return the settings of one training, on one worker and with no final test. Defaults follow `options`."""
+        return TrainConfig.build(self._fixed | {"workers": 1, "test_episodes": 0} | options)
 
     def _extremes(self) -> list[TrainConfig]:
-        """A training for each end of each gene. Building them finds a space that holds illegal settings."""
+        """Return a training for each end of each gene, or raise InputError if one of them is not legal."""
         middle = {gene.name: gene.value_at(0.5) for gene in self.gene_list}
         changes = [{gene.name: value} for gene in self.gene_list for value in gene.extremes]
         return [self.training(**body_options(middle | change), workers=self.local_workers) for change in changes]
@@ -221,8 +250,9 @@ class EvolveConfig(ExecutorSettings, TrainConfig):
             raise InputError("measures takes two different ones")
         if self.shared_policy:
             self._check_shared_policy()
-        for name in self.genes.keys() & set(NETWORK_SHAPE) if self.inherit else ():
-            raise InputError(f"{name} cannot be a gene with --inherit: weights fit only one shape of network")
+        for name in NETWORK_SHAPE:
+            if self.inherit and name in self.genes:
+                raise InputError(f"{name} cannot be a gene with --inherit: weights fit only one shape of network")
         self.training()
         self._extremes()
 
@@ -239,8 +269,9 @@ class EvolveConfig(ExecutorSettings, TrainConfig):
             raise InputError(f"warmup_share must not be above search_share, which is {self.search_share:g}")
 
     def plain(self) -> dict[str, Any]:
-        """Less the genes and the defaults that follow them, which would be fixed if they were read back."""
-        usual, extremes = self.training().plain(), [config.plain() for config in self._extremes()]
+        """Return the settings to save, without the genes and the defaults that follow them: reading fixes those."""
+        usual = self.training().plain()
+        extremes = [config.plain() for config in self._extremes()]
         varying = {name for name in usual for other in extremes if other.get(name) != usual[name]}
-        left_out = self.genes.keys() | varying - {"legs", *WHOLE_RUN, *self._shared}
+        left_out = self.genes.keys() | varying - {"legs", *WHOLE_RUN, *self._fixed}
         return {name: value for name, value in super().plain().items() if name not in left_out}

@@ -13,8 +13,11 @@ from walker.errors import InputError
 from walker.physics.body import Physics
 
 SEGMENTS = tuple(f"legs_{number}" for number in range(1, 9))
-LEG_GENES, PHYSICS_GENES = ("scale_legs", *SEGMENTS), Physics._fields
-SCALE_BOUNDS, SEGMENT_BOUNDS = (0.6, 1.6), (0.25, 1.75)
+LEG_GENES = ("scale_legs", *SEGMENTS)
+PHYSICS_GENES = Physics._fields
+SCALE_BOUNDS = (0.6, 1.6)
+SEGMENT_BOUNDS = (0.25, 1.75)
+# The settings that are searched by default, and their bounds as multiples of the tuned value.
 DEFAULT_FACTORS = {
     "lr": (2 / 3, 2),
     "final_effort_weight": (0.8, 4),
@@ -26,12 +29,12 @@ Table = dict[str, dict[str, Any]]
 
 
 def _tidy(number: float) -> float:
-    """Few enough digits that candidates.csv holds exactly the value in force."""
+    """Round to few enough digits that candidates.csv holds exactly the value in force."""
     return float(f"{number:.6g}")
 
 
 class Gene(NamedTuple):
-    """The strategies see only a gene's position, from 0 at `low` to 1 at `high`."""
+    """An option that is searched. Strategies see only its position, from 0 at `low` to 1 at `high`."""
 
     name: str
     scale: str
@@ -48,6 +51,7 @@ class Gene(NamedTuple):
         return tuple(self.choices) or (self.low, self.high)
 
     def value_at(self, position: float) -> Any:
+        """Return the option's value at a position."""
         if self.choices:
             return self.choices[min(int(position * len(self.choices)), len(self.choices) - 1)]
         if self.scale == "integer":
@@ -59,10 +63,10 @@ class Gene(NamedTuple):
         return min(max(round(value) if isinstance(self.low, int) else _tidy(value), self.low), self.high)
 
     def position_of(self, value: Any) -> float:
-        """The middle, for a value that the gene cannot take."""
+        """Return a value's position, or the middle for a value that the gene cannot take."""
         if self.choices:
             return (self.choices.index(value) + 0.5) / len(self.choices) if value in self.choices else 0.5
-        if not self.low <= value <= self.high or self.low == self.high:
+        if value is None or not self.low <= value <= self.high or self.low == self.high:
             return 0.5
         if self.scale == "integer":
             return float((value + 0.5 - self.low) / (self.high + 1 - self.low))
@@ -72,7 +76,7 @@ class Gene(NamedTuple):
 
 
 def _searchable() -> dict[str, Kind]:
-    """Not the course or the budgets: all candidates must meet the same test."""
+    """Return the kind of each option that can be a gene. The course cannot: all candidates take the same test."""
     kinds = {
         name: TrainConfig.kind_of(name)
         for name, field in TrainConfig.model_fields.items()
@@ -84,6 +88,8 @@ def _searchable() -> dict[str, Kind]:
 
 
 def _read_gene(name: str, kind: Kind, entry: Any) -> dict[str, Any]:
+    """Return one entry of the [genes] table, checked and with its scale filled in."""
+
     def read(key: str, value: Any, by: Kind = kind) -> Any:
         try:
             return by.read(value)
@@ -111,6 +117,8 @@ def _read_gene(name: str, kind: Kind, entry: Any) -> dict[str, Any]:
 
 
 class GeneTable(Kind):
+    """Reads the [genes] table of a config file."""
+
     def read(self, value: Any) -> Table:
         if not isinstance(value, Mapping):
             raise TypeError
@@ -129,7 +137,7 @@ def _between(low: float, high: float, scale: str = "linear") -> dict[str, Any]:
 
 
 def default_genes(tuned: Mapping[str, Any]) -> Table:
-    """Bounds around the tuned values of the settings that move a score most: the effort and noise schedules."""
+    """Return genes around the tuned values of the settings that move a score most."""
     if tuned["shared_policy"]:
         return {}
     genes = {}
@@ -142,40 +150,43 @@ def default_genes(tuned: Mapping[str, Any]) -> Table:
 
 
 def body_genes(table: Table, chosen: Mapping[str, Any]) -> Table:
-    """The genes that `body` asks for, within the table's bounds or else the widest legal default."""
+    """Return the legs' genes that `body` asks for, within the table's bounds or else the widest legal default."""
     if chosen["body"] == "scale":
-        names, (low, high), factors = LEG_GENES[:1], SCALE_BOUNDS, chosen["legs"]
+        names = LEG_GENES[:1]
+        low, high = SCALE_BOUNDS
+        factors = chosen["legs"]  # what each gene is multiplied by
     else:
-        names, (low, high), factors = (
-            SEGMENTS[: 4 if chosen["symmetric"] else 8],
-            SEGMENT_BOUNDS,
-            [chosen["scale_legs"]],
-        )
+        names = SEGMENTS[: 4 if chosen["symmetric"] else 8]
+        low, high = SEGMENT_BOUNDS
+        factors = [chosen["scale_legs"]]
     shared = ("legs",) if chosen["body"] == "segments" else ()
     for name in table.keys() & {"legs", *LEG_GENES} - {*names, *shared}:
         raise InputError(f"genes has {name}, but with body {chosen['body']} the body's genes are {', '.join(names)}")
     # Rounded inwards, so that a bound times a factor is still a legal scale.
-    least, most = math.ceil(1e4 * SCALE.low / min(factors)) / 1e4, math.floor(1e4 * SCALE.high / max(factors)) / 1e4
+    least = math.ceil(1e4 * SCALE.low / min(factors)) / 1e4
+    most = math.floor(1e4 * SCALE.high / max(factors)) / 1e4
     spacing = "log" if chosen["shared_policy"] else "linear"
     usual = table.get("legs", _between(min(max(low, least), most), min(max(high, least), most), spacing))
     return {name: table.get(name, usual) for name in names}
 
 
 def body_options(values: Mapping[str, Any]) -> dict[str, Any]:
-    """Gene values as options of training: `legs_1` and the rest become `legs`."""
+    """Return genes' values as options of training: `legs_1` and the rest become `legs`."""
     legs = [values[name] for name in SEGMENTS if name in values]
     options = {name: value for name, value in values.items() if name not in SEGMENTS}
     return options | ({"legs": legs * (len(SEGMENTS) // len(legs))} if legs else {})
 
 
 def _segment(name: str, genes: Collection[str]) -> tuple[str, str, bool]:
-    """Which leg, if the two differ; thigh or shin; and whether it is the length."""
-    index, symmetric = SEGMENTS.index(name), not set(genes) & set(SEGMENTS[4:])
-    return "" if symmetric else ("first ", "second ")[index // 4], ("thigh", "shin")[index // 2 % 2], index % 2 == 1
+    """Return the word for a segment's leg, if the two differ; thigh or shin; and whether the gene is its length."""
+    index = SEGMENTS.index(name)
+    is_symmetric = not set(genes) & set(SEGMENTS[4:])
+    leg = "" if is_symmetric else ("first ", "second ")[index // 4]
+    return leg, ("thigh", "shin")[index // 2 % 2], index % 2 == 1
 
 
 def gene_label(name: str, genes: Collection[str] = SEGMENTS) -> str:
-    """As shown to people: "first thigh length" for legs_2. `genes` are all those of the search."""
+    """Return a gene's name for people, such as "first thigh length". `genes` are all those of the search."""
     if name in SEGMENTS:
         leg, part, is_length = _segment(name, genes)
         return f"{leg}{part} {'length' if is_length else 'width'}"
@@ -183,15 +194,20 @@ def gene_label(name: str, genes: Collection[str] = SEGMENTS) -> str:
 
 
 def change_in_words(name: str, value: Any, stock: Any, genes: Collection[str] = SEGMENTS) -> str:
-    """Such as "thighs 30% longer"."""
+    """Return how a gene's value differs from stock, such as "thighs 30% longer"."""
     if name not in (*LEG_GENES, *PHYSICS_GENES):
         return f"{name} {value}, as usual" if value == stock else f"{name} {value} in place of {stock}"
-    subject, words = gene_label(name), ("lower", "higher")
+    subject = gene_label(name)
+    words = ("lower", "higher")
     if name in SEGMENTS:
         leg, part, is_length = _segment(name, genes)
         subject = leg + part if leg else f"{part}s"
         words = ("shorter", "longer") if is_length else ("thinner", "thicker")
     elif name == "scale_legs":
-        subject, words = "legs", ("smaller", "larger")
+        subject = "legs"
+        words = ("smaller", "larger")
     percent = round(100 * (value / stock - 1))
-    return f"{subject} {abs(percent)}% {words[percent > 0]}" if percent else f"{gene_label(name, genes)} unchanged"
+    if not percent:
+        return f"{gene_label(name, genes)} unchanged"
+    less, more = words
+    return f"{subject} {abs(percent)}% {more if percent > 0 else less}"

@@ -1,60 +1,83 @@
-"""An evolution's last.pt, in this release's form and the last one's."""
+"""Reads a search's checkpoint, and checks that a run's files are all there before a resume changes any.
 
-import math
-from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple
+`Search.checkpoint` makes the content. With separate trainings it is all of last.pt. With a shared policy it lies inside
+the last.pt of the policy's training, so that the two are always saved together.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
 
 from walker.config.evolution import EvolveConfig
 from walker.errors import InputError
-from walker.evolution.breeder import Breeder
-from walker.evolution.tables import CANDIDATES, GENERATIONS
-from walker.runs import archive
+from walker.evolution.stages import BASELINE
+from walker.evolution.store import FINAL, SEARCH, read_journal
+from walker.runs import archive, models
 from walker.runs.folder import RunFolder
-from walker.support.files import grown_size
+from walker.runs.lifecycle import cannot_resume
 
 KIND = "checkpoint of an evolution"
 
 
-@dataclass
-class SearchState:
-    """How far the search has come. `prune_threshold` is the fitness that a candidate must reach by halfway."""
-
-    generation: int = 0
-    steps: int = 0
-    seconds: float = 0.0
-    seconds_per_step: float = 0.0
-    prune_threshold: float = -math.inf
-
-
-class Checkpoint(NamedTuple):
-    """`sizes` are those of the tables when it was saved."""
-
-    state: SearchState
-    sizes: dict[str, int]
-
-
-def _from_format_1(saved: dict[str, Any]) -> dict[str, Any]:
-    """Its candidates end at `stopped`, and their fitness is a return."""
-    state = {"prune_threshold" if name == "bar" else name: value for name, value in saved["standing"].items()}
-    ranked = [[*each, 0.0, 0.0, 0.0, 0.0, each[2]] for each in saved["ranked"]]
-    return saved | {"state": state, "breeder": {"ranked": ranked, "strategy": saved["strategy"]}}
+def current_search(saved: dict[str, Any]) -> dict[str, Any]:
+    """Return a search's checkpoint of any release, as this one writes it."""
+    if "standing" in saved:  # format 1, whose candidates end at `stopped`, and whose fitness is a return
+        state = {"prune_threshold" if name == "bar" else name: value for name, value in saved["standing"].items()}
+        ranked = [[*each, 0.0, 0.0, 0.0, 0.0, each[2]] for each in saved["ranked"]]
+        saved = saved | {"state": state, "breeder": {"ranked": ranked, "strategy": saved["strategy"]}}
+    if "breeder" not in saved:
+        return saved
+    if "state" in saved:  # format 2, with separate trainings
+        evaluator = saved["state"] | {"sizes": saved["sizes"]}
+        own = {"identity": saved["space"], "generations": evaluator.pop("generation"), "children": None}
+    else:  # format 2, with a shared policy
+        evaluator = {name: saved[name] for name in ("pool", "chosen", "settling", "stage")}
+        own = {"identity": saved["identity"], "generations": saved["generation"], "children": saved["children"]}
+    return own | dict(saved["breeder"]) | {"evaluator": evaluator}
 
 
-def load_checkpoint(run: RunFolder, config: EvolveConfig, breeder: Breeder) -> Checkpoint:
-    """It puts `breeder` back as it was. With no last.pt, the search is at its start."""
+def read_checkpoint(run: RunFolder, config: EvolveConfig) -> dict[str, Any] | None:
+    """Return the search's checkpoint in the run's last.pt, or None if there is none yet."""
     if not run.checkpoint.exists():
-        return Checkpoint(SearchState(), dict.fromkeys((CANDIDATES, GENERATIONS), 0))
-    saved = archive.with_arrays(archive.load(run.checkpoint, KIND))
-    if "standing" in saved:
-        saved = _from_format_1(saved)
-    if saved["space"] != config.identity:
-        raise InputError(f"{run.logs / 'config.toml'} has other genes, strategy or population than the run had")
-    breeder.restore(saved["breeder"])
-    return Checkpoint(SearchState(**saved["state"]), saved["sizes"])
+        return None
+    if config.shared_policy:
+        saved = (models.load_model(run.checkpoint).progress or {}).get("population") or {}
+    else:
+        saved = archive.load(run.checkpoint, KIND)
+    checkpoint = current_search(archive.with_arrays(saved))
+    if checkpoint.get("identity") != config.identity:
+        raise InputError(f"{run.checkpoint} is of a search with other genes, strategy or population than config.toml's")
+    return checkpoint
 
 
-def save_checkpoint(run: RunFolder, config: EvolveConfig, breeder: Breeder, state: SearchState) -> Checkpoint:
-    sizes = {name: grown_size(run.logs / name) for name in (CANDIDATES, GENERATIONS)}
-    content = {"space": config.identity, "state": asdict(state), "breeder": breeder.snapshot(), "sizes": sizes}
-    archive.save(run.checkpoint, KIND, content)
-    return Checkpoint(state, sizes)
+@contextmanager
+def refusing(run: RunFolder) -> Iterator[None]:
+    """Turn an InputError about a file into a refusal to resume, which says what can still be saved."""
+    try:
+        yield
+    except InputError as error:
+        raise cannot_resume(run, str(error)) from None
+
+
+def check_model(run: RunFolder, path: Path) -> None:
+    """Raise InputError if a model that the run needs is missing or damaged."""
+    if not path.exists():
+        raise cannot_resume(run, f"{path} is missing")
+    with refusing(run):
+        archive.load(path, models.KIND)
+
+
+def check_results(run: RunFolder) -> None:
+    """Raise InputError unless the models of the last result, and of all finished jobs, are whole."""
+    result = run.last_result()
+    if result:
+        check_model(run, run.best_model)
+        if result["baseline_score"] is not None or (run.models / BASELINE).exists():
+            check_model(run, run.models / BASELINE)
+    for place in (SEARCH, FINAL):
+        with refusing(run):
+            recorded = read_journal(run.models / place.journal)
+        for key, outcome in recorded.items():
+            if outcome.steps and outcome.fitness is not None:
+                check_model(run, run.models / place.folder / f"{key}.pt")

@@ -1,36 +1,94 @@
-"""Fresh trainings on equal budgets: of the winner, of the baseline, and of the winner with a gene put back."""
+"""Tests a search's findings by fresh trainings on equal budgets: is the gain real, and which genes made it?"""
 
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from walker.evaluation.statistics import baseline_verdict, compare_groups, welch_difference
-from walker.evolution.gene_effects import BY_RETRAINING, Reversions
-from walker.evolution.job_factory import JobFactory
-from walker.evolution.jobs import Job
+from walker.config.genes import SEGMENTS, change_in_words, gene_label
+from walker.evaluation.statistics import Estimate, baseline_verdict, compare_groups, welch_difference
+from walker.evolution.jobs import Job, JobFactory
+from walker.evolution.space import body_of
 
-Summary = Mapping[str, Any]  # as `summarise` gives
+Summary = Mapping[str, Any]  # of one model's episodes, as `summarise` gives it
+NOT_MEASURED = "The genes' effects were not measured, for that takes further trainings: add --effect_seeds 3."
+BY_RETRAINING = (
+    "An effect is the score on Box2D that is lost when that gene alone is put back to stock, over {seeds} fresh "
+    "trainings a side of {steps:,} steps each. The 95% intervals hold for all genes together."
+)
+BY_SHARED_POLICY = (
+    "An effect is the fitness that is lost when that gene alone is put back to stock, for the shared policy as it "
+    "ended, on {episodes} paired terrains of the training simulator. That policy has practised on the winner's body, "
+    "so the loss overstates what a fresh training would show; --effect_seeds measures that. The 95% intervals cover "
+    "the terrains only, and hold for all genes together."
+)
+
+
+class Reversions:
+    """The winner with each gene put back to stock in turn.
+
+    `options` holds those trainings' options by the gene's name. A gene that is at stock already has none.
+    """
+
+    def __init__(self, factory: JobFactory, genes: Mapping[str, Any]) -> None:
+        own = factory.space.options_for(genes)
+        stock = factory.config.training(**factory.space.baseline_body).plain()
+        # A segment's gene is multiplied by scale_legs, so it is compared as the scale in force.
+        legs = dict(zip(SEGMENTS, body_of(own).legs, strict=True))
+        stock |= dict(zip(SEGMENTS, body_of(stock).legs, strict=True))
+        self._values = {name: legs.get(name, value) for name, value in genes.items()}
+        self._stock = stock
+        self.options: dict[str, dict[str, Any]] = {}
+        for name, value in self._values.items():
+            if value == stock[name]:
+                continue
+            if name in SEGMENTS:
+                reverted = legs | {name: stock[name]}
+                twin = SEGMENTS[(SEGMENTS.index(name) + 4) % 8]
+                if twin not in genes:  # the legs are symmetric
+                    reverted[twin] = stock[twin]
+                self.options[name] = own | {"scale_legs": 1.0, "legs": list(reverted.values())}
+            else:
+                self.options[name] = own | {name: stock[name]}
+
+    def result(self, effects: Mapping[str, Estimate], method: str) -> dict[str, Any]:
+        """Return the keys of result.json for the effects that were measured, and the sentence that says how."""
+        rows: list[dict[str, Any]] = []
+        for name, value in self._values.items():
+            figures = effects[name].plain() if name in effects else {}
+            row = {
+                "gene": name,
+                "label": gene_label(name, self._values),
+                "words": change_in_words(name, value, self._stock[name], self._values),
+                "value": value,
+                "stock": self._stock[name],
+                "effect": figures.get("mean"),
+                "low": figures.get("low"),
+                "high": figures.get("high"),
+            }
+            rows.append(row)
+        rows.sort(key=lambda row: (row["effect"] is None, -(row["effect"] or 0)))
+        return {"gene_effects": rows, "gene_effects_method": method}
 
 
 def baseline_key(steps: int, repeat: int = 0) -> str:
+    """Return the key of a baseline's job. A confirmation's first is the baseline itself, if their steps agree."""
     return f"baseline-{steps}" + (f"-{repeat}" if repeat else "")
 
 
 class Confirmation:
-    """`options` and `jobs` are by each training's key."""
+    """The fresh trainings that --confirm_seeds and --effect_seeds ask for. `options` and `jobs` are by their keys."""
 
     def __init__(self, factory: JobFactory, id: int, genes: Mapping[str, Any], lineage_steps: int) -> None:
-        config, space = factory.config, factory.space
-        self._config, self.steps, self.reversions = (
-            config,
-            config.confirm_steps or lineage_steps,
-            Reversions(factory, genes),
-        )
+        """`id`, `genes` and `lineage_steps` are the winner's."""
+        config = factory.config
+        self._config = config
+        self.steps = config.confirm_steps or lineage_steps
+        self.reversions = Reversions(factory, genes)
         self.options: dict[str, Mapping[str, Any]] = {}
         self.jobs: dict[str, Job] = {}
-        self._keys: dict[str, list[str]] = {}
+        self._keys: dict[str, list[str]] = {}  # by group
         groups = [
-            ("winner", space.options_for(genes), max(config.confirm_seeds, config.effect_seeds)),
-            ("baseline", space.baseline_body, config.confirm_seeds),
+            ("winner", factory.space.options_for(genes), max(config.confirm_seeds, config.effect_seeds)),
+            ("baseline", factory.space.baseline_body, config.confirm_seeds),
             *((f"stock-{name}", options, config.effect_seeds) for name, options in self.reversions.options.items()),
         ]
         for group, options, count in groups:
@@ -42,11 +100,14 @@ class Confirmation:
                 self._keys[group].append(key)
 
     def result(self, summary_of: Callable[[str], Summary]) -> dict[str, Any]:
-        """The keys of result.json that these trainings settle."""
+        """Return the keys of result.json that these trainings settle. `summary_of` takes a job's key."""
         groups = {group: [summary_of(key) for key in keys] for group, keys in self._keys.items()}
-        return (self._confirmed(groups) if self._config.confirm_seeds else {}) | (
-            self._effects(groups) if self._config.effect_seeds else {}
-        )
+        result = {}
+        if self._config.confirm_seeds:
+            result |= self._confirmed(groups)
+        if self._config.effect_seeds:
+            result |= self._effects(groups)
+        return result
 
     def _confirmed(self, groups: Mapping[str, list[Summary]]) -> dict[str, Any]:
         seeds = self._config.confirm_seeds
@@ -60,16 +121,19 @@ class Confirmation:
         confirmation = {"seeds": seeds, "steps": self.steps, "episodes": self._config.confirm_episodes, **sides}
         confirmation |= {"difference": gap.get("mean"), "low": gap.get("low"), "high": gap.get("high")}
         confirmation["confirmed"] = (gap.get("low") or 0) > 0
+
         origin = "afresh" if self._config.load is None else "on from the loaded model"
         verdict = f"Trained {origin} for {self.steps:,} steps each: {compared['verdict']}"
         if gap:
             verdict += _medians_and_falls(*((side["median"], side["fall_rate"]) for side in sides.values()))
-        if failed := sum(side["failed"] for side in sides.values()):
+        failed = sum(side["failed"] for side in sides.values())
+        if failed:
             verdict += f" {failed} of the {2 * seeds} trainings failed."
         return {"confirmation": confirmation, "verdict": verdict}
 
     def _effects(self, groups: Mapping[str, list[Summary]]) -> dict[str, Any]:
-        seeds, names = self._config.effect_seeds, self.reversions.options
+        seeds = self._config.effect_seeds
+        names = self.reversions.options
         scores = {name: [each["score"] for each in group[:seeds] if each["episodes"]] for name, group in groups.items()}
         effects = {
             name: welch_difference(scores["winner"], scores[f"stock-{name}"], len(names))
@@ -87,6 +151,7 @@ def _medians_and_falls(winner: tuple[float, float], baseline: tuple[float, float
 
 
 def unconfirmed_verdict(winner: Summary, baseline: Summary) -> str:
+    """Return the verdict on one training of each side."""
     verdict = baseline_verdict(winner["episode_scores"], baseline["episode_scores"])
     if not (winner["episodes"] and baseline["episodes"]):
         return f"{verdict} The winner is unconfirmed."

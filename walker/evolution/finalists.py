@@ -1,68 +1,120 @@
-"""Chooses the winner among trained candidates: on fresh terrains, or by successive halving."""
+"""Runs a search by separate trainings until a budget ends it, and chooses the winner among its finalists."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable
+from contextlib import closing
+from typing import Any
 
 from walker.errors import RunError
-from walker.evolution.finding import Winner
-from walker.evolution.job_factory import JobFactory
-from walker.evolution.jobs import Job
+from walker.evolution.budget import Budget
+from walker.evolution.jobs import JobFactory, evaluator
 from walker.evolution.outcome import Outcome
-from walker.evolution.search import Search
+from walker.evolution.separate_trainings import SeparateTrainings
+from walker.evolution.stages import Evolution, Finding, Winner, earlier_finding
 from walker.evolution.store import Store
 from walker.runs.logs import Log
+from walker.support.interrupts import stop_if_interrupted
+from walker.training.dashboards import open_dashboard
 
 
-def trained_on(winner: Winner, outcome: Outcome, store: Store, key: str, steps: int) -> Winner:
-    """The better of before and after a further training."""
-    winner = winner._replace(lineage_steps=winner.lineage_steps + steps)
-    if outcome.fitness is None or outcome.merit <= winner.merit:
-        return winner
-    return winner._replace(model=store.model(key), fitness=outcome.fitness, merit=outcome.merit)
+def search_by_trainings(evolution: Evolution) -> Finding:
+    """Run or resume the search, and return its winner."""
+    run, config, factory = evolution.run, evolution.config, evolution.factory
+    log_path = run.logs / "rank_0.log"
+    with Log(log_path) as log, Log(run.logs / "tester.log") as tester_log:
+        store = Store(run, evaluator(evolution.executor, lambda: budget.report()), log)
+        trainings = SeparateTrainings(run, factory, store, log, tester_log)
+        budget: Budget = Budget(evolution, trainings)
+        log.info(f"Searching {', '.join(factory.space.names)} from generation {trainings.search.generations}")
+        with closing(open_dashboard(config.training(logger=config.logger), run, trainings.steps)) as dashboard:
+            while (ended_by := budget.reason_to_stop()) is None:
+                row = trainings.advance()
+                dashboard.scalars(row)
+                if "best" not in row:
+                    evolution.observer.note(f"Warning: all of generation {row['generation']} failed; see {log_path}")
+                stop_if_interrupted()
+        final_steps = budget.final_steps()
+        earlier = run.last_result()
+        if earlier and _still_stands(earlier, trainings, final_steps, config.final_steps):
+            return earlier_finding(run, earlier | {"ended_by": ended_by})
+        log.info(f"The search ends by {ended_by}; the winner gets {final_steps:,} more steps")
+    if final_steps < config.final_steps:
+        evolution.observer.note(
+            f"To keep near max_seconds, the winner's final training is cut to {final_steps:,} steps."
+        )
+
+    generations = trainings.search.generations
+    evolution.progress.begin("the winner and the baseline", budget.final_evaluation_seconds(generations, final_steps))
+    round_steps = final_steps // (config.halving_rounds + 1)
+    with evolution.final_store() as (final_store, tester_log):
+        field = _test_finalists(trainings, factory, final_store, tester_log)
+        if not field:
+            cause = final_store.last_trouble or store.last_trouble
+            last = f". The last: {cause}" if cause else ""
+            raise RunError(f"every candidate failed; the causes are in {log_path}{last}")
+        winner, halving_steps = _halve(field, factory, final_store, tester_log, round_steps)
+    facts = {
+        "generations": generations,
+        "ended_by": ended_by,
+        **trainings.search.showcase().result,
+        "steps": trainings.steps + halving_steps,
+        "seconds": trainings.seconds,
+    }
+    return Finding(winner, facts, final_steps - config.halving_rounds * round_steps)
 
 
-def _best_first(field: Sequence[Winner]) -> list[Winner]:
+def _still_stands(earlier: dict[str, Any], trainings: SeparateTrainings, final_steps: int, asked_for: int) -> bool:
+    """Return whether the search is where it was, and its winner has had the final steps that it could now get."""
+    winners = [each for each in trainings.finalists if each.id == earlier["best_candidate"]]
+    if not winners or earlier["generations"] != trainings.search.generations:
+        return False
+    return bool(final_steps <= earlier["lineage_steps"] - winners[0].lineage_steps <= asked_for)
+
+
+def _best_first(field: Iterable[Winner]) -> list[Winner]:
     return sorted(field, key=lambda each: (-each.merit, each.id))
 
 
-def _outcomes(store: Store, jobs: Mapping[str, Job]) -> list[tuple[str, Outcome]]:
-    outcomes = dict(store.outcomes(jobs))
-    return [(key, outcomes[key]) for key in jobs]
-
-
-def _tested(search: Search, factory: JobFactory, store: Store, log: Log) -> list[Winner]:
-    space, finalists, field = factory.space, search.finalists, []
+def _test_finalists(trainings: SeparateTrainings, factory: JobFactory, store: Store, log: Log) -> list[Winner]:
+    """Test the finalists on fresh terrains, and return those that did not fail, best first."""
+    space = factory.space
+    finalists = {f"finalist-{each.id}": each for each in trainings.finalists}
     jobs = {
-        f"finalist-{each.id}": factory.final_test(turn, space.options(each.genome), search.store.model(each.id))
-        for turn, each in enumerate(finalists)
+        key: factory.final_test(turn, space.options(each.genome), trainings.store.model(each.id))
+        for turn, (key, each) in enumerate(finalists.items())
     }
-    for each, (_, outcome) in zip(finalists, _outcomes(store, jobs), strict=True):
+    outcomes = dict(store.outcomes(jobs))
+    field = []
+    for key, each in finalists.items():
+        outcome = outcomes[key]
         if outcome.fitness is not None:
             log.info(f"Candidate {each.id} on fresh terrains: fitness {outcome.fitness:.4g}")
-            genes, model, lineage = space.values(each.genome), search.store.model(each.id), search.lineage(each.id)
+            genes = space.values(each.genome)
+            model = trainings.store.model(each.id)
+            lineage = trainings.lineage(each.id)
             field.append(Winner(each.id, genes, model, outcome.fitness, lineage, each.lineage_steps, outcome.merit))
     return _best_first(field)
 
 
-def choose_winner(search: Search, factory: JobFactory, store: Store, log: Log, final_steps: int) -> tuple[Winner, int]:
-    """Also the steps that were spent on it. Each round of halving takes an equal part of `final_steps`."""
-    field, rounds, spent = _tested(search, factory, store, log), factory.config.halving_rounds, 0
-    if not field:
-        cause = store.last_trouble or search.store.last_trouble
-        raise RunError(
-            f"every candidate failed; the causes are in {search.log_path}" + (cause and f". The last: {cause}")
-        )
-    steps = final_steps // (rounds + 1)
-    for left in range(rounds if steps else 0, 0, -1):
-        field = field[: 2**left]
+def _halve(field: list[Winner], factory: JobFactory, store: Store, log: Log, steps: int) -> tuple[Winner, int]:
+    """Return the winner of successive halving with `steps` a round, and the steps spent on choosing it."""
+    rounds = factory.config.halving_rounds if steps else 0
+    spent = 0
+    for rounds_left in range(rounds, 0, -1):
+        running = {f"round{rounds_left}-{each.id}-{steps}": each for each in field[: 2**rounds_left]}
         jobs = {
-            f"round{left}-{each.id}-{steps}": factory.final_training(
-                turn, factory.space.options_for(each.genes), each.model, steps, left
-            )
-            for turn, each in enumerate(field)
+            key: factory.final_training(turn, factory.space.options_for(each.genes), each.model, steps, rounds_left)
+            for turn, (key, each) in enumerate(running.items())
         }
-        outcomes = _outcomes(store, jobs)
-        spent += sum(outcome.steps for _, outcome in outcomes)
-        pairs = zip(field, outcomes, strict=True)
-        field = _best_first([trained_on(each, outcome, store, key, steps) for each, (key, outcome) in pairs])
+        outcomes = dict(store.outcomes(jobs))
+        spent += sum(outcome.steps for outcome in outcomes.values())
+        field = _best_first(trained_on(each, outcomes[key], store, key, steps) for key, each in running.items())
         log.info("After a round of halving: " + ", ".join(f"candidate {each.id} {each.fitness:.4g}" for each in field))
     return field[0], spent
+
+
+def trained_on(winner: Winner, outcome: Outcome, store: Store, key: str, steps: int) -> Winner:
+    """Return the better of a walker before and after the further training of `steps` that the job `key` gave it."""
+    winner = winner._replace(lineage_steps=winner.lineage_steps + steps)
+    if outcome.fitness is None or outcome.merit <= winner.merit:
+        return winner
+    return winner._replace(model=store.model(key), fitness=outcome.fitness, merit=outcome.merit)

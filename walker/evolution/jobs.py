@@ -1,4 +1,4 @@
-"""One evaluation, as a worker does it. Plain values go in and come out, so workers need no shared disk."""
+"""A job trains one walker and tests it. Plain values go in and come out, so workers need no shared disk."""
 
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -6,22 +6,34 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from walker.agent.batched import network_of
+from walker.config.evolution import EvolveConfig
 from walker.config.training import TrainConfig
 from walker.errors import RunError
 from walker.evaluation.fitness import fitness_function
 from walker.evolution.outcome import Outcome, measured
+from walker.evolution.purposes import Purpose
+from walker.evolution.space import BODY_OPTIONS, Genome, Space
 from walker.execution.executors import JobExecutor
-from walker.execution.supervisor import JobContext, JobResult
+from walker.execution.supervisor import JobContext
 from walker.runs.folder import RunFolder
-from walker.runs.models import unpack_model
+from walker.runs.models import Model, pack_model, unpack_model
 from walker.support.observer import Observer, Progress
-from walker.support.seeds import draw_seeds
+from walker.support.seeds import derived_seed, draw_seeds
 from walker.training.callbacks import Callbacks
+from walker.training.placement import gpu_in_turn
 from walker.training.simulators import device_of
 from walker.training.tester import play_episodes
 from walker.training.train import train_in
 
-FITNESS = 100  # a purpose of seeds, apart from all of training's
+CHECKS = 4  # by the tester, in a candidate's training
+# A test's episodes, as multiples of tester_episodes.
+GENERATION_MULTIPLE = 2
+FINAL_MULTIPLE = 8
+# Good walkers differ mostly in rare falls, and beside a long training the episodes that show those cost little.
+LONG_TRAINING = 4_000_000
+LONG_TRAINING_MULTIPLE = 4
+WITHOUT_LEGS = {"legs": "none", "both": "terrain"}
+Options = Mapping[str, Any]
 
 
 class Trial(Callbacks):
@@ -44,26 +56,35 @@ class Trial(Callbacks):
             return False
         return max(fitness for _, fitness in self.checks) < self.prune_threshold
 
+    @property
+    def halfway_fitness(self) -> float | None:
+        """The best fitness of the checks up to `prune_steps`."""
+        return max((fitness for steps, fitness in self.checks if steps <= self.prune_steps), default=None)
+
 
 class Job(NamedTuple):
-    """Train by `training` from `model`, either of which may be None, and then test by `test`.
+    """A training and then a test."""
 
-    `test` holds the same rules for every candidate, whatever its genes say, with the candidate's body.
-    """
-
-    training: dict[str, Any] | None
-    model: bytes | None
+    training: dict[str, Any] | None  # its settings, or None only to test `model`
+    model: bytes | None  # the weights to start from
     trial: Trial
-    test: dict[str, Any]
+    test: dict[str, Any]  # the candidate's body, under the same rules for all, whatever their genes say
     episodes: int
 
 
-Evaluate = Callable[[Mapping[str, Job]], Iterator[tuple[str, Outcome]]]
+RunJobs = Callable[[Mapping[str, Job]], Iterator[tuple[str, Outcome]]]  # jobs in, outcomes out as they finish
 
 
-def _merged_logs(run: RunFolder) -> str:
-    lines = [line for path in sorted(run.logs.glob("*.log")) for line in path.read_text("utf-8").splitlines(True)]
-    return "".join(sorted(lines, key=lambda line: line.partition(" | ")[0]))
+def run_job(context: JobContext, job: Job) -> Outcome:
+    """Do a job in this process, and return its figures, its log and any model that it trained."""
+    outcome = _train(context, job, TrainConfig.build(job.training)) if job.training else Outcome()
+    model = outcome.model or job.model
+    if outcome.troubles or model is None:
+        return outcome
+    test = TrainConfig.build(job.test)
+    network = network_of(unpack_model(model, test.network)).to(device_of(test))
+    seeds = draw_seeds(job.episodes, job.trial.test_seed, Purpose.CANDIDATE_FITNESS)
+    return measured(outcome, play_episodes(network, test, seeds), test.walker_body, fitness_function(test.fitness))
 
 
 def _train(context: JobContext, job: Job, training: TrainConfig) -> Outcome:
@@ -73,43 +94,34 @@ def _train(context: JobContext, job: Job, training: TrainConfig) -> Outcome:
         result = train_in(run, training, start, context, job.trial)
     except RunError as error:  # its log shows what led up to this
         return Outcome(troubles=(str(error),), log=_merged_logs(run))
-    checks = [fitness for steps, fitness in job.trial.checks if steps <= job.trial.prune_steps]
     return Outcome(
         steps=result["steps"],
-        halfway=max(checks, default=None),
+        halfway=job.trial.halfway_fitness,
         stopped=result["stopped_early"] and result["steps"] < training.total_steps,
         log=_merged_logs(run),
         model=run.best_model.read_bytes(),
     )
 
 
-def run_job(context: JobContext, job: Job) -> Outcome:
-    outcome = _train(context, job, TrainConfig.build(job.training)) if job.training else Outcome()
-    model = outcome.model or job.model
-    if outcome.troubles or model is None:
-        return outcome
-    test = TrainConfig.build(job.test)
-    network = network_of(unpack_model(model, test.network)).to(device_of(test))
-    ends = play_episodes(network, test, draw_seeds(job.episodes, job.trial.test_seed, FITNESS))
-    return measured(outcome, ends, test.walker_body, fitness_function(test.fitness))
+def _merged_logs(run: RunFolder) -> str:
+    """Return the lines of all the run's logs, in order of time."""
+    lines = [line for path in sorted(run.logs.glob("*.log")) for line in path.read_text("utf-8").splitlines(True)]
+    return "".join(sorted(lines, key=lambda line: line.partition(" | ")[0]))
 
 
-def _outcome_of(result: JobResult) -> Outcome:
-    outcome: Outcome = result.value or Outcome()
-    return outcome._replace(seconds=result.seconds, troubles=result.troubles + outcome.troubles)
+def evaluator(executor: JobExecutor, tick: Callable[[], None]) -> RunJobs:
+    """Return a function that runs jobs on the executor's workers, and calls `tick` while it waits."""
 
-
-def evaluator(executor: JobExecutor, tick: Callable[[], None]) -> Evaluate:
-    """All evaluation goes through the function that this returns: jobs in, outcomes out as they finish."""
-
-    def evaluate(jobs: Mapping[str, Job]) -> Iterator[tuple[str, Outcome]]:
+    def run_jobs(jobs: Mapping[str, Job]) -> Iterator[tuple[str, Outcome]]:
         if any(job.test["gpu_ids"][0] >= 0 for job in jobs.values()):
             results = executor.run_on_gpus(run_job, jobs, lambda job: job.test["gpu_ids"][0], tick)
         else:
             results = executor.finished({key: executor.submit(run_job, job) for key, job in jobs.items()}, tick)
-        return ((key, _outcome_of(result)) for key, result in results)
+        for key, result in results:
+            outcome: Outcome = result.value or Outcome()
+            yield key, outcome._replace(seconds=result.seconds, troubles=result.troubles + outcome.troubles)
 
-    return evaluate
+    return run_jobs
 
 
 class _ObservedContext(JobContext):
@@ -121,13 +133,88 @@ class _ObservedContext(JobContext):
         self._observer.progress(progress._replace(task="training the baseline"))
 
 
-def evaluator_in_this_process(observer: Observer) -> Evaluate:
-    """For a training that has workers of its own."""
+def evaluator_in_this_process(observer: Observer) -> RunJobs:
+    """Return a function that runs jobs here, one by one. It is for a training that has workers of its own."""
 
-    def evaluate(jobs: Mapping[str, Job]) -> Iterator[tuple[str, Outcome]]:
+    def run_jobs(jobs: Mapping[str, Job]) -> Iterator[tuple[str, Outcome]]:
         for key, job in jobs.items():
             with TemporaryDirectory() as folder:
                 outcome = run_job(_ObservedContext(Path(folder), observer), job)
             yield key, outcome
 
-    return evaluate
+    return run_jobs
+
+
+class JobFactory:
+    """Makes an evolution's jobs, with seeds that follow from the run's own.
+
+    In each method, `options` are those that the genes set, and `turn` picks the job's GPU.
+    """
+
+    def __init__(self, config: EvolveConfig, loaded: Model | None) -> None:
+        """`loaded` is the model that the search starts from, if it has one."""
+        self.config = config
+        self.space = Space(config, loaded.settings if loaded else None)
+        self.loaded = pack_model(loaded) if loaded else None
+
+    def steps_in(self, generation: int) -> int:
+        """Return the steps of each training in a generation."""
+        if generation == 0 and self.config.first_steps:
+            return self.config.first_steps
+        return self.config.steps_per_candidate
+
+    def candidate(self, id: int, generation: int, genome: Genome, parent: bytes | None, prune_threshold: float) -> Job:
+        """Return the job that trains a child, from its parent's model if it inherits one."""
+        steps = self.steps_in(generation)
+        options = self.space.options(genome)
+        training = self._training(options, steps, self._seed(Purpose.CANDIDATE_TRAINING, id), id, parent is not None)
+        iteration_steps = training.num_envs * training.num_steps
+        step_test = self.config.step_test or max(steps // (CHECKS * iteration_steps), 1)
+        training = training.model_copy(update={"step_test": step_test})
+        check_steps = step_test * iteration_steps
+        halfway = max(steps // (2 * check_steps), 1) * check_steps
+        trial = Trial(self._seed(Purpose.GENERATION_TERRAINS, generation), prune_threshold, halfway)
+        return self._job(training, parent or self.loaded, options, trial, id, GENERATION_MULTIPLE)
+
+    def retest(self, turn: int, generation: int, options: Options, model: bytes) -> Job:
+        """Return the job that tests an elite on a later generation's terrains."""
+        trial = Trial(self._seed(Purpose.GENERATION_TERRAINS, generation))
+        return self._job(None, model, options, trial, turn, GENERATION_MULTIPLE)
+
+    def final_test(self, turn: int, options: Options, model: bytes) -> Job:
+        """Return the job that tests a model on terrains that the search has not seen."""
+        return self._job(None, model, options, self._final_trial(), turn, FINAL_MULTIPLE)
+
+    def final_training(self, turn: int, options: Options, model: bytes, steps: int, round: int = 0) -> Job:
+        """Return the job that trains a finalist on. `round` counts the rounds of halving that are left."""
+        training = self._training(options, steps, self._seed(Purpose.FINAL_TRAINING, round), turn, True)
+        return self._job(training, model, options, self._final_trial(), turn, FINAL_MULTIPLE)
+
+    def fresh_training(self, turn: int, options: Options, steps: int, repeat: int = 0) -> Job:
+        """Return the baseline's job, or one of the confirmation's. Those of one `repeat` have one seed."""
+        seed = self._seed(Purpose.CONFIRMATION_TRAINING, repeat) if repeat else self.config.seed
+        training = self._training(options, steps, seed, turn, False)
+        return self._job(training, self.loaded, options, self._final_trial(), turn, GENERATION_MULTIPLE)
+
+    def _seed(self, purpose: Purpose, index: int) -> int:
+        return derived_seed(self.config.seed, purpose, index)
+
+    def _final_trial(self) -> Trial:
+        return Trial(self._seed(Purpose.FINAL_TERRAINS, 0))
+
+    def _training(self, options: Options, steps: int, seed: int, turn: int, grown: bool) -> TrainConfig:
+        options = {"gpu_ids": gpu_in_turn(self.config.gpu_ids, turn), **options, "total_steps": steps, "seed": seed}
+        curriculum = options.get("curriculum", self.config.curriculum)
+        if grown and curriculum in WITHOUT_LEGS and self.config.scale_range is None:
+            options["curriculum"] = WITHOUT_LEGS[curriculum]  # these weights have already grown their legs
+        return self.config.training(**options)
+
+    def _job(
+        self, training: TrainConfig | None, model: bytes | None, options: Options, trial: Trial, turn: int, size: int
+    ) -> Job:
+        """`size` is the test's, as a multiple of tester_episodes."""
+        body = {name: options[name] for name in BODY_OPTIONS}
+        test = self.config.training(**body, gpu_ids=gpu_in_turn(self.config.gpu_ids, turn))
+        if self.config.steps_per_candidate >= LONG_TRAINING:
+            size *= LONG_TRAINING_MULTIPLE
+        return Job(training.plain() if training else None, model, trial, test.plain(), size * test.tester_episodes)

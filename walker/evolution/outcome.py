@@ -1,4 +1,4 @@
-"""What is learned of one walker from its test."""
+"""The figures that evaluating one walker gives."""
 
 import math
 from typing import NamedTuple
@@ -13,15 +13,12 @@ BATCHES = 8
 
 
 class Outcome(NamedTuple):
-    """With no fitness, it failed. `halfway` is its best check up to the point where losers are stopped.
-
-    `trimmed_fitness` leaves out the worst episode, and `batch_fitnesses` are those of equal parts of the episodes.
-    """
+    """What came of one walker's training and test. If it has no fitness, it failed, and `troubles` say why."""
 
     fitness: float | None = None
     energy: float | None = None
     steps: int = 0
-    halfway: float | None = None
+    halfway: float | None = None  # its best check up to the point where losers are stopped
     stopped: bool = False
     seconds: float = 0.0
     troubles: tuple[str, ...] = ()
@@ -31,16 +28,19 @@ class Outcome(NamedTuple):
     distance: float | None = None
     falls: float | None = None
     mean_return: float | None = None
-    trimmed_fitness: float | None = None
-    batch_fitnesses: tuple[float, ...] = ()
+    trimmed_fitness: float | None = None  # without the worst episode
+    batch_fitnesses: tuple[float, ...] = ()  # of equal parts of the episodes
 
     @property
     def merit(self) -> float:
         """What a winner is chosen by: one fall is mostly luck, and outweighs the gap between two good walkers."""
-        return next((each for each in (self.trimmed_fitness, self.fitness) if each is not None), -math.inf)
+        if self.trimmed_fitness is not None:
+            return self.trimmed_fitness
+        return -math.inf if self.fitness is None else self.fitness
 
 
 def measured(outcome: Outcome, last_reports: np.ndarray, body: Body, fitness: Fitness) -> Outcome:
+    """Return `outcome` with the figures of a test, from the last report of each of its episodes."""
     episodes = Episodes.from_reports(last_reports, body)
     outcome = outcome._replace(
         fitness=fitness(episodes),
@@ -57,8 +57,8 @@ def measured(outcome: Outcome, last_reports: np.ndarray, body: Body, fitness: Fi
     return outcome._replace(trimmed_fitness=trimmed, batch_fitnesses=tuple(batches))
 
 
-def settled(outcome: Outcome) -> Outcome:
-    """A fitness that is not a number is a failure."""
+def failed_unless_finite(outcome: Outcome) -> Outcome:
+    """Return the outcome, or a failure if its fitness or energy is not a finite number."""
     if outcome.fitness is None or math.isfinite(outcome.fitness + (outcome.energy or 0)):
         return outcome
     troubles = (*outcome.troubles, "its fitness is not finite")

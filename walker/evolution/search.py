@@ -1,132 +1,157 @@
-"""The search in which each candidate is a training: one generation, and the checkpoint that follows it."""
+"""The evolution loop: ask the strategy for a generation, evaluate it, and tell the strategy how each did."""
 
+import math
 import time
-from collections.abc import Mapping
-from statistics import median
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, Protocol
 
 from walker.config.evolution import EvolveConfig
-from walker.envs.courses import SOLVED_SCORE
-from walker.evolution.breeder import Breeder, Generation
-from walker.evolution.checkpoint import load_checkpoint, save_checkpoint
-from walker.evolution.job_factory import JobFactory
-from walker.evolution.jobs import Job
+from walker.errors import InputError, RunError
 from walker.evolution.outcome import Outcome
-from walker.evolution.store import Store
-from walker.evolution.strategies import Candidate
-from walker.evolution.tables import CANDIDATES, Tables, write_cells
-from walker.runs.folder import RunFolder
-from walker.runs.logs import Log
-from walker.runs.tables import read_rows
-from walker.support.files import cut_back, write_atomically
+from walker.evolution.purposes import Purpose
+from walker.evolution.space import Genome, Space
+from walker.evolution.strategies import Candidate, Child, Generation, Showcase, make_strategy
+from walker.evolution.tables import Tables
+from walker.physics.body import leg_area, standing_height
+from walker.support.seeds import derived_seed
 
-FINALISTS = 3
-
-
-def finalists_of(breeder: Breeder, config: EvolveConfig) -> list[Candidate]:
-    return breeder.fittest(max(FINALISTS, 2**config.halving_rounds))
+MEASURES = ("energy", "speed", "distance", "falls", "mean_return")
 
 
-def models_needed(breeder: Breeder, config: EvolveConfig) -> set[int]:
-    parents = breeder.parents if config.inherit else []
-    return {candidate.id for candidate in (*breeder.elites, *finalists_of(breeder, config), *breeder.kept, *parents)}
+class Evaluator(Protocol):
+    """A way of giving each member of a generation its fitness."""
+
+    steps: int  # the training steps that have been spent so far
+
+    def evaluate(self, generation: Generation) -> Iterable[tuple[int, Outcome]]:
+        """Give each member's id and outcome, in any order."""
+
+
+def with_outcome(candidate: Candidate, outcome: Outcome) -> Candidate:
+    """Return the candidate with the fitness and the measures of this test."""
+    measures: dict[str, Any] = {name: getattr(outcome, name) or 0.0 for name in MEASURES}
+    return candidate._replace(fitness=-math.inf if outcome.fitness is None else outcome.fitness, **measures)
 
 
 class Search:
-    """It goes on from the run's checkpoint, if there is one."""
+    """A population and the strategy that breeds it. It does not know how candidates are evaluated.
 
-    def __init__(self, run: RunFolder, factory: JobFactory, store: Store, log: Log, tester_log: Log) -> None:
-        self._run, self._factory, self.store, self._log, self._tester_log = run, factory, store, log, tester_log
-        self._config, self._tables = factory.config, Tables(run.logs, factory.space)
-        self.breeder, self._clock = Breeder(factory.space, factory.config), time.monotonic()
-        self.state, self._sizes = load_checkpoint(run, self._config, self.breeder)
-        self.finished: dict[int, Outcome] = {}  # of the generation under way
-        self.log_path = run.logs / "rank_0.log"
-        self._has_winner = (run.logs / "result.json").exists()
-        for name, size in self._sizes.items():  # rows written after the checkpoint are about to be written again
-            cut_back(run.logs / name, size)
-        self._publish()
+    Attributes:
+        generations: how many have been evaluated.
+        ranked: the latest generation in which any candidate succeeded, best first.
+        kept: the candidates that the strategy holds on to, such as a Pareto front.
+    """
+
+    def __init__(self, space: Space, config: EvolveConfig, error: type[Exception] = RunError) -> None:
+        """`error` is what a fault in the user's own strategy is raised as."""
+        self._space = space
+        self._config = config
+        self.strategy = make_strategy(space, config, error)
+        self.generations = 0
+        self.ranked: list[Candidate] = []
+        self.kept: list[Candidate] = []
+        self._children: list[Child] | None = None  # asked for, and not yet told
+        self._generation_began = time.monotonic()
+
+    def advance(self, evaluator: Evaluator, tables: Tables) -> dict[str, Any]:
+        """Run one generation, and return its row of generations.csv."""
+        generation = self.ask()
+        outcomes = tables.add_candidates(generation, evaluator.evaluate(generation))
+        self.tell(outcomes)
+
+        began = self._generation_began
+        self._generation_began = time.monotonic()
+        return tables.add_generation(generation.number, outcomes, self._generation_began - began, evaluator.steps)
+
+    def ask(self) -> Generation:
+        """Return the next generation: the elites and new children. It stays the same until `tell`."""
+        config = self._config
+        first_id = self.generations * config.population
+        elites = dict(enumerate(self.elites, first_id))
+        if self._children is None:
+            seed = derived_seed(config.seed, Purpose.BREEDING, self.generations)
+            self._children = self.strategy.ask(config.population - len(elites), self.parents, seed)
+        return Generation(self.generations, dict(enumerate(self._children, first_id + len(elites))), elites)
+
+    def tell(self, outcomes: Mapping[int, Outcome]) -> None:
+        """Rank the generation by its members' outcomes, and pass that on to the strategy."""
+        generation = self.ask()
+        elites = [with_outcome(elite, outcomes[id]) for id, elite in generation.elites.items()]
+        inherited_steps = {each.id: each.lineage_steps for each in (*self.kept, *self.ranked) if self._config.inherit}
+        children = []
+        for id, (genome, parents) in generation.children.items():
+            earlier_steps = inherited_steps.get(parents[0], 0) if parents else 0
+            children.append(self._candidate(id, genome, outcomes[id], earlier_steps))
+
+        ranked = self.strategy.rank([each for each in elites + children if each.fitness > -math.inf])
+        succeeded = [each for each in ranked if each.id in generation.children]
+        failed = [each for each in children if each.fitness == -math.inf]
+        if succeeded:
+            self.strategy.tell(succeeded + failed)
+        self.ranked = ranked or self.ranked  # if all failed, the last generation breeds again
+        self.kept = self.strategy.kept(self.ranked)
+        self.generations += 1
+        self._children = None
+
+    def _candidate(self, id: int, genome: Genome, outcome: Outcome, earlier_steps: int) -> Candidate:
+        legs = self._space.legs(genome)
+        steps = earlier_steps + outcome.steps
+        untested = Candidate(id, genome, 0.0, 0.0, leg_area(legs), steps, outcome.stopped, standing_height(legs))
+        return with_outcome(untested, outcome)
+
+    def sample(self, count: int, seed: int) -> list[Genome]:
+        """Return genomes like the next generation's. They will not be evaluated, so the strategy forgets them."""
+        before = self.strategy.snapshot()
+        children = self.strategy.ask(count, self.parents, seed)
+        self.strategy.restore(before)
+        return [child.genome for child in children]
 
     @property
-    def seconds(self) -> float:
-        return self.state.seconds + time.monotonic() - self._clock
+    def elites(self) -> list[Candidate]:
+        """The best candidates, which stay for the next generation and are tested again."""
+        return [candidate for candidate in self.ranked if not candidate.stopped][: self._config.elites]
 
     @property
-    def finalists(self) -> list[Candidate]:
-        return finalists_of(self.breeder, self._config)
+    def parents(self) -> list[Candidate]:
+        """The better half of the latest generation."""
+        return self.ranked[: max(self._config.population // 2, self._config.elites)]
 
-    def advance(self) -> dict[str, Any]:
-        """Breed, evaluate and save one generation. Returns its row of generations.csv."""
-        generation = self.breeder.breed(self.state.generation)
-        for key, outcome in self.store.outcomes(self._jobs(generation)):
-            self.finished[int(key)] = outcome
-            self._tables.add_candidates(generation, {int(key): outcome})
-        outcomes, self.finished = self.finished, {}
-        cut_back(self._run.logs / CANDIDATES, self._sizes[CANDIDATES])  # to write them again, in order
-        self._tables.add_candidates(generation, outcomes)
-        self.breeder.select(generation, outcomes)
-        seconds = time.monotonic() - self._clock
-        self._update_state([outcomes[id] for id in generation.children])
-        row = self._tables.add_generation(generation.number, outcomes, seconds, self.state.steps)
-        self._write_logs(generation, outcomes, row)
-        _, self._sizes = save_checkpoint(self._run, self._config, self.breeder, self.state)
-        self._publish()
-        self.store.keep_only(models_needed(self.breeder, self._config))
-        return row
+    def fittest(self, count: int) -> list[Candidate]:
+        """Return the fittest of the latest generation and of those that are kept, best first."""
+        known = {candidate.id: candidate for candidate in (*self.kept, *self.ranked)}
+        return sorted(known.values(), key=lambda candidate: (-candidate.fitness, candidate.id))[:count]
 
-    def _jobs(self, generation: Generation) -> dict[str, Job]:
-        factory, (number, children, elites), jobs = self._factory, generation, {}
-        heirs = {id: child.parents[0] for id, child in children.items() if child.parents and self._config.inherit}
-        models = {id: self.store.model(id) for id in {*heirs.values(), *(elite.id for elite in elites.values())}}
-        for id, child in children.items():
-            parent = models[heirs[id]] if id in heirs else None
-            jobs[str(id)] = factory.candidate(id, number, child.genome, parent, self.state.prune_threshold)
-        for id, elite in elites.items():  # these are short, so they go last and fill the gaps
-            jobs[str(id)] = factory.retest(id, number, factory.space.options(elite.genome), models[elite.id])
-        return jobs
+    def showcase(self) -> Showcase:
+        """Return what the strategy has found besides a winner."""
+        return self.strategy.showcase(self.kept)
 
-    def _write_logs(self, generation: Generation, outcomes: Mapping[int, Outcome], row: Mapping[str, Any]) -> None:
-        for id, elite in generation.elites.items():
-            if (fitness := outcomes[id].fitness) is not None:
-                self._tester_log.info(
-                    f"Generation {generation.number}, candidate {elite.id} tested again: "
-                    f"fitness {fitness:.4g}, was {elite.fitness:.4g}"
-                )
-        shown = "".join(f"{name} {row[name]:.4g}, " for name in ("best", "mean", "spread") if name in row)
-        failed = sum(outcome.fitness is None for outcome in outcomes.values())
-        self._log.info(f"Generation {generation.number}: {shown}{failed} failed")
+    def checkpoint(self, evaluator_state: dict[str, Any]) -> dict[str, Any]:
+        """Return all that a resumed search needs, with the evaluator's own state inside."""
+        return {
+            "identity": self._config.identity,
+            "generations": self.generations,
+            "children": self._children,
+            "ranked": self.ranked,
+            "strategy": self.strategy.snapshot(),
+            "evaluator": evaluator_state,
+        }
 
-    def _update_state(self, trained: list[Outcome]) -> None:
-        state = self.state
-        state.generation += 1
-        state.steps += sum(outcome.steps for outcome in trained)
-        state.seconds, self._clock = self.seconds, time.monotonic()
-        if paces := [outcome.seconds / outcome.steps for outcome in trained if outcome.steps]:
-            state.seconds_per_step = median(paces)  # a mean would count the start of each process
-        # The threshold comes from a finished generation, so it cannot depend on who finishes first.
-        halfway = [outcome.halfway for outcome in trained if outcome.halfway is not None]
-        if halfway and self.breeder.strategy.prunes:
-            state.prune_threshold = median(halfway) - self._config.stop_margin * self._point(halfway)
+    def restore(self, checkpoint: Mapping[str, Any]) -> dict[str, Any]:
+        """Go on from a checkpoint, and return the evaluator's state that it holds."""
+        self.generations = checkpoint["generations"]
+        children = checkpoint["children"]
+        self._children = None if children is None else [Child(genome, tuple(parents)) for genome, parents in children]
+        self.ranked = [Candidate(*each) for each in checkpoint["ranked"]]
+        self.strategy.restore(checkpoint["strategy"])
+        self.kept = self.strategy.kept(self.ranked)
+        return dict(checkpoint["evaluator"])
 
-    def _point(self, fitnesses: list[float]) -> float:
-        """What counts as a point of return: any other fitness is scaled as if its size or its range were 300."""
-        if self._config.fitness == "return":
-            return 1.0
-        return max(abs(median(fitnesses)), max(fitnesses) - min(fitnesses)) / SOLVED_SCORE
 
-    def _publish(self) -> None:
-        """A finished run's best.pt stands until there is another winner."""
-        if self.finalists and not self._has_winner:
-            write_atomically(self._run.best_model, self.store.model(self.finalists[0].id))
-        showcase = self.breeder.showcase()
-        write_cells(self._run.models, showcase, self.store.model)
-        self._tables.write_archive(showcase)
-
-    def lineage(self, id: int) -> list[int]:
-        """The candidates whose training went into this one's weights, oldest first."""
-        rows = read_rows(self._run.logs / CANDIDATES) if self._config.inherit else []
-        parent_of = {int(row["candidate"]): int(row["parents"].split()[0]) for row in rows if row["parents"]}
-        line = [id]
-        while line[-1] in parent_of:
-            line.append(parent_of[line[-1]])
-        return line[::-1]
+def check_strategy(space: Space, config: EvolveConfig) -> None:
+    """Raise InputError unless the user's strategy gets through two made-up generations."""
+    search = Search(space, config, InputError)
+    for _ in range(2):
+        search.tell({id: Outcome(300 * math.cos(id), 50 + math.sin(id), 1, speed=3.0) for id in search.ask().members})
+        search.showcase()
+        search.strategy.centre()
+        search.restore(search.checkpoint({}))

@@ -1,74 +1,98 @@
-"""What an evolution keeps of each job: its log, its model, and a line in a journal that a resumed run reads."""
+"""Keeps finished work in journals, so that a resumed run repeats no job and no episode on Box2D."""
 
+import hashlib
 import json
-from collections.abc import Collection, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping
+from concurrent.futures import Future
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from walker.errors import InputError
-from walker.evolution.jobs import Evaluate, Job
-from walker.evolution.outcome import Outcome, settled
-from walker.execution.supervisor import JobResult
+from walker.config.evolution import EvolveConfig
+from walker.errors import InputError, RunError
+from walker.evaluation.judge import EPISODES_PER_JOB, Episode, play_seeds
+from walker.evolution.jobs import Job, RunJobs
+from walker.evolution.outcome import Outcome, failed_unless_finite
+from walker.execution.executors import JobExecutor
+from walker.execution.supervisor import JobContext, JobResult
 from walker.runs.folder import FORMAT_VERSION, RunFolder
 from walker.runs.logs import Log
 from walker.support.files import cut_back, write_atomically
 
-# A folder of models and its journal. The search's hold the generation under way; the final evaluation's stay.
-SEARCH, FINAL = ("candidates", "journal.jsonl"), ("final", "final.jsonl")
+
+class Place(NamedTuple):
+    """The names of a folder of models and of its journal, in a run's model folder."""
+
+    folder: str
+    journal: str
 
 
-def journal_entries(path: Path) -> list[dict[str, Any]]:
-    """A last line that a kill has torn is left out."""
-    return [json.loads(line) for line in path.read_bytes().split(b"\n")[:-1]] if path.exists() else []
+SEARCH = Place("candidates", "journal.jsonl")  # its journal holds only the generation under way
+FINAL = Place("final", "final.jsonl")  # the jobs that follow the search
 
 
-def append_entry(path: Path, entry: dict[str, Any]) -> None:
-    with path.open("a", encoding="utf-8") as journal:
-        journal.write(json.dumps({"format_version": FORMAT_VERSION} | entry) + "\n")
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+def _entries(journal: Path) -> list[dict[str, Any]]:
+    """Return a journal's entries, without a last line that a kill has torn."""
+    return [json.loads(line) for line in journal.read_bytes().split(b"\n")[:-1]] if journal.exists() else []
+
+
+def _append(journal: Path, entry: dict[str, Any]) -> None:
+    with journal.open("a", encoding="utf-8") as file:
+        file.write(json.dumps({"format_version": FORMAT_VERSION} | entry) + "\n")
 
 
 def read_journal(path: Path) -> dict[str, Outcome]:
+    """Return the outcome of each finished job, by its key."""
     try:
-        return {entry["key"]: Outcome(**entry["outcome"]) for entry in journal_entries(path)}
+        return {entry["key"]: Outcome(**entry["outcome"]) for entry in _entries(path)}
     except (ValueError, KeyError, TypeError):
         raise InputError(f"{path} is damaged; delete it to repeat the jobs that it lists") from None
 
 
 class Store:
-    """A job's key names its files, and holds all that sets its outcome, so none is repeated or mistaken."""
+    """Runs jobs, and keeps each one's log, model and outcome under the job's key."""
 
-    def __init__(self, run: RunFolder, evaluate: Evaluate, log: Log, place: tuple[str, str] = SEARCH) -> None:
-        self._evaluate, self._log, self._logs = evaluate, log, run.logs / "candidates"
-        self._models, self._journal = (run.models / name for name in place)
-        self.last_trouble, self._retries = "", place == FINAL  # or one failure would outlast its cause
+    def __init__(self, run: RunFolder, run_jobs: RunJobs, log: Log, place: Place = SEARCH) -> None:
+        self._run_jobs = run_jobs
+        self._log = log
+        self._logs = run.logs / "candidates"
+        self._models = run.models / place.folder
+        self._journal = run.models / place.journal
+        self._retries_failures = place == FINAL  # its journal stays, so a failure would outlast its cause
+        self.last_trouble = ""
 
     def model_path(self, key: object) -> Path:
         return self._models / f"{key}.pt"
 
     def model(self, key: object) -> bytes:
+        """Return the model that a job trained."""
         try:
             return self.model_path(key).read_bytes()
         except FileNotFoundError:
             raise InputError(f"{self.model_path(key)} is missing, and the run cannot go on without it") from None
 
-    def save_model(self, key: object, model: bytes) -> None:
-        self._models.mkdir(exist_ok=True)
-        write_atomically(self.model_path(key), model)
+    def outcomes(self, jobs: Mapping[str, Job], run_jobs: RunJobs | None = None) -> Iterator[tuple[str, Outcome]]:
+        """Give each job's key and outcome: first those in the journal, then the rest as they finish.
 
-    def outcomes(self, jobs: Mapping[str, Job], evaluate: Evaluate | None = None) -> Iterator[tuple[str, Outcome]]:
-        """Those already in the journal, and then the rest as they finish. Their models are left on disk."""
+        The models stay on disk. `run_jobs` takes the place of the store's own way of running them.
+        """
         cut_back(self._journal)
         recorded = read_journal(self._journal)
-        if self._retries:
+        if self._retries_failures:
             recorded = {key: outcome for key, outcome in recorded.items() if outcome.fitness is not None}
-        fresh = (evaluate or self._evaluate)({key: job for key, job in jobs.items() if key not in recorded})
         yield from ((key, recorded[key]) for key in jobs if key in recorded)
-        for key, outcome in fresh:
-            yield key, self._record(key, settled(outcome))
+        for key, outcome in (run_jobs or self._run_jobs)({key: jobs[key] for key in jobs if key not in recorded}):
+            yield key, self._record(key, failed_unless_finite(outcome))
 
     def _record(self, key: str, outcome: Outcome) -> Outcome:
         if outcome.model is not None:
-            self.save_model(key, outcome.model)
+            self._models.mkdir(exist_ok=True)
+            write_atomically(self.model_path(key), outcome.model)
         self._logs.mkdir(exist_ok=True)
         path = self._logs / f"{key}.log"
         path.write_text(outcome.log, encoding="utf-8")
@@ -79,11 +103,57 @@ class Store:
                 self._log.warning(f"Candidate {key}: {self.last_trouble}")
             log.info("Failed" if outcome.fitness is None else f"Fitness {outcome.fitness:.4g}")
         outcome = outcome._replace(model=None, log="")
-        append_entry(self._journal, {"key": key, "outcome": outcome._asdict()})
+        _append(self._journal, {"key": key, "outcome": outcome._asdict()})
         return outcome
 
     def keep_only(self, ids: Collection[int]) -> None:
-        """Call after a checkpoint, which makes the journal and all other models needless."""
+        """Delete the journal, and the models of all other candidates. A checkpoint must come first."""
         self._journal.unlink(missing_ok=True)
         for path in set(self._models.glob("*.pt")) - {self.model_path(each) for each in ids}:
             path.unlink()
+
+
+def score_seeds(context: JobContext, model: bytes, course: dict[str, Any], seeds: list[int]) -> list[Episode]:
+    """Play a model on Box2D, as a job."""
+    return play_seeds(model, course, seeds)
+
+
+class Scorer:
+    """Scores models on Box2D, beside whatever is still training."""
+
+    def __init__(self, run: RunFolder, config: EvolveConfig, executor: JobExecutor) -> None:
+        self._journal = run.models / "scores.jsonl"
+        self._config = config
+        self._executor = executor
+        # By a model's digest and then by seed. An episode is None while it is being played.
+        self._played: dict[str, dict[int, Episode | None]] = defaultdict(dict)
+        self._futures: dict[tuple[str, int], Future[JobResult]] = {}
+        cut_back(self._journal)
+        with suppress(ValueError, KeyError, TypeError):  # what cannot be read is played again
+            for entry in _entries(self._journal):
+                self._played[entry["model"]] |= {each["seed"]: Episode(**each) for each in entry["episodes"]}
+
+    def request(self, model: bytes, options: Mapping[str, Any], episodes: int) -> None:
+        """Start those of a model's first `episodes` that are not yet played. `options` give its body."""
+        name = digest(model)
+        course = self._config.training(**options).plain()
+        missing = [seed for seed in range(episodes) if seed not in self._played[name]]
+        for first in range(0, len(missing), EPISODES_PER_JOB):
+            seeds = missing[first : first + EPISODES_PER_JOB]
+            self._played[name] |= dict.fromkeys(seeds)
+            self._futures[name, seeds[0]] = self._executor.submit(score_seeds, model, course, seeds)
+
+    def wait(self, tick: Callable[[], None]) -> None:
+        """Wait for all that was requested, and call `tick` meanwhile."""
+        futures = self._futures
+        self._futures = {}
+        for (name, _), result in self._executor.finished(futures, tick):
+            if result.value is None:
+                raise RunError(f"scoring on Box2D failed: {result.cause}")
+            self._played[name] |= {episode.seed: episode for episode in result.value}
+            _append(self._journal, {"model": name, "episodes": [episode._asdict() for episode in result.value]})
+
+    def episodes(self, model: bytes | None, count: int) -> list[Episode]:
+        """Return a model's first `count` episodes. A training that failed has no model, and so no episodes."""
+        played = self._played[digest(model)] if model else {}
+        return [episode for episode in map(played.get, range(count)) if episode]

@@ -1,60 +1,92 @@
-"""candidates.csv, generations.csv and archive.csv, and the models of the archive's cells."""
+"""Writes candidates.csv, generations.csv and archive.csv, and the models of the archive's cells."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from statistics import fmean, pstdev
 from typing import Any
 
-from walker.evolution.breeder import Generation
 from walker.evolution.outcome import Outcome
 from walker.evolution.space import Space
-from walker.evolution.strategies import Showcase
+from walker.evolution.strategies import Child, Generation, Showcase
 from walker.physics.body import leg_area, standing_height
 from walker.runs.tables import append_rows, write_table
-from walker.support.files import write_atomically
+from walker.support.files import cut_back, grown_size, write_atomically
 
-CANDIDATES, GENERATIONS, ARCHIVE = "candidates.csv", "generations.csv", "archive.csv"
+CANDIDATES = "candidates.csv"
+GENERATIONS = "generations.csv"
+ARCHIVE = "archive.csv"
 GENERATION_COLUMNS = ("generation", "best", "mean", "spread", "seconds", "steps")
-MEASURES = (
+COLUMNS_AFTER_GENES = (
     "fitness", "status", "seconds", "steps", "energy", "leg_area", "legs",
     "speed", "distance", "falls", "leg_length", "mean_return",
 )  # fmt: skip
 
 
 class Tables:
-    def __init__(self, logs: Path, space: Space) -> None:
-        self._logs, self._space = logs, space
+    """The tables in one search's log folder."""
 
-    def add_candidates(self, generation: Generation, outcomes: Mapping[int, Outcome], status: str = "ok") -> None:
-        space, rows = self._space, []
-        for id, outcome in sorted(outcomes.items()):
-            genome, parents = generation.member(id)
-            legs = space.legs(genome)
-            own_status = "elite" if id in generation.elites else "stopped" if outcome.stopped else status
-            row = {"generation": generation.number, "candidate": id, "parents": " ".join(map(str, parents))}
-            row |= space.values(genome) | outcome._asdict() | {"seconds": round(outcome.seconds, 3)}
-            row |= {"status": "failed" if outcome.fitness is None else own_status, "legs": space.legs_text(genome)}
-            rows.append(row | {"leg_area": leg_area(legs), "leg_length": standing_height(legs)})
-        append_rows(self._logs / CANDIDATES, ("generation", "candidate", "parents", *space.names, *MEASURES), rows)
+    def __init__(self, logs: Path, space: Space) -> None:
+        self._logs = logs
+        self._space = space
+        self._columns = ("generation", "candidate", "parents", *space.names, *COLUMNS_AFTER_GENES)
+
+    def add_candidates(self, generation: Generation, finishing: Iterable[tuple[int, Outcome]]) -> dict[int, Outcome]:
+        """Add each member's row as it finishes, then put the rows in order. Return the outcomes by id."""
+        path = self._logs / CANDIDATES
+        size_before = grown_size(path)
+        members = generation.members
+        outcomes, rows = {}, {}
+        for id, outcome in finishing:
+            status = "elite" if id in generation.elites else "stopped" if outcome.stopped else "ok"
+            outcomes[id] = outcome
+            rows[id] = self._row(generation.number, id, members[id], outcome, status)
+            append_rows(path, self._columns, [rows[id]])
+        cut_back(path, size_before)
+        append_rows(path, self._columns, [rows[id] for id in sorted(rows)])
+        return outcomes
+
+    def add_centre(self, generation: int, id: int, centre: Child, outcome: Outcome) -> None:
+        """Add the row of a winner that is the strategy's centre, and so was never a candidate."""
+        append_rows(self._logs / CANDIDATES, self._columns, [self._row(generation, id, centre, outcome, "centre")])
+
+    def _row(self, generation: int, id: int, member: Child, outcome: Outcome, status: str) -> dict[str, Any]:
+        legs = self._space.legs(member.genome)
+        return {
+            **self._space.values(member.genome),
+            **outcome._asdict(),
+            "generation": generation,
+            "candidate": id,
+            "parents": " ".join(map(str, member.parents)),
+            "status": "failed" if outcome.fitness is None else status,
+            "seconds": round(outcome.seconds, 3),
+            "legs": self._space.legs_text(member.genome),
+            "leg_area": leg_area(legs),
+            "leg_length": standing_height(legs),
+        }
 
     def add_generation(
         self, number: int, outcomes: Mapping[int, Outcome], seconds: float, steps: int
     ) -> dict[str, Any]:
+        """Add a generation's row, and return it. If all its members failed, it has no fitnesses."""
         row: dict[str, Any] = {"generation": number, "seconds": round(seconds, 3), "steps": steps}
-        if fitnesses := [outcome.fitness for _, outcome in sorted(outcomes.items()) if outcome.fitness is not None]:
+        fitnesses = [outcome.fitness for _, outcome in sorted(outcomes.items()) if outcome.fitness is not None]
+        if fitnesses:
             row |= {"best": max(fitnesses), "mean": fmean(fitnesses), "spread": pstdev(fitnesses)}
         append_rows(self._logs / GENERATIONS, GENERATION_COLUMNS, [row])
         return row
 
     def write_archive(self, showcase: Showcase) -> None:
+        """Write archive.csv afresh, if the strategy keeps an archive."""
         if showcase.rows:
             write_table(self._logs / ARCHIVE, list(showcase.rows[0]), showcase.rows)
 
 
 def write_cells(models: Path, showcase: Showcase, model_of: Callable[[int], bytes]) -> None:
+    """Make `models`/cells hold the model of each cell, and no others. `model_of` takes a candidate's id."""
     folder = models / "cells"
     for name, id in showcase.cells.items():
-        path, model = folder / f"{name}.pt", model_of(id)
+        path = folder / f"{name}.pt"
+        model = model_of(id)
         if not path.exists() or path.read_bytes() != model:
             folder.mkdir(exist_ok=True)
             write_atomically(path, model)

@@ -8,16 +8,17 @@ from deap import cma
 
 from walker.config.evolution import EvolveConfig
 from walker.evolution.space import Genome, Space
-from walker.evolution.strategies.base import Candidate, Child, Strategy
-from walker.evolution.strategies.operators import Individual
+from walker.evolution.strategies.base import Candidate, Child, Individual, Strategy
 
 SPREAD = 0.25  # a standard deviation, as a share of a setting's range
 STATE = ("centroid", "sigma", "pc", "ps", "C", "diagD", "B", "BD", "update_count")
-NARROWEST, WIDEST = 1e-6, 2.0
+# The standard deviations, in positions, beyond which the distribution has collapsed or blown up.
+NARROWEST = 1e-6
+WIDEST = 2.0
 
 
 class Cma(Strategy):
-    """It samples without bounds, and the space brings each sample into its range."""
+    """Adapts a normal distribution over genomes. It samples without bounds, and the space brings samples in."""
 
     def __init__(self, space: Space, config: EvolveConfig) -> None:
         super().__init__(space, config)
@@ -31,7 +32,7 @@ class Cma(Strategy):
         return cma.Strategy(centre, 1.0, cmatrix=np.diag(self._deviations(body) ** 2))
 
     def ask(self, count: int, parents: Sequence[Candidate], seed: int) -> list[Child]:
-        space, state = self.space, self._cma
+        state = self._cma
         # DEAP's own `generate` draws from NumPy's global generator.
         noise = np.random.RandomState(seed).standard_normal((count, state.dim))
         genomes = (state.centroid + state.sigma * np.dot(noise, state.BD.T)).tolist()
@@ -39,6 +40,8 @@ class Cma(Strategy):
             genomes[0] = state.centroid.tolist()
         if not parents or not self.config.inherit:
             return [Child(genome) for genome in genomes]
+        # Each child inherits from the parent whose body is nearest to its own.
+        space = self.space
         bodies = np.array([space.bounded(parent.genome) for parent in parents]) * space.is_body
         distances = (np.linalg.norm(bodies - space.bounded(genome) * space.is_body, axis=1) for genome in genomes)
         return [Child(genome, (parents[far.argmin()].id,)) for genome, far in zip(genomes, distances, strict=True)]
@@ -48,7 +51,7 @@ class Cma(Strategy):
         self._cma.computeParams({"mu": max(len(children) // 2, 1)})
         with np.errstate(all="ignore"):
             self._cma.update([Individual(child.genome, -rank) for rank, child in enumerate(children)])
-        if self.config.shared_policy:
+        if self.config.breeding.steady:
             self._steady(before)
         widths = self._cma.sigma * self._cma.diagD
         if not NARROWEST < widths.min() <= widths.max() < WIDEST:  # collapsed or blown up: start afresh
@@ -56,10 +59,12 @@ class Cma(Strategy):
         self.restore(self.snapshot())  # the arrays' layout sways rounding, so make it that of a resumed run
 
     def _steady(self, before: np.ndarray) -> None:
-        """A shared policy favours the bodies that it knows best, so a spread left to itself would close too soon."""
-        config, state = self.config, self._cma
+        """Slow the centre's move from `before`, and keep the spread between body_mutation and body_spread."""
+        config = self.config
+        state = self._cma
         state.centroid = np.clip(before + config.centre_rate * (state.centroid - before), 0, 1)
-        least, most = self._deviations(config.body_mutation).min(), self._deviations(config.body_spread).max()
+        least = self._deviations(config.body_mutation).min()
+        most = self._deviations(config.body_spread).max()
         widths = np.clip(state.sigma * np.nan_to_num(state.diagD), min(least, most), most)
         state.sigma = float(np.clip(state.sigma, min(least / most, 1), 1))
         state.diagD = widths / state.sigma

@@ -1,17 +1,43 @@
-"""The genetic algorithm: tournaments, blend crossover and Gaussian mutation."""
+"""The genetic algorithm, and the two strategies that breed as it does but select otherwise: NSGA-II and MAP-Elites."""
 
-from collections.abc import Sequence
+import random
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
+from deap import base, tools
 
-from walker.evolution.strategies.base import Candidate, Child, Strategy
-from walker.evolution.strategies.operators import Operators
+from walker.config.evolution import EvolveConfig
+from walker.evolution.space import Space
+from walker.evolution.strategies.base import Candidate, Child, Individual, Showcase, Strategy
+from walker.physics.body import leg_area, standing_height
+from walker.support.rebinding import with_globals
 
 MUTATION = 0.1  # a standard deviation, as a share of a setting's range
-CROSSOVER_RATE, BLEND, TOURNAMENT = 0.7, 0.25, 2
+CROSSOVER_RATE = 0.7
+BLEND = 0.25  # how far beyond its parents a child may lie
+TOURNAMENT = 2
+GAIT_RANGES = {"speed": (0.0, 8.0), "energy": (0.0, 120.0)}  # what lies beyond goes in the outermost cell
+Cell = tuple[int, ...]
+
+
+class Operators:
+    """Copies of DEAP's operators that draw from `rng`, and not from the `random` module.
+
+    Seeding that module and restoring it would not do, even under a lock: while a thread of the caller's drew
+    from it, 17 of 20 broods of 1,000 children came out differently.
+    """
+
+    def __init__(self, seed: int) -> None:
+        self.rng = random.Random(seed)
+        self.choose = with_globals(tools.selRandom, random=self.rng)
+        self.blend = with_globals(tools.cxBlend, random=self.rng)
+        self.mutate = with_globals(tools.mutGaussian, random=self.rng)
 
 
 class Genetic(Strategy):
+    """Tournaments, blend crossover and Gaussian mutation."""
+
     def ask(self, count: int, parents: Sequence[Candidate], seed: int) -> list[Child]:
         operators = Operators(seed)
         if not parents:
@@ -19,20 +45,110 @@ class Genetic(Strategy):
         return [self._breed(operators, *self._couple(operators, parents)) for _ in range(count)]
 
     def _couple(self, operators: Operators, parents: Sequence[Candidate]) -> list[Candidate]:
+        """Return the winners of two tournaments. The parents come best first, so the lowest index wins."""
         return [parents[min(operators.choose(range(len(parents)), TOURNAMENT))] for _ in range(2)]
 
     def _newcomer(self, operators: Operators) -> Child:
+        """Return a child with a body near the starting one, and settings from anywhere in their ranges."""
         space = self.space
         (near,) = operators.mutate(list(space.start), 0.0, space.deviations(self.config.body_spread, 0.0), 1.0)
-        genome = [at if body else operators.rng.random() for at, body in zip(near, space.is_body, strict=True)]
+        genome = [at if is_body else operators.rng.random() for at, is_body in zip(near, space.is_body, strict=True)]
         return Child(space.bounded(genome))
 
     def _breed(self, operators: Operators, first: Candidate, second: Candidate) -> Child:
-        space, genome, parents = self.space, list(first.genome), [first.id]
+        space = self.space
+        genome = list(first.genome)
+        parents = [first.id]
         if first is not second and operators.rng.random() < CROSSOVER_RATE:
             blend, _ = operators.blend(list(first.genome), list(second.genome), BLEND)
             # Inherited weights would not walk on a body halfway to another parent's.
-            genome = np.where(space.is_body & self.config.inherit, genome, blend).tolist()
+            genome = np.where(space.is_body, genome, blend).tolist() if self.config.inherit else blend
             parents.append(second.id)
         operators.mutate(genome, 0.0, space.deviations(self.config.body_mutation, MUTATION), 1.0)
         return Child(space.bounded(genome), tuple(parents))
+
+
+class _TwoObjectives(base.Fitness):  # type: ignore[misc]
+    weights = (1.0, -1.0)
+
+
+class Nsga2(Genetic):
+    """Trades fitness against a second objective, which is to be low.
+
+    It ranks by Pareto front and then by crowding, which makes the tournaments NSGA-II's crowded ones.
+    """
+
+    prunes = False  # a low fitness may still be on the front
+
+    def _fronts(self, candidates: Sequence[Candidate]) -> list[list[Candidate]]:
+        pool = [
+            Individual(each.genome, _TwoObjectives((each.fitness, getattr(each, self.config.objective))), each)
+            for each in super().rank(candidates)
+        ]
+        fronts = tools.sortNondominated(pool, len(pool))
+        for front in fronts:
+            tools.emo.assignCrowdingDist(front)
+            front.sort(key=lambda each: (-each.fitness.crowding_dist, -each.candidate.fitness))
+        return [[each.candidate for each in front] for front in fronts]
+
+    def rank(self, candidates: Sequence[Candidate]) -> list[Candidate]:
+        return [candidate for front in self._fronts(candidates) for candidate in front]
+
+    def kept(self, ranked: Sequence[Candidate]) -> list[Candidate]:
+        """Return the Pareto front, fittest first."""
+        return sorted(self._fronts(ranked)[0], key=lambda candidate: -candidate.fitness) if ranked else []
+
+    def showcase(self, kept: Sequence[Candidate]) -> Showcase:
+        return Showcase({"objective": self.config.objective, "pareto_front": [each.id for each in self.kept(kept)]})
+
+
+class MapElites(Genetic):
+    """Keeps the fittest walker in each cell of a grid over two measures, and draws parents evenly from them."""
+
+    prunes = False  # a low fitness may still be the best of its cell
+
+    def __init__(self, space: Space, config: EvolveConfig) -> None:
+        super().__init__(space, config)
+        ends = [space.legs([end] * space.size) for end in (0.0, 1.0)]
+        ranges = GAIT_RANGES | {"leg_length": [*map(standing_height, ends)], "leg_area": [*map(leg_area, ends)]}
+        self._edges = {
+            name: np.linspace(min(ranges[name]), max(ranges[name]), config.bins + 1) for name in config.measures
+        }
+        self._archive: list[Candidate] = []
+
+    def _cell(self, candidate: Candidate) -> Cell:
+        return tuple(int(np.digitize(getattr(candidate, name), edges[1:-1])) for name, edges in self._edges.items())
+
+    def _fittest_by_cell(self, candidates: Iterable[Candidate]) -> dict[Cell, Candidate]:
+        rising = sorted(candidates, key=lambda candidate: (candidate.fitness, -candidate.id))
+        return dict(sorted({self._cell(each): each for each in rising if np.isfinite(each.fitness)}.items()))
+
+    def ask(self, count: int, parents: Sequence[Candidate], seed: int) -> list[Child]:
+        return super().ask(count, self._archive, seed)
+
+    def _couple(self, operators: Operators, parents: Sequence[Candidate]) -> list[Candidate]:
+        return list(operators.choose(parents, 2))
+
+    def tell(self, children: Sequence[Candidate]) -> None:
+        self._archive = list(self._fittest_by_cell([*self._archive, *children]).values())
+
+    def kept(self, ranked: Sequence[Candidate]) -> list[Candidate]:
+        return self._archive
+
+    def showcase(self, kept: Sequence[Candidate]) -> Showcase:
+        rows = [self._row(cell, candidate) for cell, candidate in self._fittest_by_cell(kept).items()]
+        result = {"measures": list(self._edges), "bins": self.config.bins, "cells": len(rows)}
+        return Showcase(result, rows, {row["cell"]: row["candidate"] for row in rows})
+
+    def _row(self, cell: Cell, candidate: Candidate) -> dict[str, Any]:
+        row = {"cell": "x".join(map(str, cell)), "candidate": candidate.id, "fitness": candidate.fitness}
+        for index, (name, edges) in zip(cell, self._edges.items(), strict=True):
+            row |= {name: getattr(candidate, name), f"{name}_bin": index}
+            row |= {f"{name}_low": float(edges[index]), f"{name}_high": float(edges[index + 1])}
+        return row | {"legs": self.space.legs_text(candidate.genome)}
+
+    def snapshot(self) -> dict[str, Any]:
+        return {"archive": self._archive}
+
+    def restore(self, snapshot: dict[str, Any]) -> None:
+        self._archive = [Candidate(*each) for each in snapshot["archive"]]

@@ -39,18 +39,21 @@ def _untagged(value: Any) -> Any:
 
 
 class UserStrategy(Strategy):
-    """The user's class need not inherit from `Strategy`, and its `ask` may return bare genomes."""
+    """Wraps the user's class, which need not inherit from `Strategy`, and whose `ask` may return bare genomes."""
 
     def __init__(self, space: Space, config: EvolveConfig, error: type[Exception]) -> None:
         super().__init__(space, config)
-        self._code, self._error = config.strategy, error
+        self._code = config.strategy
+        self._error = error
         own = self._code.load()
         if not isinstance(own, type) or getattr(own, "ask", Strategy.ask) is Strategy.ask:
             raise self._fault("must be a class with a method ask(self, count, parents, seed)")
         with self._code.blamed(error):
-            self._own = (own if issubclass(own, Strategy) else type(own.__name__, (own, Strategy), {}))(space, config)
-            self._own.space, self._own.config, self.prunes = space, config, bool(self._own.prunes)
-        self._kept: set[int] = set()
+            with_defaults = own if issubclass(own, Strategy) else type(own.__name__, (own, Strategy), {})
+            self._own = with_defaults(space, config)
+            Strategy.__init__(self._own, space, config)  # its own __init__ need not call this
+            self.prunes = bool(self._own.prunes)
+        self._kept: set[int] = set()  # the ids of those that it kept last
 
     def _fault(self, problem: str) -> Exception:
         return self._code.fault(problem, self._error)  # type: ignore[no-any-return]

@@ -1,0 +1,179 @@
+"""The other evaluator: one policy, which is told its body, walks every candidate while it trains."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from walker.config.evolution import EvolveConfig
+from walker.config.genes import PHYSICS_GENES, SEGMENTS
+from walker.evaluation.fitness import fitness_function
+from walker.evolution.checkpoint import current_search
+from walker.evolution.outcome import Outcome, failed_unless_finite, measured
+from walker.evolution.purposes import Purpose
+from walker.evolution.search import Search
+from walker.evolution.space import Genome, Space
+from walker.evolution.strategies import Generation
+from walker.evolution.tables import CANDIDATES, GENERATIONS, Tables
+from walker.physics import state
+from walker.physics.body import Body
+from walker.physics.rules import FELL, PENALTY
+from walker.support.seeds import derived_seed, draw_seeds
+from walker.training.callbacks import POOL_SIZE, Callbacks, Play, Status
+
+CONTEXT_GAIN = 2.0  # of a body's log-scales
+SETTLING_SHARE = 0.1  # of total_steps, over which the pool closes on the winner
+SETTLING_STAGES = 20
+FINALISTS = 8
+
+
+def _body_rows(space: Space, genomes: Iterable[Genome]) -> np.ndarray:
+    return np.array([space.body(genome) for genome in genomes])
+
+
+@dataclass
+class PolicyEvaluator:
+    """Gives bodies their fitness with the policy as it stands after `steps`. For another measure, override `test`."""
+
+    space: Space
+    config: EvolveConfig
+    play: Play
+    steps: int
+
+    def evaluate(self, generation: Generation) -> Iterable[tuple[int, Outcome]]:
+        members = generation.members
+        genomes = [member.genome for member in members.values()]
+        return zip(members, self.test(genomes, self.config.candidate_episodes or 1, generation.number), strict=True)
+
+    def test(self, genomes: Sequence[Genome], episodes: int, generation: int) -> list[Outcome]:
+        """Return each body's outcome over the same `episodes` terrains, which differ with each generation."""
+        bodies = _body_rows(self.space, genomes)
+        seeds = draw_seeds(episodes, self.config.seed, Purpose.GENERATION_TERRAINS, Purpose.POOL_BREEDING, generation)
+        reports = self.play(bodies.repeat(episodes, axis=0), seeds * len(bodies)).reshape(len(bodies), episodes, -1)
+        return [self._outcome(Body.from_row(body), own) for body, own in zip(bodies, reports, strict=True)]
+
+    def _outcome(self, body: Body, last_reports: np.ndarray) -> Outcome:
+        outcome = failed_unless_finite(measured(Outcome(), last_reports, body, fitness_function(self.config.fitness)))
+        if self.config.fitness != "return" or outcome.fitness is None:
+            return outcome
+        # Over so few episodes a fall is mostly luck, so its penalty is given back.
+        refund = float(-PENALTY * np.mean(last_reports[:, state.STATUS] == FELL))
+        return outcome._replace(fitness=outcome.fitness + refund)
+
+
+def _varying_columns(genes: Sequence[str]) -> list[int]:
+    """Return the columns of a body's row that the policy must be told, because these genes change them."""
+    if any(name in SEGMENTS for name in genes):
+        legs = list(range(len(SEGMENTS)))
+    else:
+        legs = [0] if "scale_legs" in genes else []
+    return legs + [column for column, name in enumerate(PHYSICS_GENES, len(SEGMENTS)) if name in genes]
+
+
+class BodyPopulation(Callbacks):
+    """Runs a search inside the shared policy's training.
+
+    The workers train on a pool of bodies: the next generation, and more that are bred like it. Generations are
+    evaluated at even intervals of steps. After the last, the pool closes on the winner.
+    """
+
+    growing_files = (CANDIDATES, GENERATIONS)
+
+    def __init__(self, space: Space, config: EvolveConfig, logs: Path) -> None:
+        self._space = space
+        self._config = config
+        self._total_steps = config.total_steps or 0
+        self._tables = Tables(logs, space)
+        self._start_body = np.asarray(space.body(space.start))
+        self._columns = _varying_columns(space.names)
+        self.context_size = len(self._columns)
+        self.search = Search(space, config)
+        self._chosen: tuple[int | None, Genome] | None = None
+        self._settling = (0, 0)  # the steps at which the pool starts to close, and is closed
+        self._stage = 0  # of SETTLING_STAGES
+        self._breed_pool()
+
+    def after_iteration(self, status: Status, play: Play) -> None:
+        steps = status.steps
+        evaluator = PolicyEvaluator(self._space, self._config, play, steps)
+        while not self._chosen and self._generation_is_due(steps):
+            self.search.advance(evaluator, self._tables)
+            self._tables.write_archive(self.search.showcase())
+            self._breed_pool()
+        if not self._chosen and self.search.generations >= self._config.generations:
+            self._chosen = self._choose(evaluator)
+            self._settling = (steps, steps + max(round(SETTLING_SHARE * self._total_steps), 1))
+        if self._chosen:
+            begins, ends = self._settling
+            stage = min(SETTLING_STAGES * (steps - begins) // (ends - begins), SETTLING_STAGES)
+            if stage != self._stage:
+                self._settle(stage)
+
+    def contexts(self, bodies: np.ndarray) -> np.ndarray:
+        return np.asarray(CONTEXT_GAIN * np.log(bodies / self._start_body)[:, self._columns])
+
+    def training_bodies(self) -> np.ndarray:
+        return self._pool
+
+    def tested_body(self) -> Body:
+        return self._space.body(self.leader[1])
+
+    @property
+    def leader(self) -> tuple[int | None, Genome]:
+        """The id and genome of the winner, or of the best guess so far. A strategy's centre has no id."""
+        if self._chosen:
+            return self._chosen
+        centre = self.search.strategy.centre()
+        if centre is not None:
+            return None, centre
+        fittest = self.search.fittest(1)
+        return (fittest[0].id, fittest[0].genome) if fittest else (None, self._space.start)
+
+    def _generation_is_due(self, steps: int) -> bool:
+        config = self._config
+        done = self.search.generations
+        first, last = config.warmup_share or 0.0, config.search_share or 0.0
+        share = last - (last - first) * (1 - (done + 1) / config.generations)
+        return done < config.generations and steps >= round(share * self._total_steps)
+
+    def _breed_pool(self) -> None:
+        seed = derived_seed(self._config.seed, Purpose.POOL_BREEDING, self.search.generations)
+        others = self.search.sample(max(POOL_SIZE - self._config.population, 1), seed)
+        genomes = [member.genome for member in self.search.ask().members.values()] + others
+        self._open_pool = _body_rows(self._space, genomes[:POOL_SIZE])  # as it is before it closes
+        self._pool = self._open_pool
+
+    def _choose(self, evaluator: PolicyEvaluator) -> tuple[int | None, Genome]:
+        """Return the winner: the strategy's centre, or else the best finalist in a longer test."""
+        if self.leader[0] is None:
+            return self.leader
+        finalists = self.search.fittest(FINALISTS)
+        genomes = [each.genome for each in finalists]
+        outcomes = evaluator.test(genomes, self._config.tester_episodes, self.search.generations)
+        best, _ = max(zip(finalists, outcomes, strict=True), key=lambda pair: pair[1].merit)
+        return best.id, best.genome
+
+    def _settle(self, stage: int) -> None:
+        """Move the pool towards the winner. Bodies that the strategy keeps hold half of it, to go on walking."""
+        self._stage = stage
+        winner = np.asarray(self.tested_body())
+        self._pool = winner * (self._open_pool / winner) ** (1 - stage / SETTLING_STAGES)
+        kept = self.search.kept
+        if kept:
+            half = len(self._pool) // 2
+            self._pool[:half] = _body_rows(self._space, (kept[row * len(kept) // half].genome for row in range(half)))
+
+    def snapshot(self) -> dict[str, Any]:
+        own = {"pool": self._open_pool, "chosen": self._chosen, "settling": self._settling, "stage": self._stage}
+        return self.search.checkpoint(own)
+
+    def restore(self, snapshot: dict[str, Any]) -> None:
+        own = self.search.restore(current_search(snapshot))
+        self._open_pool = own["pool"]
+        self._pool = self._open_pool
+        self._chosen = own["chosen"] and tuple(own["chosen"])
+        self._settling = tuple(own["settling"])
+        if own["stage"]:
+            self._settle(own["stage"])
