@@ -206,7 +206,12 @@ class EvolveConfig(ExecutorSettings, TrainConfig):
     @property
     def identity(self) -> list[Any]:
         """The settings that a checkpoint must agree with."""
-        return [self.genes, self.strategy, self.population]
+        return [self.genes, self.strategy_name, self.population]
+
+    @property
+    def strategy_name(self) -> str:
+        """The built-in's name, or that of the user's class, wherever its file now is."""
+        return self.strategy.name if isinstance(self.strategy, UserCode) else str(self.strategy)
 
     @property
     def breeding(self) -> Breeding:

@@ -16,25 +16,9 @@ from walker.evolution.store import FINAL, SEARCH, read_journal
 from walker.runs import archive, models
 from walker.runs.folder import RunFolder
 from walker.runs.lifecycle import cannot_resume
+from walker.runs.migrations import current_evolution
 
 KIND = "checkpoint of an evolution"
-
-
-def current_search(saved: dict[str, Any]) -> dict[str, Any]:
-    """Return a search's checkpoint of any release, as this one writes it."""
-    if "standing" in saved:  # format 1, whose candidates end at `stopped`, and whose fitness is a return
-        state = {"prune_threshold" if name == "bar" else name: value for name, value in saved["standing"].items()}
-        ranked = [[*each, 0.0, 0.0, 0.0, 0.0, each[2]] for each in saved["ranked"]]
-        saved = saved | {"state": state, "breeder": {"ranked": ranked, "strategy": saved["strategy"]}}
-    if "breeder" not in saved:
-        return saved
-    if "state" in saved:  # format 2, with separate trainings
-        evaluator = saved["state"] | {"sizes": saved["sizes"]}
-        own = {"identity": saved["space"], "generations": evaluator.pop("generation"), "children": None}
-    else:  # format 2, with a shared policy
-        evaluator = {name: saved[name] for name in ("pool", "chosen", "settling", "stage")}
-        own = {"identity": saved["identity"], "generations": saved["generation"], "children": saved["children"]}
-    return own | dict(saved["breeder"]) | {"evaluator": evaluator}
 
 
 def read_checkpoint(run: RunFolder, config: EvolveConfig) -> dict[str, Any] | None:
@@ -45,7 +29,7 @@ def read_checkpoint(run: RunFolder, config: EvolveConfig) -> dict[str, Any] | No
         saved = (models.load_model(run.checkpoint).progress or {}).get("population") or {}
     else:
         saved = archive.load(run.checkpoint, KIND)
-    checkpoint = current_search(archive.with_arrays(saved))
+    checkpoint = current_evolution(archive.with_arrays(saved))
     if checkpoint.get("identity") != config.identity:
         raise InputError(f"{run.checkpoint} is of a search with other genes, strategy or population than config.toml's")
     return checkpoint

@@ -59,7 +59,7 @@ def evolve(given: Mapping[str, Any], observer: Observer, resume: str | None = No
     if config.logger != "console":
         check_installed(config.logger, config.logger)
     _note_unused_options(given, config, observer)
-    strategy = getattr(config.strategy, "name", config.strategy)
+    strategy = config.strategy_name
     with make_executor(config, [config.training()], observer) as executor:
         run = run or create_run("evolve", config.plain(), f"evolve-{strategy if strategy.isidentifier() else 'own'}")
         with running(run), executor.working_in(run.models):

@@ -27,12 +27,12 @@ from walker.evolution.stages import Evolution, Finding, Winner, earlier_finding
 from walker.evolution.store import SEARCH, Store, digest
 from walker.evolution.strategies import Child
 from walker.evolution.tables import CANDIDATES, GENERATIONS, Tables, write_cells
-from walker.execution.supervisor import JobContext
 from walker.runs.archive import with_arrays
 from walker.runs.folder import RunFolder
 from walker.runs.lifecycle import cannot_resume, check_sizes
 from walker.runs.logs import Log
 from walker.runs.models import Model, load_model, pack_model, unpack_model
+from walker.runs.shipping import bring_back, job_on
 from walker.support.files import grown_bytes, write_atomically
 from walker.support.observer import Observer
 from walker.support.seeds import derived_seed
@@ -45,7 +45,6 @@ ISLAND_MULTIPLE = 8
 WINNER_MULTIPLE = 2
 KEPT_MULTIPLE = 0.5
 Walker = tuple[Mapping[str, Any], bytes]  # a body's options, and a model for it
-Files = list[dict[str, bytes]]  # those of the log folder, and of the model folder
 
 
 class IslandFolder(RunFolder):
@@ -78,28 +77,6 @@ def train_island(observer: Observer, run: IslandFolder, island: Island) -> dict[
     )
     start = load_model(run.checkpoint) if run.checkpoint.exists() else island.start
     return train_in(run, training, start, observer, island.population(run))
-
-
-def files_of(run: RunFolder) -> Files:
-    return [
-        {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
-        for folder in (run.logs, run.models)
-    ]
-
-
-def write_files(run: RunFolder, files: Files) -> None:
-    """The logs go first, so they are never shorter than the checkpoint says."""
-    for folder, held in zip((run.logs, run.models), files, strict=True):
-        folder.mkdir(parents=True, exist_ok=True)
-        for name, content in held.items():
-            write_atomically(folder / name, content)
-
-
-def train_island_away(context: JobContext, files: Files, island: Island) -> dict[str, Any]:
-    """Train an island on a copy of its files, and return them with the result."""
-    run = IslandFolder(context.folder / "logs", context.folder / "models", "train")
-    write_files(run, files)
-    return train_island(context, run, island) | {"files": files_of(run)}
 
 
 class TrainedIsland:
@@ -183,14 +160,14 @@ def _train_as_jobs(evolution: Evolution, folders: list[IslandFolder]) -> list[Tr
     config, executor = evolution.config, evolution.executor
     seconds = _training_seconds(evolution, math.ceil(len(folders) / executor.size))
     for folder in reversed(folders):  # the highest number says how many there are
-        write_files(folder, [{}, {}])
+        folder.logs.mkdir(parents=True, exist_ok=True)
+        folder.models.mkdir(parents=True, exist_ok=True)
     islands, futures = [], {}
     for number, folder in enumerate(folders):
         settings = config.plain() | {"seed": derived_seed(config.seed, Purpose.ISLANDS, number), "workers": 1}
         options = {"gpu_ids": gpu_in_turn(config.gpu_ids, number), "max_seconds": seconds}
         islands.append(Island(settings, options, evolution.factory.loaded))
-        call = (train_island, folder) if executor.shares_disk else (train_island_away, files_of(folder))
-        futures[number] = executor.submit(*call, islands[number])
+        futures[number] = executor.submit(*job_on(folder, executor.shares_disk, train_island, islands[number]))
 
     evolution.progress.begin(f"{len(folders)} islands", seconds)
     trained = []
@@ -203,10 +180,9 @@ def _train_as_jobs(evolution: Evolution, folders: list[IslandFolder]) -> list[Tr
                 cause = job.cause
                 evolution.observer.note(f"Warning: island {number} failed: {cause}")
                 continue
-            if "files" in job.value:
-                write_files(folders[number], job.value.pop("files"))
-            log.info(f"Island {number} has had {job.value['steps']:,} steps: fitness {job.value['fitness']:.4g}")
-            trained.append(TrainedIsland(number, folders[number], islands[number], job.value))
+            result = bring_back(folders[number], job.value)
+            log.info(f"Island {number} has had {result['steps']:,} steps: fitness {result['fitness']:.4g}")
+            trained.append(TrainedIsland(number, folders[number], islands[number], result))
     if not trained:
         raise RunError(f"every island failed. The last: {cause}")
     return sorted(trained, key=lambda each: each.number)

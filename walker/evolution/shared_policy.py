@@ -10,7 +10,6 @@ import numpy as np
 from walker.config.evolution import EvolveConfig
 from walker.config.genes import PHYSICS_GENES, SEGMENTS
 from walker.evaluation.fitness import fitness_function
-from walker.evolution.checkpoint import current_search
 from walker.evolution.outcome import Outcome, failed_unless_finite, measured
 from walker.evolution.purposes import Purpose
 from walker.evolution.search import Search
@@ -20,6 +19,7 @@ from walker.evolution.tables import CANDIDATES, GENERATIONS, Tables
 from walker.physics import state
 from walker.physics.body import Body
 from walker.physics.rules import FELL, PENALTY
+from walker.runs.migrations import current_evolution
 from walker.support.seeds import derived_seed, draw_seeds
 from walker.training.callbacks import POOL_SIZE, Callbacks, Play, Status
 
@@ -170,7 +170,7 @@ class BodyPopulation(Callbacks):
         return self.search.checkpoint(own)
 
     def restore(self, snapshot: dict[str, Any]) -> None:
-        own = self.search.restore(current_search(snapshot))
+        own = self.search.restore(current_evolution(snapshot))
         self._open_pool = own["pool"]
         self._pool = self._open_pool
         self._chosen = own["chosen"] and tuple(own["chosen"])

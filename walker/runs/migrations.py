@@ -158,12 +158,22 @@ def current_simulator(saved: dict[str, Any], count: int) -> dict[str, Any]:
 
 
 def current_evolution(saved: dict[str, Any]) -> dict[str, Any]:
-    """Return the content of an evolution's last.pt."""
+    """Return a search's checkpoint. Before format 3, each mode of evolution had a layout of its own."""
     if "standing" in saved:  # format 1, whose candidates end at `stopped`, and whose fitness is a return
         state = {"prune_threshold" if name == "bar" else name: value for name, value in saved["standing"].items()}
         ranked = [[*each, 0.0, 0.0, 0.0, 0.0, each[2]] for each in saved["ranked"]]
         saved = saved | {"state": state, "breeder": {"ranked": ranked, "strategy": saved["strategy"]}}
-    return saved
+    if "breeder" not in saved:
+        return saved
+    if "state" in saved:  # separate trainings
+        evaluator = saved["state"] | {"sizes": saved["sizes"]}
+        search = {"generations": evaluator.pop("generation"), "children": None}
+    else:  # a shared policy
+        evaluator = {name: saved[name] for name in ("pool", "chosen", "settling", "stage")}
+        search = {"generations": saved["generation"], "children": saved["children"]}
+    genes, strategy, population = saved.get("identity") or saved["space"]
+    identity = [genes, strategy.rpartition(":")[2], population]  # it held the path of a user's strategy
+    return search | dict(saved["breeder"]) | {"identity": identity, "evaluator": evaluator}
 
 
 def current_user_strategy(saved: dict[str, Any]) -> dict[str, Any]:

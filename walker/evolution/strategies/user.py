@@ -8,34 +8,10 @@ import numpy as np
 from walker.config.evolution import EvolveConfig
 from walker.evolution.space import Genome, Space
 from walker.evolution.strategies.base import Candidate, Child, Showcase, Strategy
+from walker.runs.migrations import current_user_strategy
+from walker.runs.user_state import restore_state, state_of
 
-
-def _is_plain(value: Any) -> bool:
-    if type(value) is dict:
-        return all(_is_plain(key) and _is_plain(item) for key, item in value.items())
-    if type(value) in (list, tuple, Candidate, Child):
-        return all(map(_is_plain, value))
-    if isinstance(value, np.ndarray):
-        return value.dtype.kind in "bif"
-    return value is None or isinstance(value, int | float | str | np.number | np.bool_)
-
-
-def _tagged(value: Any) -> Any:
-    """A saved file holds every sequence as a list, so the other kinds are marked."""
-    if type(value) is dict:
-        return {key: _tagged(item) for key, item in value.items()}
-    if type(value) in (list, tuple, Candidate, Child):
-        return [type(value).__name__, *map(_tagged, value)]
-    return np.array(value) if isinstance(value, np.ndarray) else value
-
-
-def _untagged(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _untagged(item) for key, item in value.items()}
-    if not isinstance(value, list):
-        return value
-    kinds: dict[str, Any] = {"list": list, "tuple": tuple, "Candidate": Candidate._make, "Child": Child._make}
-    return kinds[value[0]](map(_untagged, value[1:]))
+RECORDS = (Candidate, Child)  # in a saved state, these come back as themselves
 
 
 class UserStrategy(Strategy):
@@ -124,17 +100,9 @@ class UserStrategy(Strategy):
         return None if centre is None else self._genome("centre", centre)
 
     def snapshot(self) -> dict[str, Any]:
-        snapshot = self._call("snapshot")
-        if not isinstance(snapshot, dict):
-            raise self._fault("must return a dict from snapshot")
-        for name, value in snapshot.items():
-            if not _is_plain(value):
-                raise self._fault(
-                    f"holds {name}, which cannot be saved for --resume: keep only numbers, text, arrays and "
-                    "candidates, or define snapshot and restore"
-                )
-        return {"own": _tagged(snapshot), "kept": sorted(self._kept)}
+        return {"state": state_of(self._own, self._code, self._error, RECORDS), "kept": sorted(self._kept)}
 
     def restore(self, snapshot: dict[str, Any]) -> None:
-        self._kept = set(snapshot["kept"])
-        self._call("restore", _untagged(snapshot["own"]))
+        saved = current_user_strategy(snapshot)
+        self._kept = set(saved["kept"])
+        restore_state(self._own, self._code, saved["state"], self._error, RECORDS)
