@@ -16,20 +16,20 @@ import torch
 
 import walker
 from benchmarks.gpu_kernel import print_kernel
-from walker.agent.batched import BatchedPolicy, network_of
 from walker.config.course import course_of
 from walker.config.training import TrainConfig
 from walker.errors import InputError
 from walker.execution.cuda_graph import CudaGraph
+from walker.learning.episodes import BatchedPolicy, play_on_course
+from walker.learning.network import network_of
+from walker.learning.simulators import GpuBatch
 from walker.physics import state
 from walker.physics.body import BODY_WIDTH
 from walker.physics.constants import VELOCITY_PASSES
 from walker.physics.rules import RESTARTED, Rules
 from walker.physics.terrain import Terrain
 from walker.runs.models import Model, load_model
-from walker.training.gpu.batch import GpuBatch
-from walker.training.simulators import check_devices
-from walker.training.tester import play_episodes
+from walker.training.preflight import check_devices
 
 PARTS = ("speed", "agreement", "solving", "kernel", "sanitize")
 SIZES = [4**power for power in range(5, 10)]
@@ -88,7 +88,7 @@ def print_agreement(models: dict[str, Model], device: torch.device, episodes: in
     for name, model in models.items():
         for label, place, gpu in (("CPU", torch.device("cpu"), -1), ("GPU", device, device.index or 0)):
             config = config_of(model, gpu).model_copy(update={"stagnation_window": 0})
-            ends = play_episodes(network_of(model).to(place), config, range(episodes))
+            ends = play_on_course(network_of(model).to(place), config, range(episodes))
             returns, steps = ends[:, state.EPISODE_RETURN], ends[:, state.EPISODE_STEPS]
             print(
                 f"| {name} | {label} | {returns.mean():.1f} | {returns.std() / episodes**0.5:.1f} "

@@ -20,8 +20,9 @@ import numpy as np
 import torch
 
 from walker import InputError
-from walker.agent.batched import BatchedPolicy, network_of
 from walker.envs.courses import COURSES
+from walker.learning.episodes import BatchedPolicy
+from walker.learning.network import network_of
 from walker.runs.models import Model, load_model
 
 SHIPPED = {"BipedalWalker-v3": "stock", "BipedalWalkerHardcore-v3": "hardcore"}

@@ -13,11 +13,12 @@ import torch
 
 import walker
 from tests.evolution.conftest import SMALL
-from walker.agent.network import ActorCritic, Shape
 from walker.cli.main import main
+from walker.config.shape import Shape
 from walker.config.training import TrainConfig
-from walker.execution.processes import ONE_THREAD
+from walker.learning.network import ActorCritic
 from walker.runs.models import Model, pack_model
+from walker.support.children import ONE_THREAD
 
 ROOT = Path(__file__).parents[1]
 os.environ.update(ONE_THREAD | {"SDL_VIDEODRIVER": "dummy", "WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false"})

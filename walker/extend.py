@@ -1,9 +1,9 @@
 """The names that your own algorithm, curriculum or search strategy may need. docs/extending.md explains them."""
 
-from walker.algorithms.experience import Experience
-from walker.algorithms.learner import Learner, PolicyLoss
 from walker.curricula.protocol import Episode, Task
 from walker.evolution.strategies import Candidate, Child, Showcase, Strategy
+from walker.learning.advantages import Experience
+from walker.learning.learner import Learner, PolicyLoss
 from walker.physics.body import Body, Physics
 from walker.physics.levels import Level
 from walker.physics.terrain import Terrain

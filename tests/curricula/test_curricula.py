@@ -8,14 +8,13 @@ import pytest
 import walker
 from tests.conftest import flags
 from tests.training.kit import QUICK, config_of, metrics_of, remains, stopped_after
-from walker.agent.batched import network_of
 from walker.curricula.assigner import TaskAssigner
-from walker.curricula.both import GrowingBoth
-from walker.curricula.evolve import EvolvingLevels
+from walker.curricula.growing import FIRST_LEVEL, GrowingBoth, GrowingTerrain
+from walker.curricula.levels import EvolvingLevels, LevelReplay
 from walker.curricula.protocol import Episode
-from walker.curricula.replay import LevelReplay
-from walker.curricula.terrain import FIRST_LEVEL, GrowingTerrain
 from walker.curricula.tracker import EpisodeTracker, count_obstacles
+from walker.learning.episodes import play_on_course
+from walker.learning.network import network_of
 from walker.physics.levels import Level
 from walker.physics.rules import FELL, RESTARTED, RUNNING
 from walker.physics.state import EPISODE_RETURN, EPISODE_STEPS, POSITION, STATUS, ZONE
@@ -23,7 +22,6 @@ from walker.physics.terrain import GRASS, PIT, STUMP
 from walker.runs.models import load_model
 from walker.runs.tables import read_rows
 from walker.support.seeds import Purpose, draw_seeds
-from walker.training.tester import play_episodes
 
 LEVELS, SPACE = ("legs", "stump", "stairs", "pit"), {"env": "BipedalWalkerLevel-v0"}
 TARGET = {"env": "BipedalWalkerHardcore-v3", "scale_legs": 1.3}
@@ -47,7 +45,7 @@ def test_a_curriculum_is_logged_and_survives_a_resume(cli, curriculum):
     with stopped_after(4):
         assert cli(*flags(**options, name="run")).status == 130
     early = network_of(load_model("models/run/last.pt"))
-    on_target = play_episodes(early, config_of(**TARGET), draw_seeds(1, config_of().seed, Purpose.TESTER_CHECKS))
+    on_target = play_on_course(early, config_of(**TARGET), draw_seeds(1, config_of().seed, Purpose.TESTER_CHECKS))
     assert float(rows[3]["fitness"]) == pytest.approx(on_target[0, EPISODE_RETURN])
     assert cli("--resume", "run").status == 0
     assert remains("run") == remains("unbroken")

@@ -14,9 +14,9 @@ from torch.utils._pytree import tree_leaves
 
 from walker.evolution import jobs
 from walker.execution import cuda_graph
+from walker.learning import simulators
 from walker.physics.cpu import compiled_step
-from walker.training import machine, simulators, train, worker
-from walker.training.gpu import batch
+from walker.training import preflight, train, worker
 
 NEEDS_THE_HOST = {
     "_local_scalar_dense", "item", "is_nonzero", "equal", "nonzero", "masked_select", "index", "index_put_",
@@ -73,7 +73,7 @@ def step(blocks, actions, reports):
         Graph.recording.tape.append((launch, (), {}, [None]))
 
 
-class Batch(batch.GpuBatch):
+class Batch(simulators.GpuBatch):
     def step(self, actions, reports):
         with _disable_current_modes():  # on the CPU, a simulator is handed arrays
             super().step(torch.as_tensor(actions), torch.as_tensor(reports))
@@ -93,9 +93,10 @@ def install(monkeypatch):
     monkeypatch.setattr(Graph, "replays", 0)
     monkeypatch.setattr(cuda_graph, "cuda", cuda)
     monkeypatch.setattr(cuda_graph, "_thread", threading.local())  # or a later test on a card gets these streams
-    monkeypatch.setattr(batch, "step_on", lambda device: step)
+    monkeypatch.setattr(simulators, "step_on", lambda device: step)
     monkeypatch.setattr(simulators, "GpuBatch", Batch)
-    monkeypatch.setattr(machine, "check_devices", lambda config: None)
-    monkeypatch.setattr(train, "compile_kernels", lambda config, observer: None)
+    monkeypatch.setattr(preflight, "check_devices", lambda config: None)
+    for module in (preflight, train):
+        monkeypatch.setattr(module, "compile_kernels", lambda config, observer: None)
     for module in (worker, jobs):
         monkeypatch.setattr(module, "device_of", lambda config, rank=0: torch.device("cpu"))

@@ -9,13 +9,13 @@ import numpy as np
 import torch
 from numba import cuda
 
+from walker.learning import simulators as batch
 from walker.physics.batch import WalkerBatch
 from walker.physics.cuda.kernel import step_walkers
 from walker.physics.lanes import LANES
 from walker.physics.rules import Rules
 from walker.physics.state import ACTION_SIZE, BLOCK, REPORT_WIDTH
 from walker.physics.terrain import GRASS_COURSE, HARDCORE_COURSE
-from walker.training.gpu import batch
 
 LEGS, OTHER_LEGS = [[1.0] * 14, [1.2, 0.9] * 7], [[0.8] * 14, [1.1] * 14]
 COURSES = [GRASS_COURSE, HARDCORE_COURSE]

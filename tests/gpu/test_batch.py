@@ -5,12 +5,12 @@ import pytest
 import torch
 
 from tests.physics.test_snapshots import check_format_1
+from walker.learning.simulators import GpuBatch
 from walker.physics.batch import WalkerBatch
 from walker.physics.body import BODY_WIDTH, STOCK_BODY
 from walker.physics.rules import RESTARTED, STAGNATED, Rules
 from walker.physics.state import ACTION_SIZE, REPORT_WIDTH, STATUS
 from walker.physics.terrain import GRASS_COURSE, HARDCORE_COURSE
-from walker.training.gpu.batch import GpuBatch
 
 COUNT = 70  # two blocks and a part of one
 ARGUMENTS = range(COUNT), STOCK_BODY, [GRASS_COURSE, HARDCORE_COURSE] * (COUNT // 2), Rules(200, 40, 0.5)

@@ -9,8 +9,7 @@ from tests.gpu.test_training import SMALL
 from walker.config.training import TrainConfig
 from walker.evolution.jobs import Job, Trial, evaluator, run_job
 from walker.execution.executors import LocalExecutor
-from walker.execution.gpu_groups import groups, run_group
-from walker.execution.gpu_lock import gpu_lock_released
+from walker.execution.gpu_groups import gpu_lock_released, groups, run_group
 from walker.execution.supervisor import JobContext, JobResult
 from walker.runs.models import unpack_model
 

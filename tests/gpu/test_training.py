@@ -8,20 +8,19 @@ import pytest
 import torch
 
 from tests.gpu.pretend import Graph, NoGraph
-from walker.agent import episodes
-from walker.agent.network import ActorCritic
 from walker.agent.policy import Policy
-from walker.algorithms.optimiser import OptimiserState, SharedOptimiser
 from walker.config.training import TrainConfig
 from walker.errors import RunError
+from walker.learning import episodes
+from walker.learning.backends import cuda
+from walker.learning.network import ActorCritic
+from walker.learning.optimisers import CpuOptimiser, GpuOptimiser, OptimiserState
+from walker.learning.simulators import device_of
 from walker.runs.models import load_model
 from walker.support.observer import Observer
-from walker.training import tester
-from walker.training.gpu import learner
-from walker.training.gpu.optimiser import GpuOptimiser
-from walker.training.rank_log import RankLog
+from walker.training.loop import iterate
+from walker.training.metrics import RankLog
 from walker.training.shared import SharedState
-from walker.training.simulators import device_of
 from walker.training.train import train
 from walker.training.worker import Worker
 
@@ -52,7 +51,7 @@ def workers(tmp_path):
 
 def after(iterations, shared, worker):
     for _ in range(iterations):
-        worker.iterate()
+        iterate(worker)
     return shared.weights.clone()
 
 
@@ -60,14 +59,14 @@ def after(iterations, shared, worker):
 def test_replayed_iterations_equal_those_run_afresh(gpu, workers, monkeypatch, kind):
     replayed = after(5, *workers(**kind))
     assert gpu.type == "cuda" or Graph.replays == 3
-    monkeypatch.setattr(learner, "CudaGraph", NoGraph)
+    monkeypatch.setattr(cuda, "CudaGraph", NoGraph)
     torch.testing.assert_close(replayed, after(5, *workers(**kind)), rtol=1e-4, atol=1e-5)
 
 
 @pytest.mark.parametrize("kind", KINDS, ids=str)
 def test_it_learns_what_the_cpu_learns(pretended, workers, kind, monkeypatch):
-    for module in ("agent.rollout", "algorithms.compiled_learner"):  # the kernels round otherwise, and walks then part
-        monkeypatch.setattr(f"walker.{module}.is_compilable", lambda network: False)
+    for module in ("kernels.views", "backends.compiled"):  # the kernels round otherwise, and walks then part
+        monkeypatch.setattr(f"walker.learning.{module}.is_compilable", lambda network: False)
     kind = kind | {"torque": 0.3}  # a strong kick in the first step magnifies any rounding
     on_gpu, on_cpu = workers(**kind), workers(**kind, gpu_ids=(-1,))
     start = on_cpu[0].weights.clone()
@@ -90,24 +89,27 @@ def test_the_testers_replayed_episodes_equal_those_run_afresh(gpu, monkeypatch):
     config = TrainConfig.build(SMALL | {"model": "CONV", "lstm_size": 4, "stagnation_window": 110})
     network = ActorCritic(config.shape, config.seed).to(gpu)
     network.policy_head.weights[0].data.mul_(100)
-    replayed = tester.play_episodes(network, config, range(8))
+    replayed = episodes.play_on_course(network, config, range(8))
     assert gpu.type == "cuda" or Graph.replays
     monkeypatch.setattr(episodes, "CudaGraph", NoGraph)
-    np.testing.assert_array_equal(replayed, tester.play_episodes(network, config, range(8)))
+    np.testing.assert_array_equal(replayed, episodes.play_on_course(network, config, range(8)))
 
 
 @pytest.mark.parametrize("kind", ["Adam", "RMSprop", "SGD"])
 def test_the_optimiser_clips_drops_and_steps_as_the_cpus(kind):
     expected, found = torch.zeros(2, 50)
-    cpu = SharedOptimiser(kind, OptimiserState(expected, torch.zeros(2, 50), np.zeros(1)), torch.zeros(50), 1.0)
-    card, generator = GpuOptimiser(kind, found, 1.0), torch.Generator().manual_seed(0)
+    cpu = CpuOptimiser(kind, OptimiserState(expected, torch.zeros(2, 50), np.zeros(1)), torch.zeros(50), 1.0)
+    shared = OptimiserState(found, torch.zeros(2, 50), np.zeros(1))
+    card, generator = GpuOptimiser(kind, shared, found.clone(), 1.0), torch.Generator().manual_seed(0)
+    card.fetch()
     for size in (torch.nan, 0.01, 5, torch.inf, torch.nan, 0, 0.1, 1):
         gradient = size * torch.randn(50, generator=generator)
         for optimiser in (card, cpu):
             optimiser.gradient.copy_(gradient)
             optimiser.step(0.1)
+    card.publish()
     torch.testing.assert_close(found, expected)
-    assert card.counts.tolist() == [5, 3, 0, 2]
+    assert (shared.updates[0], card.dropped) == (5, 3)
 
 
 def test_updates_that_stay_not_finite_end_the_run(gpu, workers):

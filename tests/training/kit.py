@@ -13,7 +13,7 @@ from tests.conftest import TINY, start, wait_until
 from walker.config.training import TrainConfig
 from walker.runs.models import load_model
 from walker.runs.tables import read_rows
-from walker.training.worker import Worker
+from walker.training import loop
 
 # An iteration is 256 steps. The short stagnation window keeps the tester's episodes short.
 QUICK = TINY | {"hidden_size": 8, "stagnation_window": 20, "stagnation_distance": 0.5, "step_test": 4}
@@ -55,7 +55,7 @@ def remains(name, root="."):
 @contextmanager
 def after_iteration(number, action):
     """Of rank 0, in a training in this process."""
-    iterate = Worker.iterate
+    iterate = loop.iterate
 
     def iterate_and_act(worker):
         iterate(worker)
@@ -63,7 +63,7 @@ def after_iteration(number, action):
             action()
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Worker, "iterate", iterate_and_act)
+        patch.setattr(loop, "iterate", iterate_and_act)
         yield
 
 

@@ -11,7 +11,7 @@ import torch
 import walker
 from tests.conftest import flags
 from tests.training.kit import QUICK, after_iteration, metrics_of, remains, stopped_after
-from walker.algorithms.a3c import A3C
+from walker.learning.algorithms import A3C
 from walker.runs.models import load_model
 
 

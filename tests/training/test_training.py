@@ -16,7 +16,8 @@ from walker.runs.models import load_model
 from walker.runs.tables import read_rows
 from walker.support.seeds import Purpose, draw_seeds
 from walker.training import tester
-from walker.training.counters import COUNTERS, Window
+from walker.training.metrics import Window
+from walker.training.shared import COUNTERS
 
 pytestmark = pytest.mark.usefixtures("cli")  # which works in an empty folder
 
@@ -47,7 +48,7 @@ def test_a_short_run_learns_to_walk(algo):
 
 @pytest.mark.parametrize("algo", ["a3c", "ppo"])
 def test_each_learner_trains_on_box2d(cli, algo, monkeypatch):
-    monkeypatch.setattr("walker.training.simulators.WalkerBatch", None)
+    monkeypatch.setattr("walker.learning.simulators.WalkerBatch", None)
     options = QUICK | {"num_envs": 3, "total_steps": 240, "minibatch_size": 7, "max_episode_length": 30}
     assert cli(*flags(**options, sim="box2d", algo=algo, name="run")).status == 0
     rows = metrics_of("run")
@@ -87,14 +88,14 @@ def test_load_starts_from_the_models_weights_shape_and_body(cli):
 
 @pytest.mark.parametrize(("on_fresh_terrain", "steps"), [(320, 1024), (290, 2048)])
 def test_stop_when_solved_believes_only_fresh_episodes(cli, monkeypatch, on_fresh_terrain, steps):
-    play, usual = tester.play_episodes, draw_seeds(1, 7, Purpose.TESTER_CHECKS)
+    play, usual = tester.play_on_course, draw_seeds(1, 7, Purpose.TESTER_CHECKS)
 
-    def flattered(network, config, seeds):
-        reports = play(network, config, seeds)
+    def flattered(network, config, seeds, *bodies):
+        reports = play(network, config, seeds, *bodies)
         reports[:, EPISODE_RETURN] = 320 if seeds == usual else on_fresh_terrain
         return reports
 
-    monkeypatch.setattr(tester, "play_episodes", flattered)
+    monkeypatch.setattr(tester, "play_on_course", flattered)
     assert cli(*flags(**QUICK, seed=7, name="run"), "--stop_when_solved").status == 0
     result = result_in("logs/run")
     assert (result["steps"], result["fitness"], result["solved"]) == (steps, on_fresh_terrain, False)

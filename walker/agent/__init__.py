@@ -1,1 +1,1 @@
-"""The networks, and the ways of acting with them."""
+"""A trained policy, ready to act: from a saved model, an ONNX file or the user's own function."""

@@ -8,11 +8,11 @@ import onnx
 import torch
 from torch import Tensor
 
-from walker.agent.batched import network_of
 from walker.agent.policy_onnx import metadata_of
 from walker.agent.policy_torch import PolicyModule
 from walker.config.user_code import UserCode
 from walker.errors import InputError
+from walker.learning.network import network_of
 from walker.physics.state import ACTION_SIZE, OBSERVATION_SIZE
 from walker.runs.models import Model, course_for
 

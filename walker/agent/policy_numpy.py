@@ -4,10 +4,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from walker.learning.constants import OBSERVATION_CLIP
 from walker.physics.state import ACTION_SIZE, OBSERVATION_SIZE
 
 if TYPE_CHECKING:
-    from walker.agent.network import ActorCritic
+    from walker.learning.network import ActorCritic
 
 Layer = tuple[np.ndarray, np.ndarray]  # weights [output, input], and biases
 ZERO, HALF = np.float32(0), np.float32(0.5)
@@ -43,8 +44,6 @@ class NumpyActor:
     """It mirrors `ActorCritic.forward`, and the tests hold the two together."""
 
     def __init__(self, network: "ActorCritic") -> None:
-        from walker.agent.normaliser import CLIP
-
         arrays = {name: tensor.numpy().copy() for name, tensor in network.state_dict().items()}
 
         def layer(weights: str, biases: str) -> Layer:
@@ -60,7 +59,7 @@ class NumpyActor:
         weights, biases = layer("policy_head.weights.0", "policy_head.biases.0")
         self._head = weights[:ACTION_SIZE], biases[:ACTION_SIZE]
         self._scale, self._offset = (tensor.numpy() for tensor in network.observations.affine())
-        self._lowest, self._highest = np.float32(-CLIP), np.float32(CLIP)
+        self._lowest, self._highest = np.float32(-OBSERVATION_CLIP), np.float32(OBSERVATION_CLIP)
         self._earlier = OBSERVATION_SIZE * (network.shape.stack_frames - 1)
         self.state_size = self._earlier + 2 * network.shape.lstm_size
 

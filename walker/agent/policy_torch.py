@@ -6,11 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from walker.agent.batched import network_of
-from walker.agent.gaussian import mean_action
-from walker.agent.network import ActorCritic
-from walker.agent.normaliser import CLIP
 from walker.agent.policy_numpy import NumpyActor
+from walker.learning.constants import OBSERVATION_CLIP
+from walker.learning.gaussian import mean_action
+from walker.learning.network import ActorCritic, network_of
 from walker.physics.state import OBSERVATION_SIZE
 from walker.runs.models import Model, pack_model, unpack_model
 from walker.support.torch_state import standard_torch_state
@@ -31,7 +30,7 @@ class PolicyModule(nn.Module):
 
     def forward(self, observation: Tensor, state: Tensor | None = None) -> tuple[Tensor, ...]:
         """The action, and the next state if it was given one."""
-        frames = (observation * self.scale + self.offset).clamp(-CLIP, CLIP)
+        frames = (observation * self.scale + self.offset).clamp(-OBSERVATION_CLIP, OBSERVATION_CLIP)
         if state is None:
             return (mean_action(self.network(frames, frames[:, :0])[0]),)
         if self.earlier:

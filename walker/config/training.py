@@ -20,19 +20,8 @@ from walker.support.machine import memory_bytes
 NETWORK, LEARNING, EPISODES, RUN, TESTING = "network", "learning", "episodes", "run", "testing"
 TUNED: Any = None  # see defaults.py
 NETWORK_SHAPE = ("model", "stack_frames", "hidden_size", "lstm_size", "hidden_layers")
-# A new built-in is one file, and one line here.
-ALGORITHMS = {
-    "a3c": "walker.algorithms.a3c:A3C",
-    "ppo": "walker.algorithms.ppo:PPO",
-}
-CURRICULA = {
-    "none": "walker.curricula.uniform:Uniform",
-    "terrain": "walker.curricula.terrain:GrowingTerrain",
-    "legs": "walker.curricula.legs:GrowingLegs",
-    "both": "walker.curricula.both:GrowingBoth",
-    "replay": "walker.curricula.replay:LevelReplay",
-    "evolve": "walker.curricula.evolve:EvolvingLevels",
-}
+ALGORITHMS = ("a3c", "ppo")  # made in learning/algorithms.py
+CURRICULA = ("none", "terrain", "legs", "both", "replay", "evolve")  # made in curricula/assigner.py
 # What `--resume` lets a user change.
 RENEWABLE = {
     "total_steps", "max_seconds", "stop_when_solved", "workers", "gpu_ids", "step_test",

@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from walker.config.training import CURRICULA, TrainConfig
-from walker.config.user_code import UserCode, blamed, instantiate, plain_state
-from walker.curricula.protocol import Curriculum, Task
+from walker.config.training import TrainConfig
+from walker.config.user_code import UserCode, blamed, instantiate
+from walker.curricula.growing import GrowingBoth, GrowingLegs, GrowingTerrain
+from walker.curricula.levels import EvolvingLevels, LevelReplay
+from walker.curricula.protocol import Curriculum, Task, Uniform
 from walker.curricula.tracker import EpisodeTracker
 from walker.envs.courses import MAX_DIAL
 from walker.errors import InputError, RunError
@@ -16,8 +18,18 @@ from walker.physics.batch import terrain_rows
 from walker.physics.body import Body
 from walker.physics.levels import LEVEL_HIGH, LEVEL_LOW, Level, terrain_of_row
 from walker.physics.terrain import Terrain
+from walker.runs.user_state import restore_state, state_of
 
-LEGS, PHYSICS = len(anatomy.STOCK_LEGS), len(anatomy.STOCK_PHYSICS)
+BUILT_IN: dict[str, type[Uniform]] = {
+    "none": Uniform,
+    "terrain": GrowingTerrain,
+    "legs": GrowingLegs,
+    "both": GrowingBoth,
+    "replay": LevelReplay,
+    "evolve": EvolvingLevels,
+}
+LEGS = len(anatomy.STOCK_LEGS)
+PHYSICS = len(anatomy.STOCK_PHYSICS)
 BODY_LOW = [anatomy.SMALLEST_SCALE] * LEGS + [anatomy.SMALLEST_MULTIPLIER] * PHYSICS
 BODY_HIGH = [anatomy.LARGEST_SCALE] * LEGS + [anatomy.LARGEST_MULTIPLIER] * PHYSICS
 
@@ -27,6 +39,7 @@ def _within(values: Any, low: Any, high: Any) -> bool:
 
 
 def _fault_in(task: Any, usual_terrain: Any) -> str | None:
+    """Return what is wrong with a task from the user's curriculum, if anything is."""
     if not isinstance(task, Task) or not isinstance(task.body, Body) or not isinstance(task.tag, int | np.integer):
         return f"must be a Task of a Body, a terrain and a whole number, not {task!r:.60}"
     if len(task.body.legs) != LEGS or not _within(task.body, BODY_LOW, BODY_HIGH):
@@ -41,22 +54,28 @@ def _fault_in(task: Any, usual_terrain: Any) -> str | None:
 
 
 class TaskAssigner:
-    """`bodies` and `terrain` hold a row for each walker's next episode."""
+    """Asks the curriculum for tasks. `bodies` and `terrain` hold a row for each walker's next episode."""
 
     def __init__(self, config: TrainConfig, seed: int, progress: float) -> None:
-        self._config, self._option, self._rng = config, config.curriculum, np.random.default_rng(seed)
-        self._is_users = isinstance(self._option, UserCode)
-        code = self._option if self._is_users else CURRICULA[self._option]
-        self._curriculum: Curriculum = instantiate(code, ["sample"], config, self._rng)
+        self._config = config
+        self._option = config.curriculum
+        self._rng = np.random.default_rng(seed)
+        self._curriculum: Curriculum
+        if isinstance(self._option, UserCode):
+            self._curriculum = instantiate(self._option, ["sample"], config, self._rng)
+        else:
+            self._curriculum = BUILT_IN[self._option](config, self._rng)
         self.is_constant = self._option == "none" and config.scale_range is None
-        self._tracker, count = EpisodeTracker(config.num_envs), config.num_envs
-        first = [self._sample(progress, InputError) for _ in range(1 if self.is_constant else count)]
-        self._next = first * (count // len(first))
+        self._tracker = EpisodeTracker(config.num_envs)
+        first = [self._sample(progress, InputError) for _ in range(1 if self.is_constant else config.num_envs)]
+        self._next = first * (config.num_envs // len(first))
         self._current = list(self._next)
-        self.bodies, self.terrain = (np.resize(rows, (count, rows.shape[1])) for rows in _rows_of(first)[:2])
+        bodies, terrain, _ = _rows_of(first)
+        self.bodies = np.resize(bodies, (config.num_envs, bodies.shape[1]))
+        self.terrain = np.resize(terrain, (config.num_envs, terrain.shape[1]))
 
     def _sample(self, progress: float, error: type[Exception] = RunError) -> Task:
-        if not self._is_users:
+        if not isinstance(self._option, UserCode):
             return self._curriculum.sample(progress)
         with self._option.blamed(error):
             task = self._curriculum.sample(progress)
@@ -65,11 +84,12 @@ class TaskAssigner:
         return task
 
     def _optional(self, method: str, *arguments: Any) -> Any:
+        """Call a method of the curriculum, if it has that one."""
         with blamed(self._option):
             return getattr(self._curriculum, method, lambda *_: None)(*arguments)
 
     def follow(self, reports: np.ndarray, advantages: np.ndarray, progress: float) -> bool:
-        """Tell the curriculum of the episodes that ended in a rollout. True if some rows have changed."""
+        """Tell the curriculum of the episodes that ended in a rollout. Return whether some rows have changed."""
         started = set()
         for walker, episode in self._tracker.events(reports, advantages):
             if episode is None:
@@ -79,7 +99,8 @@ class TaskAssigner:
                 self._optional("update", self._current[walker], episode)
         for walker in sorted(started):
             task = self._next[walker] = self._sample(progress)
-            self.bodies[walker], self.terrain[walker] = task.body, terrain_rows(task.terrain)
+            self.bodies[walker] = task.body
+            self.terrain[walker] = terrain_rows(task.terrain)
         return bool(started)
 
     def metrics(self) -> dict[str, float]:
@@ -93,24 +114,19 @@ class TaskAssigner:
     def snapshot(self, error: type[Exception] = RunError) -> dict[str, Any]:
         if self.is_constant:
             return {}
-        with blamed(self._option, error):
-            own = plain_state(getattr(self._curriculum, "snapshot", dict)() or {})
+        own = state_of(self._curriculum, self._option, error) or {}
         tasks = {"current": _rows_of(self._current), "next": _rows_of(self._next), "tracker": self._tracker.state}
         return {"curriculum": own, "walkers": tasks | {"rng": json.dumps(self._rng.bit_generator.state)}}
 
-    def restore(self, snapshot: dict[str, Any]) -> None:
-        """Without `walkers`, only the curriculum is restored, and it draws new tasks."""
-        if "curriculum" in snapshot:
-            self._optional("restore", snapshot["curriculum"])
-        if tasks := snapshot.get("walkers"):
-            self._current, self._next = (
-                [
-                    Task(Body.from_row(body), terrain_of_row(row), int(tag))
-                    for body, row, tag in zip(*tasks[key], strict=True)
-                ]
-                for key in ("current", "next")
-            )
-            self._tracker.state[:], self._rng.bit_generator.state = tasks["tracker"], json.loads(tasks["rng"])
+    def restore(self, snapshot: dict[str, Any], with_episodes: bool = True) -> None:
+        """Restore the curriculum, and `with_episodes` each walker's tasks too. Otherwise new ones are drawn."""
+        restore_state(self._curriculum, self._option, snapshot.get("curriculum"))
+        if with_episodes and "walkers" in snapshot:
+            saved = snapshot["walkers"]
+            self._current = _tasks_of(*saved["current"])
+            self._next = _tasks_of(*saved["next"])
+            self._tracker.state[:] = saved["tracker"]
+            self._rng.bit_generator.state = json.loads(saved["rng"])
         elif not self.is_constant:
             self._next = [self._sample(0.0) for _ in self._next]
         self.bodies[:], self.terrain[:], _ = _rows_of(self._next)
@@ -119,3 +135,8 @@ class TaskAssigner:
 def _rows_of(tasks: list[Task]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     bodies, terrain, tags = zip(*tasks, strict=True)
     return np.array(bodies, float), np.array([terrain_rows(each) for each in terrain]), np.array(tags)
+
+
+def _tasks_of(bodies: np.ndarray, terrain: np.ndarray, tags: np.ndarray) -> list[Task]:
+    rows = zip(bodies, terrain, tags, strict=True)
+    return [Task(Body.from_row(body), terrain_of_row(ground), int(tag)) for body, ground, tag in rows]

@@ -1,9 +1,12 @@
-"""What a class named by `--curriculum` must have, and what it is told."""
+"""What a class named by `--curriculum` must have, what it is told, and the plainest one."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol
 
-from walker.physics.body import Body
+import numpy as np
+
+from walker.config.training import TrainConfig
+from walker.physics.body import Body, leg_scales
 
 
 class Task(NamedTuple):
@@ -41,4 +44,20 @@ class Curriculum(Protocol):
     """
 
     def sample(self, progress: float) -> Task:
-        """The task of a coming episode. `progress` runs from 0 to 1 at `total_steps`."""
+        """Return the task of a coming episode. `progress` runs from 0 to 1 at `total_steps`."""
+
+
+class Uniform:
+    """`--curriculum none`: every episode is drawn from what was asked for."""
+
+    def __init__(self, config: TrainConfig, rng: np.random.Generator) -> None:
+        self._config = config
+        self._rng = rng
+        self._target = Task(config.walker_body, config.training_terrain)
+
+    def sample(self, progress: float) -> Task:
+        if self._config.scale_range is None:
+            return self._target
+        low, high = self._config.scale_range
+        legs = leg_scales(self._rng.uniform(low, high), self._config.legs)
+        return self._target._replace(body=Body(legs, self._target.body.physics))

@@ -13,25 +13,27 @@ OBSTACLES = ZONES[1:]
 
 
 def count_obstacles(zones: np.ndarray, x: np.ndarray, status: np.ndarray) -> np.ndarray:
-    """[step, walker, obstacle]: 1 for leaving one going forward, and −1 for backing into one.
+    """Return [step, walker, obstacle]: 1 for leaving one going forward, and −1 for backing into one.
 
     `zones` and `x` begin with the step before those of `status`.
     """
-    forward, kinds = x[1:] > x[:-1], np.arange(1, len(ZONES))
+    forward = x[1:] > x[:-1]
+    kinds = np.arange(1, len(ZONES))
     crossed = (zones[1:] != zones[:-1]) & (status != RESTARTED)
     behind = np.where(forward, zones[:-1], zones[1:])
     return np.asarray((behind[..., None] == kinds) * (crossed * np.where(forward, 1, -1))[..., None])
 
 
 class EpisodeTracker:
-    """A row of `state` holds a walker's last zone and position, and then its episode's sums so far."""
+    """Follows walkers across rollouts. A row of `state` holds one's last zone and position, and its episode's sums."""
 
     def __init__(self, walkers: int) -> None:
         self.state = np.zeros((walkers, 3 + len(OBSTACLES)))
 
     def events(self, reports: np.ndarray, advantages: np.ndarray) -> Iterator[tuple[int, Episode | None]]:
-        """In order: each walker whose episode has ended, or, with None, whose next one has started."""
-        status, sums = reports[..., STATUS], self.state[:, 2:]
+        """Yield, in order, each walker whose episode has ended; or, with None, whose next one has started."""
+        status = reports[..., STATUS]
+        sums = self.state[:, 2:]
         places = np.concatenate([self.state[None, :, :2], reports[..., [ZONE, POSITION]]])
         passes = count_obstacles(places[..., 0], places[..., 1], status)
         running = np.concatenate([advantages.clip(min=0)[..., None], passes], axis=-1).cumsum(axis=0)
@@ -47,6 +49,8 @@ class EpisodeTracker:
 
 def _episode(report: list[float], regret: float, *passes: float) -> Episode:
     covered = min(max((report[POSITION] - float(START_X)) / float(FINISH_X - START_X), 0.0), 1.0)
-    steps, passed = int(report[EPISODE_STEPS]), dict(zip(OBSTACLES, map(round, passes), strict=True))
-    ending, zone = ENDINGS[int(report[STATUS])], ZONES[int(report[ZONE])]
+    steps = int(report[EPISODE_STEPS])
+    passed = dict(zip(OBSTACLES, map(round, passes), strict=True))
+    ending = ENDINGS[int(report[STATUS])]
+    zone = ZONES[int(report[ZONE])]
     return Episode(report[EPISODE_RETURN], steps, covered, ending, zone, passed, regret / steps)

@@ -1,1 +1,1 @@
-"""One training: workers that learn, and a tester that picks the best of their weights."""
+"""One training: workers that learn, and a tester that picks the best of their weights. Start at loop.py."""

@@ -1,38 +1,37 @@
-"""The training loop as rank 0 runs it: learn, test, report and save, until a budget is spent."""
+"""What rank 0 does besides learning: it starts the other ranks, tests, reports and saves."""
 
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 
 import numpy as np
 import torch
 
-from walker.agent.batched import network_of
-from walker.agent.network import ActorCritic, fold_context, with_context
 from walker.config.training import TrainConfig
 from walker.envs.constants import edited_constants
+from walker.learning.network import ActorCritic, fold_context, network_of, with_context
 from walker.runs.archive import with_arrays
 from walker.runs.folder import RunFolder
 from walker.runs.logs import Log
+from walker.runs.migrations import current_progress
 from walker.runs.models import Model, pack_model
 from walker.support.files import cut_back, grown_size, write_atomically
-from walker.support.interrupts import stop_if_interrupted
 from walker.support.observer import Observer
 from walker.training.callbacks import Callbacks, Status
 from walker.training.dashboards import open_dashboard
-from walker.training.metrics import MetricsWriter
-from walker.training.migration import current_progress
-from walker.training.rank_log import RankLog
+from walker.training.metrics import MetricsWriter, RankLog
 from walker.training.shared import SharedState
 from walker.training.tester import Tester, Verdict
 from walker.training.worker import Worker
 from walker.training.worker_group import WorkerGroup
 
-SECONDS_BETWEEN_SAVES, SECONDS_BETWEEN_LOOKS = 10.0, 0.05
+SECONDS_BETWEEN_SAVES = 10.0
+SECONDS_BETWEEN_LOOKS = 0.05  # at the other ranks: an iteration can take as little as a millisecond
 GROWING_FILES = ("*.log", "rank_*.csv", "metrics.csv", "levels.csv")
 
 
 def _first_network(config: TrainConfig, start: Model | None, context_size: int) -> ActorCritic:
-    """A loaded model that has no context starts by ignoring it."""
+    """Return a new network, or that of `start`. A loaded model that has no context starts by ignoring it."""
     network = ActorCritic(config.shape._replace(context_size=context_size), config.seed)
     if start and start.progress and context_size:
         network.load_state_dict(start.progress["weights_with_context"])
@@ -43,192 +42,212 @@ def _first_network(config: TrainConfig, start: Model | None, context_size: int) 
 
 
 class Session:
-    """`start` gives the first weights, if any. If it holds progress, the session goes on from there."""
+    """One call of a training, in the folders of `run`. `loop.train_rank_0` drives it.
+
+    `start` gives the first weights, if any; if it holds progress, the session goes on from there. `stack` closes
+    the logs and ends the other ranks.
+    """
 
     def __init__(
-        self, config: TrainConfig, run: RunFolder, start: Model | None, callbacks: Callbacks, stack: ExitStack
+        self,
+        config: TrainConfig,
+        run: RunFolder,
+        start: Model | None,
+        callbacks: Callbacks,
+        observer: Observer,
+        stack: ExitStack,
     ) -> None:
-        self._config, self._run, self._callbacks = config, run, callbacks
-        self._population = callbacks if callbacks.tested_body() else None
+        self._config = config
+        self._run = run
+        self._callbacks = callbacks
+        self._observer = observer
         saved = current_progress(start.progress) if start and start.progress else None
         network = _first_network(config, start, callbacks.context_size)
         for name in self._growing_files():  # what was written after the checkpoint is about to be done again
             cut_back(run.logs / name, saved["sizes"].get(name, 0) if saved else 0)
+
         # A rank that no longer runs keeps its counts: added to another's, they would move that one's iteration.
         self._shared = SharedState(network, max(config.workers, len(saved["shared"]["counters"]) if saved else 0))
         if saved:
             self._shared.restore(with_arrays(saved["shared"]))
         self._log = stack.enter_context(RankLog(run.logs, 0))
-        self._worker = Worker(config, self._shared, 0, self._log)
+        self.worker = Worker(config, self._shared, 0, self._log)
         tester_log = stack.enter_context(Log(run.logs / "tester.log"))
-        self._tester = Tester(
-            config, self._worker.network, tester_log, callbacks.test_seed or config.seed, self._population
-        )
-        self.reporter = MetricsWriter(config, run, self._shared)
-        self._dashboard = stack.enter_context(closing(open_dashboard(config, run, self._shared.steps)))
+        self._tester = Tester(config, self.worker.network, tester_log, callbacks)
+        self._metrics = MetricsWriter(config, run, self._shared)
+        self._dashboard = stack.enter_context(closing(open_dashboard(config, run, self.steps)))
         saved_worker = with_arrays(saved["worker"]) if saved else None
         self._workers = WorkerGroup(config, self._shared, run.logs, saved_worker)
         stack.callback(self._workers.stop)
-        # Loaded weights are tested before they are touched, so best.pt is never worse than they were.
+
+        # The last iteration whose tests and reports are done. Loaded weights are tested before they are touched.
         self._reviewed = -1 if start else 0
         if saved and saved_worker:
-            self._worker.restore(saved_worker)
+            self.worker.restore(saved_worker)
             self._tester.restore(saved["tester"])
-            self.reporter.restore(saved["metrics"])
+            self._metrics.restore(saved["metrics"])
             self._reviewed = saved["reviewed"]
-            if self._population:
-                self._population.restore(with_arrays(saved["population"]))
-        self._pool = np.empty(0)
+            if "population" in saved:
+                callbacks.restore(with_arrays(saved["population"]))
+        self._bodies = np.empty(0)
         self._share_bodies()
-
-    @property
-    def stopped_early(self) -> bool:
-        return self._callbacks.should_stop()
-
-    def _growing_files(self) -> list[str]:
-        patterns = *GROWING_FILES, *(self._population.growing_files if self._population else ())
-        return sorted({path.name for pattern in patterns for path in self._run.logs.glob(pattern)})
-
-    def _share_bodies(self) -> None:
-        if self._population and not np.array_equal(bodies := self._population.training_bodies(), self._pool):
-            self._pool, rows = bodies.copy(), np.hstack([bodies, self._population.contexts(bodies)])
-            if not np.array_equal(pool := np.resize(rows, self._shared.pool.shape), self._shared.pool):
-                self._shared.pool[:] = pool
-                self._shared.pool_version += 1
+        self._next_look = 0.0
 
     @property
     def steps(self) -> int:
         return self._shared.steps
 
-    def train(self, observer: Observer) -> Verdict:
-        """On KeyboardInterrupt, it has saved all that it soundly could."""
-        if warning := edited_constants():
-            observer.note(f"Warning: {warning}")
-            self._log.warning(warning)
-        self.reporter.start_clock()
-        self._save(with_best=True)
-        if not self._is_over():
-            self._workers.start()
-        between_iterations, look_at = True, 0.0
-        try:
-            while True:
-                self._review()
-                stop_if_interrupted()
-                if self._is_over():
-                    break
-                between_iterations = False
-                self._worker.iterate()
-                between_iterations = True
-                if self._config.logger != "console":
-                    self._dashboard.gather(self._worker.samples)
-                if time.monotonic() >= look_at:  # an iteration can take as little as a millisecond
-                    look_at = time.monotonic() + SECONDS_BETWEEN_LOOKS
-                    self._look_around(observer)
-        except KeyboardInterrupt:
-            self._workers.stop()
-            if between_iterations:
-                self._save()
-            raise
-        return self._finish()
+    @property
+    def seconds(self) -> float:
+        return self._metrics.seconds
 
-    def _look_around(self, observer: Observer) -> None:
+    def begin(self, other_ranks: Callable[[Worker], None]) -> None:
+        """Start the clock, save a first checkpoint, and start a process that runs `other_ranks` for each of them."""
+        if warning := edited_constants():
+            self._observer.note(f"Warning: {warning}")
+            self._log.warning(warning)
+        self._metrics.start_clock()
+        self.save(with_best=True)
+        if not self.is_over():
+            self._workers.start(other_ranks)
+
+    def is_over(self) -> bool:
+        config = self._config
+        out_of_time = config.max_seconds is not None and self._metrics.seconds_this_call >= config.max_seconds
+        return self._tester.solved or self._callbacks.should_stop() or out_of_time or self.steps >= config.total_steps
+
+    def supervise(self) -> None:
+        """Restart ranks that were killed, and report progress."""
+        if self._config.logger != "console":
+            self._dashboard.gather(self.worker.samples())
+        if time.monotonic() < self._next_look:
+            return
+        self._next_look = time.monotonic() + SECONDS_BETWEEN_LOOKS
         for news in self._workers.supervise():
             self._log.warning(news)
-            observer.note(news)
-        observer.progress(self.reporter.progress())
+            self._observer.note(news)
+        self._observer.progress(self._metrics.progress())
 
-    def _is_over(self) -> bool:
-        config = self._config
-        out_of_time = config.max_seconds is not None and self.reporter.seconds_this_call >= config.max_seconds
-        return self._tester.solved or self.stopped_early or out_of_time or self.steps >= config.total_steps
+    def stop_workers(self) -> None:
+        self._workers.stop()
 
-    def _review(self) -> None:
-        """Whatever is due after an iteration. An interrupt in the tester leaves all of it still due."""
-        worker, improved = self._worker, False
-        if self._population:
-            self._population.after_iteration(Status(self.steps, 0), self._tester.play)
-            self._share_bodies()
-        checks = worker.iteration % self._config.step_test == 0
-        if not checks and self._is_over():
-            return  # the closing row, which has a fitness, takes this one's place
-        if self._reviewed < worker.iteration and worker.report_is_due:
-            if checks:
+    # Testing and reporting
+
+    def test_if_due(self) -> bool:
+        """Run the callbacks, the tester and the report, as each is due. Return whether there is a new best.
+
+        An interrupt in the tester leaves all of it still due.
+        """
+        self._callbacks.after_iteration(Status(self.steps, 0), self._tester.play)
+        self._share_bodies()
+        iteration = self.worker.iteration
+        check_is_due = iteration % self._config.step_test == 0
+        if not check_is_due and self.is_over():
+            return False  # the closing row, which has a fitness, takes this one's place
+        improved = False
+        if self._reviewed < iteration and self.worker.report_is_due:
+            if check_is_due:
                 improved = self._check()
-            self._report(checks)
-        self._reviewed = worker.iteration
-        if improved or time.monotonic() - self._saved_at > SECONDS_BETWEEN_SAVES:
-            self._save(with_best=improved)
-
-    def _check(self) -> bool:
-        improved = self._tester.check(self._worker.iteration, self.steps)
-        assert self._tester.best is not None
-        self._callbacks.after_check(self.steps, self._tester.fitness)
-        if self._tester.sees_collapse:
-            self._go_back_to(self._tester.best)
+                if self._tester.sees_collapse:
+                    self._go_back_to_best()
+            self._report(check_is_due)
+        self._reviewed = iteration
         return improved
 
-    def _go_back_to(self, best: Verdict) -> None:
-        """After one bad update every walker falls, and what they then see teaches nothing of walking."""
-        self._worker.network.load_state_dict(best.weights)
-        self._shared.weights.copy_(self._worker.weights)
+    def _share_bodies(self) -> None:
+        """Put the callbacks' bodies, if they have changed, where every rank draws from them."""
+        bodies = self._callbacks.training_bodies()
+        if bodies is None or np.array_equal(bodies, self._bodies):
+            return
+        self._bodies = bodies.copy()
+        pool = np.resize(np.hstack([bodies, self._callbacks.contexts(bodies)]), self._shared.pool.shape)
+        if not np.array_equal(pool, self._shared.pool):
+            self._shared.pool[:] = pool
+            self._shared.pool_version += 1
+
+    def _check(self) -> bool:
+        improved = self._tester.check(self.worker.iteration, self.steps)
+        self._callbacks.after_check(self.steps, self._tester.fitness)
+        return improved
+
+    def _go_back_to_best(self) -> None:
+        """Undo a collapse. After one bad update every walker falls, and what they then see teaches nothing."""
+        best = self._tester.best
+        assert best is not None
+        self.worker.network.load_state_dict(best.weights)
+        self._shared.weights.copy_(self.worker.weights)
         self._log.warning(f"The policy has collapsed, so it goes back to its weights of step {best.steps}")
 
     def _report(self, checked: bool) -> None:
-        fitness, tasks = self._tester.fitness if checked else None, self._worker.tasks
-        self._dashboard.scalars(self.reporter.write_row(self._worker.iteration, fitness, tasks.metrics()))
+        worker = self.worker
+        fitness = self._tester.fitness if checked else None
+        row = self._metrics.write_row(worker.iteration, worker.schedule().lr, fitness, worker.tasks.metrics())
+        self._dashboard.scalars(row)
         if checked:
-            self.reporter.write_levels(tasks.levels())
+            self._metrics.write_levels(worker.tasks.levels())
         if checked and self._config.logger != "console":
-            self._dashboard.pictures(self._model(self._worker.network.state_dict(), self.steps))
+            self._dashboard.pictures(self._model(worker.network.state_dict(), self.steps))
 
-    def _finish(self) -> Verdict:
+    def finish(self) -> Verdict:
+        """Stop the other ranks, test a last time, and save and return the best weights."""
         self._workers.stop()
-        self._save()
+        self.save()
         # A run that is given more steps later drops these closing rows, and goes on as if unbroken.
-        self._worker.write_log()
-        iteration = self._worker.iteration
+        self.worker.write_log()
+        iteration = self.worker.iteration
         if iteration % self._config.step_test or not self._tester.history:
-            self._tester.check(iteration, self.steps)
-            self._callbacks.after_check(self.steps, self._tester.fitness)
-            has_its_row = self._reviewed == iteration > 0 and self._worker.report_is_due
+            self._check()
+            has_its_row = self._reviewed == iteration > 0 and self.worker.report_is_due
             if not has_its_row:
                 self._report(checked=True)
         verdict = self._tester.choose(self.steps)
         self._save_best(verdict)
         return verdict
 
-    def _model(self, weights: dict[str, torch.Tensor], steps: int) -> Model:
-        """A shared policy is saved for the population's centre, as an ordinary model."""
-        settings = self._config.plain()
-        if self._population:
-            body = self._population.tested_body()
-            weights = fold_context(weights, self._shared.shape, self._population.contexts(np.array([body])))
-            settings |= {"scale_legs": 1.0, "legs": list(body.legs), **body.physics._asdict()}
-        return Model(weights, settings, steps)
+    # Saving
 
-    def _save_best(self, verdict: Verdict) -> None:
-        write_atomically(self._run.best_model, pack_model(self._model(verdict.weights, verdict.steps)))
+    def save_if_due(self, improved: bool) -> None:
+        """Save after a new best, and every few seconds."""
+        if improved or time.monotonic() - self._saved_at > SECONDS_BETWEEN_SAVES:
+            self.save(with_best=improved)
 
-    def _save(self, with_best: bool = False) -> None:
-        """last.pt holds the best weights too, and goes first, so the two files cannot disagree."""
-        self._worker.refresh()
+    def save(self, with_best: bool = False) -> None:
+        """Write last.pt, and best.pt if asked. last.pt holds the best weights too, so the two cannot disagree."""
+        self.worker.fetch_weights()
         if self._callbacks.resumable:
             self._save_checkpoint()
         if with_best and self._tester.best is not None:
             self._save_best(self._tester.best)
         self._saved_at = time.monotonic()
 
+    def _save_best(self, verdict: Verdict) -> None:
+        write_atomically(self._run.best_model, pack_model(self._model(verdict.weights, verdict.steps)))
+
     def _save_checkpoint(self) -> None:
         progress = {
             "shared": self._shared.snapshot(),
-            "worker": self._worker.snapshot(),
+            "worker": self.worker.snapshot(),
             "tester": self._tester.snapshot(),
-            "metrics": self.reporter.snapshot(),
+            "metrics": self._metrics.snapshot(),
             "reviewed": self._reviewed,
             "sizes": {name: grown_size(self._run.logs / name) for name in self._growing_files()},
         }
-        weights = self._worker.network.state_dict()
-        if self._population:
-            progress |= {"population": self._population.snapshot(), "weights_with_context": weights}
+        weights = self.worker.network.state_dict()
+        callbacks_state = self._callbacks.snapshot()
+        if callbacks_state is not None:
+            progress |= {"population": callbacks_state, "weights_with_context": weights}
         model = self._model(weights, self.steps)
         write_atomically(self._run.checkpoint, pack_model(model._replace(progress=progress)))
+
+    def _model(self, weights: dict[str, torch.Tensor], steps: int) -> Model:
+        """Return these weights as a model to save. A shared policy becomes an ordinary one, for the tested body."""
+        settings = self._config.plain()
+        body = self._callbacks.tested_body()
+        if body is not None:
+            weights = fold_context(weights, self._shared.shape, self._callbacks.contexts(np.array([body])))
+            settings |= {"scale_legs": 1.0, "legs": list(body.legs), **body.physics._asdict()}
+        return Model(weights, settings, steps)
+
+    def _growing_files(self) -> list[str]:
+        patterns = *GROWING_FILES, *self._callbacks.growing_files
+        return sorted({path.name for pattern in patterns for path in self._run.logs.glob(pattern)})

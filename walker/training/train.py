@@ -1,35 +1,83 @@
-"""One training from its options to its result. Each evaluation of an evolution is one of these."""
+"""One training from its options to its result, new or resumed. Each evaluation of an evolution is one of these."""
 
-from collections.abc import Mapping
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import Any
 
-from walker.agent.batched import network_of
+import torch
+
 from walker.config.course import course_of
 from walker.config.roots import roots_in
 from walker.config.training import NETWORK_SHAPE, RENEWABLE, TrainConfig
 from walker.envs.courses import BLIND_WARNING
-from walker.errors import InputError
+from walker.errors import InputError, RunError
 from walker.evaluation.judge import judge, judging_pool, summarise
+from walker.learning.network import network_of
 from walker.physics.body import is_blind
 from walker.runs.folder import RunFolder, create_run
-from walker.runs.lifecycle import reopen_run, resumable, running, under_way
-from walker.runs.models import Model, load_model
+from walker.runs.lifecycle import cannot_resume, check_sizes, reopen_run, resumable, running, under_way
+from walker.runs.models import Model, load_model, with_network
+from walker.support.files import grown_size
 from walker.support.observer import Observer
 from walker.support.torch_state import standard_torch_state
 from walker.training.callbacks import Callbacks
-from walker.training.machine import check_machine, compile_kernels, within_gpu_memory
-from walker.training.resume import checkpoint_of, finished_model
+from walker.training.loop import train_rank_0
+from walker.training.preflight import check_not_spoiled_by_fork, compile_kernels, prepare_machine
 from walker.training.session import Session
+
+BUDGETS = {"total_steps", "max_seconds", "stop_when_solved"}
+
+
+def train(given: Mapping[str, Any], observer: Observer, resume: str | None = None) -> dict[str, Any]:
+    """Make a run, or `resume` the one named, train it, and return its result.
+
+    `given` holds the options that the user chose, each already read by its kind.
+    """
+    if resume is not None:
+        return _resume(resume, given, observer)
+    options, start = with_loaded_model(given)
+    config = TrainConfig.build(options)
+    check_not_spoiled_by_fork(config)
+    prepare_machine(config, observer)
+    run = create_run("train", config.plain(), f"{config.model}-legs{config.scale_legs:g}")
+    with running(run):
+        _announce(run, config, observer)
+        return train_in(run, config, start, observer)
+
+
+def train_in(
+    run: RunFolder, config: TrainConfig, start: Model | None, observer: Observer, callbacks: Callbacks | None = None
+) -> dict[str, Any]:
+    """Train, score, and write result.json, in a `run` that the caller holds. Return the result.
+
+    `start` is a model to begin from, or a checkpoint to go on from. `callbacks` let an evolution steer.
+    """
+    compile_kernels(config, observer)
+    callbacks = callbacks or Callbacks()
+    drafting = replace(run, drafting=True)
+    with standard_torch_state(), _within_gpu_memory(), ExitStack() as stack:
+        session = Session(config, drafting, start, callbacks, observer, stack)
+        verdict = train_rank_0(session)
+        result = {
+            "fitness": verdict.fitness,
+            "steps": session.steps,
+            "seconds": round(session.seconds, 3),
+            "stopped_early": callbacks.should_stop(),
+        }
+    best = load_model(drafting.best_model, network=config.network)
+    return run.finish(result | _scored(best, config, observer))
 
 
 def with_loaded_model(given: Mapping[str, Any]) -> tuple[dict[str, Any], Model | None]:
-    """`load` fixes the network's shape, and brings its body and course unless others are given."""
+    """Return the options with what `--load` brings, and that model, if there is one.
+
+    It fixes the network's shape, and brings its body and course unless others are given.
+    """
     if "load" not in given:
         return dict(given), None
     model = load_model(given["load"], **roots_in(given), network=given.get("network"))
-    network_of(model)
+    network_of(model)  # raises if its weights do not fit
     shape = {name: model.settings[name] for name in NETWORK_SHAPE if name != "network"}
     for name, value in shape.items():
         if given.get(name, value) != value:
@@ -37,39 +85,81 @@ def with_loaded_model(given: Mapping[str, Any]) -> tuple[dict[str, Any], Model |
     return course_of(model.settings, shape | dict(given)), model._replace(progress=None)
 
 
-def _scored(model: Model, config: TrainConfig, observer: Observer) -> dict[str, Any]:
-    with standard_torch_state(), judging_pool(config.workers, config.test_episodes) as pool:
-        episodes = judge(model, config, range(config.test_episodes), pool, observer)
-    return {"physics": {}} | summarise(episodes, config.physics)
-
-
-def train_in(
-    run: RunFolder, config: TrainConfig, start: Model | None, observer: Observer, callbacks: Callbacks | None = None
-) -> dict[str, Any]:
-    """Train, score, and write result.json, in a folder that the caller holds."""
-    compile_kernels(config, observer)
-    drafting = replace(run, drafting=True)
-    with standard_torch_state(), within_gpu_memory(), ExitStack() as stack:
-        session = Session(config, drafting, start, callbacks or Callbacks(), stack)
-        verdict = session.train(observer)
-        result = {
-            "fitness": verdict.fitness,
-            "steps": session.steps,
-            "seconds": round(session.reporter.seconds, 3),
-            "stopped_early": session.stopped_early,
-        }
-    return run.finish(result | _scored(load_model(drafting.best_model, network=config.network), config, observer))
-
-
-def _announce_and_train(run: RunFolder, config: TrainConfig, start: Model | None, observer: Observer) -> dict[str, Any]:
+def _announce(run: RunFolder, config: TrainConfig, observer: Observer) -> None:
     observer.note(f"Training {run.name}: {config.algo} with {config.model}, workers {config.workers}. Logs: {run.logs}")
     if is_blind(config.leg_scales):
         observer.note(f"Warning: {BLIND_WARNING}.")
-    return train_in(run, config, start, observer)
+
+
+@contextmanager
+def _within_gpu_memory() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError:
+        raise RunError(
+            "the GPU has run out of memory: free it, or lower --num_envs, --num_steps or --minibatch_size"
+        ) from None
+
+
+def _scored(model: Model, config: TrainConfig, observer: Observer) -> dict[str, Any]:
+    """Return the keys of a result that come from the final test on Box2D."""
+    with standard_torch_state(), judging_pool(config.workers, config.test_episodes) as pool:
+        episodes = judge(model, config, range(config.test_episodes), pool, observer)
+    return {"physics": {}, "ground": {}} | summarise(episodes, config)
+
+
+# Resuming
+
+
+def _resume(name: str, given: Mapping[str, Any], observer: Observer) -> dict[str, Any]:
+    run, config, _ = reopen_run(TrainConfig, "train", name, given, RENEWABLE)
+    with run.held():
+        if model := _finished_model(run, config, given):
+            return _test_again(run, config, model, observer)
+        check_not_spoiled_by_fork(config)
+        prepare_machine(config, observer)
+        start = checkpoint_of(run, config) or with_loaded_model(config.plain())[1]
+        for option in run.edited_code(config.plain()):
+            observer.note(f"Warning: the code of --{option} has been edited since this run last used it.")
+        with resumable(run), under_way():
+            run.reopen(config.plain())
+            _announce(run, config, observer)
+            return train_in(run, config, start, observer)
+
+
+def checkpoint_of(run: RunFolder, config: TrainConfig) -> Model | None:
+    """Return the run's last.pt, or None if it ended before its first save. Raise InputError if it cannot go on."""
+    if not run.checkpoint.exists():
+        if any(map(grown_size, (run.best_model, run.logs / "result.json", run.logs / "metrics.csv"))):
+            raise cannot_resume(run, f"{run.checkpoint} is missing")
+        return None
+    try:
+        checkpoint = load_model(run.checkpoint)
+    except InputError as error:
+        raise cannot_resume(run, str(error)) from None
+    if checkpoint.progress is None:
+        raise cannot_resume(run, f"{run.checkpoint} holds a model, but nothing to resume from")
+    for name in NETWORK_SHAPE:
+        if name != "network" and checkpoint.settings[name] != getattr(config, name):
+            raise cannot_resume(run, f"{run.logs / 'config.toml'} has another {name} than {run.checkpoint}")
+    check_sizes(run, checkpoint.progress["sizes"])
+    return with_network(checkpoint, config.network)
+
+
+def _finished_model(run: RunFolder, config: TrainConfig, given: Mapping[str, Any]) -> Model | None:
+    """Return best.pt if this resume has no training to do: the steps are spent, or it asks only for another test."""
+    result = run.result()
+    only_tests = "test_episodes" in given and not given.keys() & BUDGETS
+    if result is None or not (only_tests or result["steps"] >= config.total_steps):
+        return None
+    try:
+        return load_model(run.best_model, network=config.network)
+    except InputError:  # the checkpoint holds what is needed to write it again
+        return None
 
 
 def _test_again(run: RunFolder, config: TrainConfig, model: Model, observer: Observer) -> dict[str, Any]:
-    """Nothing is written until the new score is whole."""
+    """Return a finished run's result, scored anew if the episodes differ. Nothing is written until that is whole."""
     result = run.result()
     assert result is not None
     if result["episodes"] == config.test_episodes:
@@ -77,27 +167,3 @@ def _test_again(run: RunFolder, config: TrainConfig, model: Model, observer: Obs
     result |= _scored(model, config, observer)
     run.reopen(config.plain())
     return run.finish(result)
-
-
-def _resume(name: str, given: Mapping[str, Any], observer: Observer) -> dict[str, Any]:
-    run, config, _ = reopen_run(TrainConfig, "train", name, given, RENEWABLE)
-    with run.held():
-        if model := finished_model(run, config, given):
-            return _test_again(run, config, model, observer)
-        check_machine(config)
-        start = checkpoint_of(run, config) or with_loaded_model(config.plain())[1]
-        with resumable(run), under_way():
-            run.reopen(config.plain())
-            return _announce_and_train(run, config, start, observer)
-
-
-def train(given: Mapping[str, Any], observer: Observer, resume: str | None = None) -> dict[str, Any]:
-    """`given` holds the options that the user chose, each already read by its kind."""
-    if resume is not None:
-        return _resume(resume, given, observer)
-    options, start = with_loaded_model(given)
-    config = TrainConfig.build(options)
-    check_machine(config)
-    run = create_run("train", config.plain(), f"{config.model}-legs{config.scale_legs:g}")
-    with running(run):
-        return _announce_and_train(run, config, start, observer)

@@ -1,163 +1,160 @@
 """One worker: its own walkers, its own copy of the network, and its own log."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import torch
 
-from walker.agent.network import ActorCritic
-from walker.agent.rollout import make_collector
-from walker.algorithms.compiled_learner import CompiledLearner
-from walker.algorithms.experience import Experience
-from walker.algorithms.learner import Learner
-from walker.algorithms.optimiser import NotFinite, SharedOptimiser
-from walker.algorithms.protocol import make_algorithm, snapshot_of
-from walker.algorithms.schedule import schedule_at
 from walker.config.training import TrainConfig
-from walker.config.user_code import UserCode, blamed
+from walker.config.user_code import UserCode
 from walker.curricula.assigner import TaskAssigner
+from walker.learning.advantages import Experience
+from walker.learning.algorithms import make_algorithm
+from walker.learning.backends import make_learner
+from walker.learning.network import ActorCritic
+from walker.learning.optimisers import NotFinite
+from walker.learning.schedule import Schedule, schedule_at
+from walker.learning.simulators import device_of, make_simulator
 from walker.physics.body import BODY_WIDTH
 from walker.physics.rules import RESTARTED, RUNNING
 from walker.physics.state import OBSERVATION_SIZE, STATUS
-from walker.support.seeds import draw_seeds
-from walker.training import counters
-from walker.training.gpu.learner import GpuLearner
-from walker.training.rank_log import RankLog
-from walker.training.shared import SharedState
-from walker.training.simulators import BODIES, NOISE, TASKS, TRAINING, device_of, make_simulator
+from walker.runs.user_state import restore_state, state_of
+from walker.support.seeds import Purpose, draw_seeds
+from walker.training.metrics import RankLog, Window, count_episodes
+from walker.training.shared import COUNTERS, SharedState
 
 REPORTS_PER_CHECK = 5
-ITERATIONS = counters.COUNTERS.index("iterations")
+ITERATIONS = COUNTERS.index("iterations")
 
 
 class Worker:
+    """What one rank holds between iterations. `loop.iterate` drives it.
+
+    `learner` walks and takes gradient steps, `algorithm` decides which steps, and `tasks` picks each episode's
+    body and ground.
+    """
+
     def __init__(self, config: TrainConfig, shared: SharedState, rank: int, log: RankLog) -> None:
-        self._config, self._shared, self._rank, self._log = config, shared, rank, log
-        device, start = device_of(config, rank), shared.steps
-        self._generator = torch.Generator(device).manual_seed(draw_seeds(1, config.seed, NOISE, rank, start)[0])
+        self._config = config
+        self._shared = shared
+        self._log = log
+        self.rank = rank
+        device = device_of(config, rank)
+        start = shared.steps
+
+        def seeds(purpose: Purpose, count: int = 1) -> list[int]:
+            return draw_seeds(count, config.seed, purpose, rank, start)
+
         self.network = ActorCritic(shared.shape, config.seed).to(device)
         self.weights = self.network.flatten()
-        self.refresh()
-        self.tasks = TaskAssigner(config, draw_seeds(1, config.seed, TASKS, rank, start)[0], start / config.total_steps)
-        seeds = draw_seeds(config.num_envs, config.seed, TRAINING, rank, start)
+        self.fetch_weights()
+        self.tasks = TaskAssigner(config, seeds(Purpose.CURRICULUM)[0], start / config.total_steps)
+        episode_seeds = seeds(Purpose.TRAINING_EPISODES, config.num_envs)
         simulator = make_simulator(
-            config, device, seeds, self.tasks.bodies, self.tasks.terrain, config.max_episode_length
+            config, device, episode_seeds, self.tasks.bodies, self.tasks.terrain, config.max_episode_length
         )
-        self._collector = make_collector(self.network, simulator, config.num_steps, self._generator)
-        self._algorithm, self._pool_version = make_algorithm(config), 0.0
-        self.learner: Learner
-        self._drops: GpuLearner | SharedOptimiser
-        if config.on_gpu:
-            self.learner = self._drops = GpuLearner(self.network, shared, config, self._generator)
-        else:
-            self._drops = SharedOptimiser(config.optimizer, shared.optimiser, self.weights, config.max_grad_norm)
-            self.learner = CompiledLearner(self.network, self._drops, config, self._generator, self._collector.rollout)
-        self._normalisers = shared.weights[shared.trainable :], self.weights[shared.trainable :]
-        self._window = counters.Window(shared.of_rank(rank), config.num_envs)
+        self._generator = torch.Generator(device).manual_seed(seeds(Purpose.ACTION_NOISE)[0])
+        self.learner = make_learner(config, self.network, simulator, shared.optimiser, self._generator)
+        self.algorithm = make_algorithm(config)
+        self._collector = self.learner.collector
+        self._own_statistics = self.weights[shared.trainable :]
+        self._shared_statistics = shared.weights[shared.trainable :]
+        self._pool_version = 0.0
+        self._dropped = 0
+        self._window = Window(shared.of_rank(rank), config.num_envs)
         self._latest: tuple[Experience, np.ndarray] | None = None
 
     @property
     def iteration(self) -> int:
-        return int(self._shared.counters[self._rank, ITERATIONS])
+        return int(self._shared.counters[self.rank, ITERATIONS])
 
     @property
     def report_is_due(self) -> bool:
-        """At each check, and evenly in between."""
+        """Whether to log this iteration: at each of the tester's checks, and evenly in between."""
         return self.iteration * REPORTS_PER_CHECK % self._config.step_test < REPORTS_PER_CHECK
 
-    @property
-    def samples(self) -> dict[str, Any]:
-        """Of the latest rollout, for histograms."""
-        assert self._latest is not None
-        observations = self._collector.rollout.reports[..., :OBSERVATION_SIZE]
-        return {"advantages": self._latest[0].advantages, "observations": observations, "episodes": self._latest[1]}
+    def should_stop(self) -> bool:
+        return bool(self._shared.stopping[0]) or self._shared.steps >= self._config.total_steps
 
-    def refresh(self) -> None:
+    def schedule(self) -> Schedule:
+        """Return the learning rate, noise and reward weights that are in force now."""
+        return schedule_at(self._config, self._shared.steps)
+
+    def fetch_weights(self) -> None:
         self.weights.copy_(self._shared.weights)
 
-    def iterate(self) -> None:
-        """Walk one rollout, and learn from it."""
-        learner, dropped = self.learner, self._drops.dropped
-        schedule = learner.schedule = schedule_at(self._config, self._shared.steps)
-        self.refresh()
+    def catch_up(self) -> None:
+        """Take up what other ranks have changed: the shared weights, and a shared policy's pool of bodies."""
+        self.fetch_weights()
         if self._shared.pool_version[0] != self._pool_version:
-            self._assign()
-        self._collector.draw_noise()
+            self._assign_tasks()
+
+    @contextmanager
+    def nan_blamed_on_user_code(self) -> Iterator[None]:
+        """Name the user's own algorithm or network, if there is one, when updates stop being finite."""
         try:
-            experience = learner.in_graph(self._learn, schedule) if isinstance(learner, GpuLearner) else self._learn()
+            yield
         except NotFinite as error:
-            raise self._blame(error) from None
-        if self._rank == 0:  # one writer keeps the means and variances consistent
-            self._normalisers[0].copy_(self._normalisers[1])
-        self._record(experience, self._drops.dropped - dropped)
+            for code in (self._config.algo, self._config.network):
+                if isinstance(code, UserCode):
+                    raise code.fault(f"may be giving NaN: {error}") from None
+            raise
 
-    def _learn(self) -> Experience:
-        """On a GPU this is a graph, so it may not read the values of any tensor."""
-        learner = self.learner
-        rollout = self._collector.follow_noise(learner.schedule.std_floor)
-        rewards = learner.rewards(rollout)
-        if self._rank == 0:
-            learner.update_normalisers(rollout, rewards)
-        experience = learner.compute_advantages(rollout, rewards)
-        if isinstance(self._config.algo, UserCode):
-            self._update_by_user(self._config.algo, experience)
-        else:
-            self._algorithm.update(learner, experience)
-        learner.measure_divergence(rollout)
-        return experience
+    def record(self, experience: Experience) -> None:
+        """Book an iteration: count its steps and episodes, tell the curriculum, and log if that is due."""
+        if self.rank == 0:
+            self._shared_statistics.copy_(self._own_statistics)
+        reports = self.learner.host_reports(every_step=not self.tasks.is_constant)
+        ended = reports[reports[..., STATUS] > RUNNING]
+        self._latest = experience, ended
+        self._count(experience, ended)
+        if not self.tasks.is_constant:
+            advantages = (experience.returns - experience.values).cpu().numpy()
+            progress = min(self._shared.steps / self._config.total_steps, 1.0)
+            if self.tasks.follow(reports, advantages, progress):
+                self._assign_tasks()
+        elif self._pool_version and (reports[..., STATUS] == RESTARTED).any():
+            self._assign_tasks()
+        if self.report_is_due:
+            self.write_log()
 
-    def _update_by_user(self, code: UserCode, experience: Experience) -> None:
-        trained = self.weights[: self._shared.trainable]
-        before, updates = trained.clone(), self.learner.updates
-        with code.blamed():
-            self._algorithm.update(self.learner, experience)
-        if self.learner.updates == updates and not torch.equal(trained, before):
-            raise code.fault("changed the weights itself, which the shared ones would undo: call learner.step(loss)")
+    def _count(self, experience: Experience, ended: np.ndarray) -> None:
+        dropped = self.learner.optimiser.dropped - self._dropped
+        self._dropped += dropped
+        measures = [value if math.isfinite(value) else 0.0 for value in self.learner.measures.tolist()]
+        sums = [experience.weights.numel(), 1, dropped, *measures]  # in the order of COUNTERS
+        if len(ended):
+            sums += count_episodes(ended)
+        self._shared.counters[self.rank, : len(sums)] += sums
+        if dropped:
+            self._log.warning(f"Iteration {self.iteration}, dropped {dropped} updates that were not finite")
 
-    def _blame(self, error: NotFinite) -> Exception:
-        own = [code for code in (self._config.algo, self._config.network) if isinstance(code, UserCode)]
-        return own[0].fault(f"may be giving NaN: {error}") if own else error
-
-    def _assign(self) -> None:
+    def _assign_tasks(self) -> None:
         """Hand the simulator each walker's next body and ground. A shared policy's bodies come from the pool."""
-        bodies, self._pool_version = self.tasks.bodies, self._shared.pool_version[0]
+        bodies = self.tasks.bodies
+        self._pool_version = self._shared.pool_version[0]
         if self._pool_version:
-            rng = np.random.default_rng([self._config.seed, BODIES, self._rank, self.iteration])
+            rng = np.random.default_rng([self._config.seed, Purpose.POOL_DRAWS, self.rank, self.iteration])
             bodies, contexts = np.hsplit(rng.choice(self._shared.pool, len(bodies)), [BODY_WIDTH])
             self._collector.contexts.copy_(torch.from_numpy(contexts))
         self._collector.simulator.assign(bodies, self.tasks.terrain)
 
-    def _record(self, experience: Experience, dropped: int) -> None:
-        reports, own = self._collector.rollout.reports, self._shared.counters[self._rank]
-        if reports.is_cuda and self.tasks.is_constant:  # fetch only the rows that start or end an episode
-            rows = reports[reports[..., STATUS] != RUNNING].cpu().numpy()
-        else:
-            rows = reports.cpu().numpy()
-        ended, measures = rows[rows[..., STATUS] > RUNNING], self.learner.measures.tolist()
-        sums = [experience.weights.numel(), 1, dropped, *(value if math.isfinite(value) else 0.0 for value in measures)]
-        sums += counters.count_episodes(ended) if len(ended) else []
-        own[: len(sums)] += sums
-        self._latest = experience, ended
-        if not self.tasks.is_constant:
-            advantages, progress = (
-                (experience.returns - experience.values).cpu().numpy(),
-                self._shared.steps / self._config.total_steps,
-            )
-            if self.tasks.follow(rows, advantages, min(progress, 1.0)):
-                self._assign()
-        elif self._pool_version and (rows[..., STATUS] == RESTARTED).any():
-            self._assign()
-        if dropped:
-            self._log.warning(f"Iteration {self.iteration}, dropped {dropped} updates that were not finite")
-        if self.report_is_due:
-            self.write_log()
-
     def write_log(self) -> None:
-        now = self._shared.of_rank(self._rank)
+        """Log the figures since the last line, if there has been an iteration."""
+        now = self._shared.of_rank(self.rank)
         if self._window.has_news(now):
             counts = {"iteration": self.iteration, "rank_steps": int(now["steps"]), "steps": self._shared.steps}
             self._log.figures(counts, self._window.close_row(now), self.tasks.metrics())
+
+    def samples(self) -> dict[str, Any]:
+        """Return the latest rollout's advantages, observations and ended episodes, for a dashboard's histograms."""
+        assert self._latest is not None
+        experience, ended = self._latest
+        observations = self.learner.rollout.reports[..., :OBSERVATION_SIZE]
+        return {"advantages": experience.advantages, "observations": observations, "episodes": ended}
 
     def snapshot(self) -> dict[str, Any]:
         return {
@@ -165,22 +162,18 @@ class Worker:
             "generator": {"device": self._generator.device.type, "state": self._generator.get_state()},
             "marks": self._window.snapshot(),
             "tasks": self.tasks.snapshot(),
-            "algorithm": snapshot_of(self._algorithm, self._config),
+            "algorithm": state_of(getattr(self.algorithm, "instance", self.algorithm), self._config.algo),
             "pool": {"version": self._pool_version, "contexts": self._collector.contexts},
         }
 
     def restore_learning(self, snapshot: dict[str, Any]) -> None:
-        """What every rank takes from rank 0's snapshot: the state of the algorithm and of the curriculum."""
-        if snapshot["algorithm"] is not None:
-            with blamed(self._config.algo):
-                self._algorithm.restore(snapshot["algorithm"])  # type: ignore[attr-defined]
-        self.tasks.restore(
-            {key: value for key, value in snapshot["tasks"].items() if key != "walkers" or not self._rank}
-        )
-        self._assign()
+        """Restore what every rank takes from rank 0's snapshot: the state of the algorithm and of the curriculum."""
+        restore_state(getattr(self.algorithm, "instance", self.algorithm), self._config.algo, snapshot["algorithm"])
+        self.tasks.restore(snapshot["tasks"], with_episodes=self.rank == 0)
+        self._assign_tasks()
 
     def restore(self, snapshot: dict[str, Any]) -> None:
-        """Rank 0 goes on in the middle of its episodes."""
+        """Restore rank 0, which goes on in the middle of its episodes."""
         self.restore_learning(snapshot)
         self._window.restore(snapshot["marks"])
         if snapshot["generator"]["device"] == self._generator.device.type:

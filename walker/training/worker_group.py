@@ -2,7 +2,8 @@
 
 import signal
 import traceback
-from multiprocessing.connection import Connection
+from collections.abc import Callable
+from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,9 @@ import torch
 
 from walker.config.training import TrainConfig
 from walker.errors import InputError, RunError
-from walker.execution.processes import SPAWN, Child, cause_of_death, end_child, start_child
 from walker.runs.logs import Log
-from walker.training.rank_log import RankLog
+from walker.support.children import Child, cause_of_death, end_child, start_child
+from walker.training.metrics import RankLog
 from walker.training.shared import SharedState
 from walker.training.worker import Worker
 
@@ -20,9 +21,16 @@ MOST_RESTARTS = 3  # of one rank
 GRACE_SECONDS = 0.5
 
 
-def _work(
-    config: TrainConfig, shared: SharedState, rank: int, logs: Path, saved: dict[str, Any] | None, outcome: Connection
+def _run_rank(
+    work: Callable[[Worker], None],
+    config: TrainConfig,
+    shared: SharedState,
+    rank: int,
+    logs: Path,
+    saved: dict[str, Any] | None,
+    outcome: Connection,
 ) -> None:
+    """Make a worker and call `work` with it. `outcome` is sent an error's text, or an empty one."""
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     torch.set_num_threads(1)
     try:
@@ -31,9 +39,7 @@ def _work(
                 worker = Worker(config, shared, rank, log)
                 if saved:
                     worker.restore_learning(saved)
-                while not shared.stopping[0] and shared.steps < config.total_steps:
-                    worker.iterate()
-                worker.write_log()
+                work(worker)
             except Exception:
                 log.warning(traceback.format_exc())
                 raise
@@ -43,28 +49,31 @@ def _work(
 
 
 class WorkerGroup:
+    """The processes of ranks 1 and up. In a resumed run, `saved` is the snapshot of rank 0's worker."""
+
     def __init__(self, config: TrainConfig, shared: SharedState, logs: Path, saved: dict[str, Any] | None) -> None:
-        """`saved` is rank 0's snapshot, in a resumed run."""
         self._saved = saved and {key: saved[key] for key in ("algorithm", "tasks")}
-        self._arguments, self._logs, self._shared = (config, shared), logs, shared
+        self._config = config
+        self._shared = shared
+        self._logs = logs
         self._members: dict[int, tuple[Child, Connection]] = {}
         self._restarts = dict.fromkeys(range(1, config.workers), 0)
 
-    def start(self) -> None:
+    def start(self, work: Callable[[Worker], None]) -> None:
+        """Start a process for each rank, which calls `work` with its worker."""
+        self._work = work
         for rank in self._restarts:
             (self._logs / f"rank_{rank}.log").touch()  # a short run may end before the rank is up
             self._start(rank)
 
     def _start(self, rank: int) -> None:
-        listening, speaking = SPAWN.Pipe(duplex=False)
+        listening, speaking = Pipe(duplex=False)
         with speaking:
-            self._members[rank] = (
-                start_child(_work, *self._arguments, rank, self._logs, self._saved, speaking),
-                listening,
-            )
+            arguments = self._work, self._config, self._shared, rank, self._logs, self._saved, speaking
+            self._members[rank] = start_child(_run_rank, *arguments), listening
 
     def supervise(self) -> list[str]:
-        """Restart workers that were killed, and say so. One that raised ends the run, with its cause."""
+        """Restart workers that were killed, and return that news. One that raised ends the run, with its cause."""
         news = []
         for rank, (process, listening) in list(self._members.items()):
             if not listening.poll():

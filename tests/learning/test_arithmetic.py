@@ -1,0 +1,86 @@
+"""Rewards, advantages, PPO's clip and the normaliser, against numbers worked by hand."""
+
+import numpy as np
+import pytest
+import torch
+
+from walker.learning.advantages import Experience, generalised_advantages, standardise
+from walker.learning.algorithms import clipped_loss
+from walker.learning.constants import OBSERVATION_CLIP
+from walker.learning.layers import Normaliser, normalise
+from walker.learning.rewards import shaped_rewards
+from walker.learning.schedule import Schedule
+from walker.physics.rules import FELL, FINISHED, RESTARTED, RUNNING, STAGNATED, TIMED_OUT
+from walker.physics.state import EFFORT, REWARD, STATUS
+
+
+def column(*values):
+    return torch.tensor(values, dtype=torch.float32)[:, None]
+
+
+@pytest.mark.parametrize(("ending", "at_the_end"), [(FELL, -2), (STAGNATED, -2), (TIMED_OUT, 2), (FINISHED, 2)])
+def test_advantages_with_an_ending_in_the_middle(ending, at_the_end):
+    # The ending's error is 2 − 4, and 0.5 × 8 more if the walker could have gone on.
+    rewards, values = column(1, 2, 0, 3, 1), column(2, 4, 8, 1, 2, 6)
+    status = column(RUNNING, ending, RESTARTED, RUNNING, RUNNING)
+    found = generalised_advantages(rewards, values, status, gamma=0.5, tau=0.5)[:, 0].tolist()
+    assert found[:2] == [(1 + 2 - 2) + 0.25 * at_the_end, at_the_end]
+    assert found[3:] == [(3 + 1 - 1) + 0.25 * 2, 1 + 3 - 2]
+
+
+def test_standardising_passes_over_the_step_between_episodes():
+    assert standardise(column(1, 1000, 3), column(1, 0, 1))[:, 0].tolist() == pytest.approx([-1, 0, 1])
+    assert standardise(column(5, 5), column(0, 0))[:, 0].tolist() == [0, 0]
+
+
+def test_the_clip_holds_only_where_the_policy_has_gained():
+    for ratio, advantage, objective, dlogp in [
+        (2, 1, 1.2, 0),
+        (2, -1, -2, -2),
+        (0.5, 1, 0.5, 0.5),
+        (0.5, -1, -0.8, 0),
+        (1.1, 2, 2.2, 2.2),
+    ]:
+        log_prob = column(ratio).log().requires_grad_()
+        batch = Experience(*[column(0)] * len(Experience._fields))._replace(advantages=column(advantage))
+        (found := -clipped_loss(log_prob, batch, 0.2)).backward()
+        assert (found.item(), log_prob.grad.item()) == pytest.approx((objective, dlogp))
+
+
+@pytest.mark.parametrize(
+    ("status", "speed", "expected"),
+    [
+        (RUNNING, 2, 0.3 - 2 * 0.05),  # Gymnasium has charged the effort once, and the weight of 3 adds two more
+        (RUNNING, 5, 0.2 - 2 * 130 / 30 / 50),  # 2 m/s over the limit, for a fiftieth of a second
+        (FINISHED, -5, 0.2),
+        (TIMED_OUT, 2, 0.2),
+        (FELL, 5, -7),
+        (STAGNATED, 0, -7),
+        (RESTARTED, 5, 0),
+    ],
+)
+def test_shaped_rewards(status, speed, expected):
+    report = torch.zeros(32)
+    report[[REWARD, EFFORT, STATUS, 2]] = torch.tensor([0.3, 0.05, status, 0.12 * speed])
+    schedule = Schedule(lr=0, entropy_coef=0, std_floor=0, effort_weight=3, fall_penalty=7)
+    assert shaped_rewards(report[None], schedule, speed_limit=3).item() == pytest.approx(expected, abs=1e-6)
+
+
+def test_the_normaliser_has_the_moments_of_all_that_it_has_seen():
+    samples = np.random.default_rng(0).normal([3, -1], [2, 0.5], (500, 2)).astype(np.float32)
+    normaliser = Normaliser(2)
+    for part in np.split(samples, [1, 8, 300]):
+        normaliser.update(torch.from_numpy(part))
+    np.testing.assert_allclose(normaliser.mean, samples.mean(0), rtol=1e-5)
+    np.testing.assert_allclose(normaliser.variance, samples.var(0), rtol=1e-4)
+    assert normalise(torch.tensor([1e9, -1e9]), *normaliser.affine()).tolist() == [OBSERVATION_CLIP, -OBSERVATION_CLIP]
+
+
+@pytest.mark.parametrize(
+    ("hip", "reward", "expected"), [(0, 0.3, 0.35), (0.5355, 0.3, 0.175), (1, 0.3, 0), (1, -0.2, -0.2)]
+)
+def test_with_an_upright_bonus_only_a_straight_leg_earns(hip, reward, expected):
+    report = torch.zeros(32)  # the knees are straight, the second leg is far back, and cos 0.5355 is 0.86
+    report[[REWARD, 4, 6, 9, 11]] = torch.tensor([reward, hip, 1, -1.2, 1])
+    found = shaped_rewards(report[None], Schedule(0, 0, 0, 1, 0), speed_limit=3, upright_bonus=0.05)
+    assert found.item() == pytest.approx(expected, abs=1e-3)

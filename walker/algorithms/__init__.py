@@ -1,1 +1,0 @@
-"""The learning algorithms, and the rewards, advantages and optimisers that they share."""

@@ -1,0 +1,36 @@
+"""Numbers that the compiled kernels share with their torch counterparts."""
+
+import math
+
+OBSERVATION_CLIP = 10.0  # standard deviations
+LEAST_VARIANCE = 1e-3  # so that an input which has hardly varied is not blown up when it does
+
+# Places in an observation.
+HULL_ANGLE = 0
+FORWARD_SPEED = 2
+HIPS = (4, 9)
+KNEES = (6, 11)
+
+# The height of the taller leg, as a share of its length.
+CROUCHED = 0.8
+UPRIGHT = 0.92
+
+LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
+LARGEST_LOG_RATIO = 10.0  # keeps the gradient finite when other workers have moved the policy far
+
+# Past these outputs the policy head saturates: tanh is flat, or the motors clip away most of the noise,
+# so no reward can bring it back. The loss penalises the excess.
+FURTHEST_MEAN = 2.5
+FURTHEST_SPREAD = 0.5
+SATURATION_COEF = 0.1
+
+OPTIMISERS = ("Adam", "RMSprop", "SGD")
+ADAM, RMSPROP, SGD = range(len(OPTIMISERS))
+MOMENTUM = 0.9  # Adam's beta 1
+SQUARE_DECAY = 0.99  # Adam's beta 2, and RMSprop's alpha
+EPSILON = 1e-6
+PARTIAL_SUMS = 64  # of a gradient's norm: one running sum could not be a vector, as its order is fixed
+
+# What a learner measures in each iteration.
+MEASURES = ("policy_loss", "value_loss", "entropy", "clip_fraction", "kl", "explained_variance")
+POLICY_LOSS, VALUE_LOSS, ENTROPY, CLIP_FRACTION, KL, EXPLAINED_VARIANCE = range(len(MEASURES))

@@ -1,0 +1,129 @@
+"""Plays one episode for each walker of a simulator, with no action noise."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor
+
+from walker.config.training import TrainConfig
+from walker.envs.courses import COURSES
+from walker.execution.cuda_graph import CudaGraph
+from walker.learning.gaussian import mean_action
+from walker.learning.kernels.acting import STEPS_PER_CALL, Simulation, play_without_noise
+from walker.learning.kernels.binding import BoundKernel
+from walker.learning.kernels.views import simulation_of, stacks_of, statistics_of
+from walker.learning.layers import normalise
+from walker.learning.network import ActorCritic, push_frame
+from walker.learning.simulators import GpuBatch, Simulator, as_buffer, make_simulator
+from walker.physics.rules import RUNNING
+from walker.physics.state import ACTION_SIZE, OBSERVATION_SIZE, REPORT_WIDTH, STATUS
+from walker.support.interrupts import stop_if_interrupted
+
+STEPS_BETWEEN_LOOKS = 25  # at whether every episode has ended
+
+
+class BatchedPolicy:
+    """Acts for `count` walkers whose episodes start together. A shared policy needs each one's row of `contexts`."""
+
+    def __init__(self, network: ActorCritic, count: int, contexts: Tensor | None = None) -> None:
+        self._network = network
+        self._contexts = contexts
+        self._scale, self._offset = network.observations.affine()
+        self._frames = self._scale.new_zeros(count, OBSERVATION_SIZE * network.shape.stack_frames)
+        self._memory = self._scale.new_zeros(count, 2 * network.shape.lstm_size)
+
+    @torch.no_grad()
+    def act(self, observations: Tensor) -> Tensor:
+        """Return the mean action for each row of raw `observations`."""
+        inputs = self._frames = push_frame(self._frames, normalise(observations, self._scale, self._offset))
+        if self._contexts is not None:
+            inputs = torch.cat((inputs, self._contexts), dim=1)
+        head, self._memory = self._network(inputs, self._memory)
+        return mean_action(head)
+
+    @contextmanager
+    def in_place(self) -> Iterator[None]:
+        """Put the history back in the same tensors afterwards, where a replayed CUDA graph looks for it."""
+        frames, memory = self._frames, self._memory
+        yield
+        self._frames = frames.copy_(self._frames)
+        self._memory = memory.copy_(self._memory)
+
+
+def _compiled_player(
+    network: ActorCritic, simulation: Simulation, contexts: Tensor, endings: np.ndarray
+) -> Callable[[], None]:
+    """Return a function that plays on for a while in machine code, and notes the episodes that end in `endings`."""
+    count = len(endings)
+    return BoundKernel(
+        play_without_noise, policy=stacks_of(network)[0], observations=statistics_of(network.observations),
+        contexts=contexts, frames=torch.zeros(count, network.shape.inputs), actions=torch.zeros(count, ACTION_SIZE),
+        reports=np.zeros_like(endings), endings=endings, simulation=simulation, steps=max(STEPS_PER_CALL // count, 1),
+    )  # fmt: skip
+
+
+def _torch_player(
+    network: ActorCritic, simulator: Simulator, contexts: Tensor, endings: np.ndarray
+) -> Callable[[], None]:
+    """Return a function that plays on for a while in torch, and notes the episodes that end in `endings`."""
+    count = len(endings)
+    actions = contexts.new_zeros(count, ACTION_SIZE)
+    reports = contexts.new_zeros(STEPS_BETWEEN_LOOKS, count, REPORT_WIDTH)
+    action_buffer = as_buffer(actions)
+    report_buffers = [as_buffer(row) for row in reports]
+    observations = reports[..., :OBSERVATION_SIZE].unbind()
+    policy = BatchedPolicy(network, count, contexts if network.shape.context_size else None)
+    graph = CudaGraph[Tensor](contexts.device) if isinstance(simulator, GpuBatch) else None
+
+    def walk() -> Tensor:
+        with policy.in_place():
+            for buffer, seen in zip(report_buffers, observations, strict=True):
+                simulator.step(action_buffer, buffer)
+                actions.copy_(policy.act(seen))
+                stop_if_interrupted()
+        return reports
+
+    def play_on() -> None:
+        steps = (graph(walk) if graph else walk()).cpu().numpy()
+        for step, walker in np.argwhere(steps[..., STATUS] > RUNNING):
+            if endings[walker, STATUS] == RUNNING:
+                endings[walker] = steps[step, walker]
+
+    return play_on
+
+
+def play_to_the_end(network: ActorCritic, simulator: Simulator, contexts: ArrayLike | None = None) -> np.ndarray:
+    """Return the last report of each walker's first episode. `contexts` tell a shared policy the bodies."""
+    endings = np.zeros((simulator.count, REPORT_WIDTH), np.float32)
+    rows = np.zeros((simulator.count, network.shape.context_size), np.float32)
+    if contexts is not None:
+        rows[:] = contexts
+    told = torch.from_numpy(rows).to(network.observations.mean.device)
+    if simulation := simulation_of(network, simulator):
+        play_on = _compiled_player(network, simulation, told, endings)
+    else:
+        play_on = _torch_player(network, simulator, told, endings)
+    while (endings[:, STATUS] == RUNNING).any():
+        stop_if_interrupted()
+        play_on()
+    return endings
+
+
+def play_on_course(
+    network: ActorCritic,
+    config: TrainConfig,
+    seeds: Sequence[int],
+    bodies: ArrayLike | None = None,
+    contexts: ArrayLike | None = None,
+) -> np.ndarray:
+    """Return the last report of an episode for each seed, on the course and the simulator of `config`.
+
+    `bodies` has one row, or one for each seed; by default it is the body of `config`.
+    """
+    device = network.observations.mean.device
+    bodies = config.walker_body if bodies is None else bodies
+    simulator = make_simulator(config, device, seeds, bodies, config.terrain, COURSES[config.env].max_steps)
+    return play_to_the_end(network, simulator, contexts)

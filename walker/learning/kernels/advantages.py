@@ -1,0 +1,146 @@
+"""From a rollout's reports to shaped rewards, running statistics, values and advantages."""
+
+import math
+from typing import NamedTuple
+
+from walker.learning import constants
+from walker.learning.constants import EXPLAINED_VARIANCE, FORWARD_SPEED, HIPS, HULL_ANGLE, KNEES, MEASURES
+from walker.learning.kernels.binding import Cube, Doubles, Matrix, Number, Vector, entry_point
+from walker.learning.kernels.layers import TILE, Stack, forward, head_start
+from walker.physics.constants import TIME_STEP
+from walker.physics.geometry import cos_sin
+from walker.physics.lanes import HALF, ONE, ZERO, f32, kernel
+from walker.physics.rules import FELL, RESTARTED, REWARD_PER_METRE, RUNNING
+from walker.physics.sensors import VX_UNIT
+from walker.physics.state import EFFORT, REPORT_WIDTH, REWARD, STATUS
+
+CROUCHED = f32(constants.CROUCHED)
+RISE = f32(constants.UPRIGHT - constants.CROUCHED)
+LEAST_VARIANCE = f32(constants.LEAST_VARIANCE)
+
+
+class Statistics(NamedTuple):
+    """Running count, mean and variance of the observations or of the rewards."""
+
+    samples: Vector
+    mean: Vector
+    variance: Vector
+
+
+@kernel
+def uprightness(report: Vector) -> Number:
+    """Return 0 for a crouch, and up to 1 for a straight leg."""
+    height = -ONE
+    for leg in range(2):
+        thigh = report[HULL_ANGLE] + report[HIPS[leg]]
+        shin = thigh + report[KNEES[leg]] - ONE
+        height = max(height, HALF * (cos_sin(thigh)[0] + cos_sin(shin)[0]))
+    return min(max((height - CROUCHED) / RISE, ZERO), ONE)
+
+
+@entry_point({"reports": ("samples", REPORT_WIDTH), "rewards": ("samples",)})
+def shape_rewards(
+    reports: Matrix, rewards: Vector, speed_limit: Number, upright_bonus: Number, effort_weight: Number,
+    fall_penalty: Number,
+) -> None:  # fmt: skip
+    """Write the learner's reward for each report, as `rewards.shaped_rewards` does."""
+    for sample in range(len(reports)):
+        report = reports[sample]
+        excess_speed = max(report[FORWARD_SPEED] / VX_UNIT - speed_limit, ZERO)
+        reward = report[REWARD] + (ONE - effort_weight) * report[EFFORT] - REWARD_PER_METRE * TIME_STEP * excess_speed
+        if upright_bonus > ZERO:
+            reward = min(reward, ZERO) + uprightness(report) * (max(reward, ZERO) + upright_bonus)
+        if report[STATUS] == RESTARTED:
+            reward = ZERO
+        elif report[STATUS] >= FELL:
+            reward = -fall_penalty
+        rewards[sample] = reward
+
+
+@entry_point({
+    "statistics.samples": (1,),
+    "statistics.mean": ("size",),
+    "statistics.variance": ("size",),
+    "shifts": ("size",),
+    "squares": ("size",),
+})  # fmt: skip
+def update_statistics(statistics: Statistics, samples: Matrix, shifts: Doubles, squares: Doubles) -> None:
+    """Take in the first columns of `samples`. `shifts` and `squares` are room for their sums."""
+    size = len(statistics.mean)
+    count = len(samples)
+    for index in range(size):
+        shifts[index] = squares[index] = 0.0
+    for sample in range(count):
+        for index in range(size):
+            shift = samples[sample, index] - statistics.mean[index]
+            shifts[index] += shift
+            squares[index] += shift * shift
+    statistics.samples[0] += count
+    share = count / statistics.samples[0]
+    for index in range(size):
+        mean_shift = shifts[index] / count
+        change = squares[index] / count - statistics.variance[index] - share * mean_shift * mean_shift
+        statistics.variance[index] += share * change
+        statistics.mean[index] += share * mean_shift
+
+
+@entry_point({"critic.places": ("inputs",), "frames": ("samples", "inputs"), "values": ("samples",)})
+def estimate_values(critic: Stack, frames: Matrix, values: Vector) -> None:
+    """Write the critic's value of each row of `frames`."""
+    for first in range(0, len(frames), TILE):
+        forward(critic, 0, frames[first:])
+        head = critic.activations[0, head_start(critic) :]
+        for sample in range(min(TILE, len(frames) - first)):
+            values[first + sample] = head[sample]
+
+
+@entry_point({
+    "reports": ("steps", "walkers", REPORT_WIDTH),
+    "values": ("steps + 1", "walkers"),
+    **dict.fromkeys(("rewards", "advantages", "returns", "valid"), ("steps", "walkers")),
+    "measures": (len(MEASURES),),
+})  # fmt: skip
+def estimate_advantages(
+    reports: Cube, rewards: Matrix, values: Matrix, advantages: Matrix, returns: Matrix, valid: Matrix,
+    measures: Vector, reward_statistics: Statistics, typical_reward: Number, gamma: Number, tau: Number,
+) -> None:  # fmt: skip
+    """Write standardised GAE `advantages`, the `returns`, and `valid`, which is 0 for the step between two episodes.
+
+    Rewards are scaled so that their running size becomes `typical_reward`, unless that is 0.
+    """
+    steps, walkers = rewards.shape
+    mean_reward = reward_statistics.mean[0]
+    reward_size = math.sqrt(reward_statistics.variance[0] + mean_reward * mean_reward + LEAST_VARIANCE)
+    scale = typical_reward / reward_size if typical_reward > ZERO else ONE
+    count = total = squares = return_total = return_squares = 0.0
+    for step in range(steps - 1, -1, -1):
+        for walker in range(walkers):
+            status = reports[step, walker, STATUS]
+            value = values[step, walker]
+            terminated = status >= FELL
+            advantage = scale * rewards[step, walker] - value
+            if not terminated:
+                advantage += gamma * values[step + 1, walker]
+            if status == RUNNING and step + 1 < steps:
+                advantage += gamma * tau * advantages[step + 1, walker]
+            is_valid = ZERO if status == RESTARTED else ONE
+            advantage *= is_valid
+            advantages[step, walker] = advantage
+            returns[step, walker] = value + advantage
+            valid[step, walker] = is_valid
+            count += is_valid
+            total += advantage
+            squares += advantage * advantage
+            return_total = return_total + value + advantage
+            return_squares += (value + advantage) ** 2
+
+    samples = rewards.size
+    unexplained = squares / samples - (total / samples) ** 2
+    return_variance = return_squares / samples - (return_total / samples) ** 2
+    measures[EXPLAINED_VARIANCE] = 1 - unexplained / (max(return_variance, 0.0) + 1e-8)
+
+    mean = total / max(count, 1.0)
+    per_std = 1 / math.sqrt(max(squares / max(count, 1.0) - mean * mean, 0.0) + 1e-8)
+    for step in range(steps):
+        for walker in range(walkers):
+            advantages[step, walker] = (advantages[step, walker] - f32(mean)) * f32(per_std) * valid[step, walker]

@@ -1,0 +1,130 @@
+"""Adam, RMSprop and SGD over one flat tensor, with all of their state where workers can share it.
+
+torch.optim keeps its state to itself, and its first use costs seconds of imports. The CPU's arithmetic is in
+`kernels/optimiser.py`, and the GPU's is here.
+"""
+
+import math
+from typing import NamedTuple, Protocol
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from walker.errors import RunError
+from walker.learning.constants import EPSILON, MOMENTUM, OPTIMISERS, PARTIAL_SUMS, SQUARE_DECAY
+from walker.learning.kernels.binding import BoundKernel
+from walker.learning.kernels.optimiser import optimiser_step
+
+MOST_DROPPED_IN_A_ROW = 20
+SETTLED_UPDATES = 1e6  # Adam has long forgotten its start, and a float32 still counts in ones
+
+
+class NotFinite(RunError):
+    """Updates have stopped being finite."""
+
+
+def _check_dropped(in_a_row: int) -> None:
+    if in_a_row >= MOST_DROPPED_IN_A_ROW:
+        raise NotFinite(f"{MOST_DROPPED_IN_A_ROW} updates in a row were not finite: try a lower --lr")
+
+
+class Optimiser(Protocol):
+    """A learner writes `gradient`, and calls `step`. `dropped` counts the gradients that were not finite."""
+
+    gradient: Tensor
+    dropped: int
+
+    def step(self, lr: float) -> None:
+        """Clip `gradient`, and step by it. One that is not finite is dropped."""
+
+
+class OptimiserState(NamedTuple):
+    """What all workers share: the `weights`, their [2, weight] `moments`, and the one count of `updates`."""
+
+    weights: Tensor
+    moments: Tensor
+    updates: np.ndarray
+
+
+class CpuOptimiser:
+    """Steps the `shared` weights without a lock, and copies them to the worker's `own`."""
+
+    def __init__(self, kind: str, shared: OptimiserState, own: Tensor, max_norm: float) -> None:
+        self.gradient = torch.zeros_like(own)
+        self.dropped = self._dropped_in_a_row = 0
+        self._sums = np.zeros(PARTIAL_SUMS, np.float32)
+        self._step = BoundKernel(
+            optimiser_step, shared=shared.weights, moments=shared.moments, updates=shared.updates, own=own,
+            gradient=self.gradient, sums=self._sums, kind=OPTIMISERS.index(kind), max_norm=max_norm, lr=0,
+        )  # fmt: skip
+
+    def step(self, lr: float) -> None:
+        self._step(lr=lr)
+        norm = self._sums[0]
+        if math.isfinite(norm):
+            self._dropped_in_a_row = 0
+        else:
+            self.dropped += 1
+            self._dropped_in_a_row += 1
+            _check_dropped(self._dropped_in_a_row)
+
+
+class GpuOptimiser:
+    """Steps a worker's `own` weights in arithmetic that asks the host nothing, so a CUDA graph can hold it.
+
+    The `shared` state stays on the host: call `fetch` before an iteration, and `publish` after it.
+    """
+
+    def __init__(self, kind: str, shared: OptimiserState, own: Tensor, max_norm: float) -> None:
+        self._kind = kind
+        self._shared = shared
+        self._weights = own
+        self._max_norm = max_norm
+        self._moments = own.new_zeros(2, len(own))
+        self._counts = own.new_zeros(4)  # updates taken, those dropped, the latest run of dropped ones, the longest
+        self.gradient = torch.zeros_like(own)
+        self.dropped = self._dropped_in_a_row = 0
+
+    def fetch(self) -> None:
+        """Copy the shared moments and count to the GPU, and note the weights that the iteration starts from."""
+        self._moments.copy_(self._shared.moments)
+        self._first_update = min(self._shared.updates[0], SETTLED_UPDATES)
+        self._counts.copy_(torch.tensor([self._first_update, 0, self._dropped_in_a_row, 0], dtype=torch.float32))
+        self._first_weights = self._weights.clone()
+
+    def publish(self) -> None:
+        """Add the iteration's change to the shared weights, and take up the sum."""
+        taken, dropped, self._dropped_in_a_row, longest = map(int, self._counts.tolist())
+        self.dropped += dropped
+        _check_dropped(longest)
+        self._shared.weights.add_((self._weights - self._first_weights).cpu())
+        self._weights.copy_(self._shared.weights)
+        self._shared.moments.copy_(self._moments)
+        self._shared.updates[0] += taken - self._first_update
+
+    def step(self, lr: float | Tensor) -> None:
+        taken, dropped, in_a_row, longest = self._counts.unbind()
+        norm = self.gradient.dot(self.gradient).sqrt_()
+        finite = norm < torch.inf
+        # A graph cannot branch, so a gradient that is not finite takes a step of size 0.
+        kept = finite.float()
+        lost = 1 - kept
+        taken += kept
+        dropped += lost
+        torch.maximum(longest, in_a_row.add_(1).mul_(lost), out=longest)
+        gradient = torch.where(finite, self.gradient * (self._max_norm / norm).clamp_(max=1), 0)
+        self._weights.addcmul_(self._direction(gradient, kept, taken), lr * kept, value=-1)
+
+    def _direction(self, gradient: Tensor, kept: Tensor, taken: Tensor) -> Tensor:
+        """Update the moments, and return the step for a learning rate of 1."""
+        if self._kind == "SGD":
+            return gradient
+        mean, square = self._moments.unbind()
+        square.lerp_(gradient.square(), kept * (1 - SQUARE_DECAY))
+        if self._kind == "RMSprop":
+            return gradient / square.sqrt().add_(EPSILON)
+        steps = taken.clamp(min=1)
+        mean.lerp_(gradient, kept * (1 - MOMENTUM))
+        size = (square / (1 - SQUARE_DECAY**steps)).sqrt_().add_(EPSILON)
+        return mean / size.mul_(1 - MOMENTUM**steps)

@@ -1,0 +1,31 @@
+"""The settings that change in the course of a training. They follow its steps, never the clock."""
+
+from typing import NamedTuple
+
+from walker.config.training import TrainConfig
+
+
+class Schedule(NamedTuple):
+    """The values in force for one iteration."""
+
+    lr: float
+    entropy_coef: float
+    std_floor: float
+    effort_weight: float
+    fall_penalty: float
+
+
+def schedule_at(config: TrainConfig, steps: int) -> Schedule:
+    """Return the values after `steps` steps. Each moves from its option to its final one."""
+    done = min(steps / config.total_steps, 1.0)
+
+    def between(start: float, end: float, power: int = 1) -> float:
+        return start + done**power * (end - start)
+
+    return Schedule(
+        between(config.lr, 0.0) if config.lr_schedule == "linear" else config.lr,
+        between(config.entropy_coef, 0.0),
+        between(config.std_floor, config.final_std_floor),
+        between(config.effort_weight, config.final_effort_weight),
+        between(config.fall_penalty, config.final_fall_penalty, power=2),  # early fear keeps a walker standing
+    )

@@ -1,0 +1,64 @@
+"""The training loop: collect, reward, estimate advantages, update, test, save.
+
+Every rank repeats `iterate` on its own walkers, and all of them update one shared network without locks.
+Rank 0 also tests and saves.
+"""
+
+from functools import partial
+
+from walker.learning.advantages import Experience
+from walker.support.interrupts import stop_if_interrupted
+from walker.training.session import Session
+from walker.training.tester import Verdict
+from walker.training.worker import Worker
+
+
+def learn_from_one_rollout(worker: Worker) -> Experience:
+    """Walk a rollout, and update the shared weights from it."""
+    learner = worker.learner
+    learner.collect_rollout()
+    rewards = learner.compute_rewards()
+    if worker.rank == 0:  # one writer keeps the running means and variances consistent
+        learner.update_normalisers(rewards)
+    experience = learner.estimate_advantages(rewards)
+    worker.algorithm.update(learner, experience)
+    learner.measure_kl()
+    return experience
+
+
+def iterate(worker: Worker) -> None:
+    """Run one iteration of one worker."""
+    worker.catch_up()
+    with worker.nan_blamed_on_user_code():
+        experience = worker.learner.run_iteration(partial(learn_from_one_rollout, worker), worker.schedule())
+    worker.record(experience)
+
+
+def train_rank_0(session: Session) -> Verdict:
+    """Train until a budget is spent, and return the best weights. An interrupt saves all that it soundly can."""
+    session.begin(other_ranks=train_other_rank)
+    between_iterations = True
+    try:
+        while True:
+            improved = session.test_if_due()
+            session.save_if_due(improved)
+            stop_if_interrupted()
+            if session.is_over():
+                break
+            between_iterations = False
+            iterate(session.worker)
+            between_iterations = True
+            session.supervise()
+    except KeyboardInterrupt:
+        session.stop_workers()
+        if between_iterations:
+            session.save()
+        raise
+    return session.finish()
+
+
+def train_other_rank(worker: Worker) -> None:
+    """Train, in a process of its own, until the steps are spent or rank 0 says to stop."""
+    while not worker.should_stop():
+        iterate(worker)
+    worker.write_log()
