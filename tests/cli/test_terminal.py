@@ -1,6 +1,8 @@
 """What the program prints."""
 
+import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -9,7 +11,7 @@ from contextlib import suppress
 
 import pytest
 
-from tests.conftest import ROOT, flags
+from tests.conftest import ROOT, flags, run
 from tests.training.kit import QUICK, stopped_after
 
 ASK_FOR_HELP = """
@@ -43,6 +45,25 @@ def test_the_command_that_it_prints_resumes_a_run_in_any_folder(cli):
     with stopped_after(2):
         words = shlex.split(cli(*flags(**QUICK, name="it's", log_dir="mes données")).err.splitlines()[-1])
     assert "Trained 2,048 steps" in cli(*words[words.index("--resume") :]).out
+
+
+CHATTY = """
+import os, torch
+print("said at import")
+def network(inputs, outputs):
+    print("said in a call")
+    os.write(1, b"said by C code")
+    return torch.nn.Linear(inputs, outputs)
+"""
+
+
+@pytest.mark.slow
+def test_what_the_users_code_prints_stays_out_of_json_also_in_workers(cli, tmp_path):
+    (tmp_path / "chatty.py").write_text(CHATTY)
+    assert "said" not in cli(*flags(**QUICK, name="run", network="chatty.py:network")).out
+    done = run(tmp_path, "eval", "run", *flags(network="chatty.py:network", episodes=40, workers=2), "--json")
+    assert json.loads(done.out)["episodes"] == 40
+    assert {"at import", "in a call", "by C code"} <= set(re.findall(r"said (\w+ \w+(?: call| code)?)", done.err))
 
 
 def read_all(descriptor):

@@ -90,3 +90,15 @@ def test_the_compiler_ends_with_a_killed_parent(tmp_path):
         wait_until(has_ended, 30)
     finally:
         (tmp_path / "go").touch()
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda data: b"", lambda data: data[:-1], lambda data: data[:-2] + b"\0" + data[-1:]],
+    ids=["empty", "cut short", "one byte changed"],
+)
+def test_a_damaged_file_is_compiled_again(tmp_path, damage):
+    code = Compiled(tmp_path / "code.bin", "os:fsencode", ("machine code",))
+    assert code.read() == b"machine code"
+    code.path.write_bytes(damage(code.path.read_bytes()))
+    assert code.read() == b"machine code"

@@ -1,8 +1,14 @@
 import signal
+import subprocess
+import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.conftest import ROOT
+from walker.config.user_code import UserCode
+from walker.support import interrupts
 from walker.support.interrupts import deferred_interrupts, stop_if_interrupted
 
 
@@ -25,3 +31,40 @@ def test_a_request_lasts_for_its_whole_run_and_reaches_no_other(number):
         assert is_asked_to_stop()
     assert not is_asked_to_stop()
     assert signal.getsignal(number) is handler
+
+
+def test_only_the_users_code_is_broken_into_and_only_after_a_wait(monkeypatch):
+    monkeypatch.setattr(interrupts, "USER_CODE_PATIENCE", 0.1)
+    reached = []
+
+    def hang():
+        signal.raise_signal(signal.SIGTERM)
+        reached.append("past the signal")
+        time.sleep(60)
+
+    with deferred_interrupts():
+        with pytest.raises(interrupts.UserCodeInterrupted), UserCode("own.py:hang").blamed():
+            hang()
+        signal.raise_signal(signal.SIGTERM)
+        reached.append("cleaning up")
+    assert reached == ["past the signal", "cleaning up"]
+
+
+STUBBORN = """
+import os, signal, time
+from walker.support import interrupts
+interrupts.LAST_RESORT_SECONDS = 0.1
+interrupts.exit_if_user_code_ignores_interrupts(130)
+with interrupts.immediate_interrupts(), interrupts.running_user_code():
+    while True:
+        try:
+            os.kill(os.getpid(), signal.SIGTERM)
+            time.sleep(1)
+        except BaseException:
+            time.sleep(0.01)
+"""
+
+
+def test_code_that_swallows_interrupts_is_ended_all_the_same():
+    done = subprocess.run([sys.executable, "-c", STUBBORN], cwd=ROOT, capture_output=True, text=True, timeout=60)
+    assert (done.returncode, "inside your code" in done.stderr) == (130, True)

@@ -1,10 +1,16 @@
+import shutil
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from tests.conftest import flags
 from tests.training.kit import QUICK, metrics_of, stopped_after
+from walker.config.training import TrainConfig
+from walker.errors import RunError
+from walker.runs.folder import RunFolder
+from walker.training.dashboards import open_dashboard
 
 HISTOGRAMS = {"returns", "lengths", "advantages", "observations"}
 
@@ -39,6 +45,29 @@ def test_wandb_gets_the_same_offline(cli, tmp_path, monkeypatch):
     for name in (*HISTOGRAMS, "histogram", "fitness", "value_loss"):
         assert name.encode() in record
     assert len(list(folder.glob("files/media/images/walker_*.png"))) == 2
+
+
+def test_wandb_hears_of_a_failure_in_the_users_project_and_keeps_one_run_across_resumes(tmp_path, monkeypatch):
+    wandb = pytest.importorskip("wandb")
+    started, ended = [], []
+
+    def init(**options):
+        started.append(options)
+        (options["dir"] / f"wandb/offline-run-20300101_00000{len(started)}-{options['id']}").mkdir(parents=True)
+        return SimpleNamespace(finish=lambda exit_code: ended.append(exit_code))
+
+    monkeypatch.setattr(wandb, "init", init)
+    monkeypatch.setenv("WANDB_PROJECT", "thesis")
+    config, run = TrainConfig.build({"logger": "wandb"}), RunFolder(tmp_path / "run", tmp_path, "train")
+    with pytest.raises(RunError), open_dashboard(config, run, 0):
+        raise RunError
+    shutil.copytree(run.logs, tmp_path / "copy")
+    for folder in (run, RunFolder(tmp_path / "copy", tmp_path, "train")):
+        with open_dashboard(config, folder, 100):
+            pass
+    assert ended == [1, 0, 0]
+    assert {options["project"] for options in started} == {"thesis"}
+    assert started[0]["id"] == started[1]["id"] != started[2]["id"]
 
 
 @pytest.mark.parametrize("logger", ["tensorboard", "wandb"])

@@ -5,14 +5,15 @@ import importlib
 import os
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from contextlib import redirect_stdout
+from typing import NoReturn, TextIO
 
-from walker.cli.options import COMMANDS, PROGRAM
+from walker.cli.options import COMMANDS, PROGRAM, HelpAsked
 from walker.cli.terminal import Terminal
 from walker.config.fields import suggestion
 from walker.errors import InputError, Interrupted, RunError
 from walker.support.children import ONE_THREAD
-from walker.support.interrupts import immediate_interrupts
+from walker.support.interrupts import exit_if_user_code_ignores_interrupts, immediate_interrupts
 from walker.support.spawn_main import GC_THRESHOLD
 
 DONE, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
@@ -27,12 +28,17 @@ def _split_command(arguments: Sequence[str]) -> tuple[str, list[str]]:
     return arguments[0], list(arguments[1:])
 
 
-def main(arguments: Sequence[str]) -> int:
-    terminal = Terminal()
+def main(arguments: Sequence[str], results: TextIO | None = None) -> int:
+    """Run a command, and return its exit status. Only its results go to `results`, which is by default stdout."""
+    results = results or sys.stdout
+    terminal = Terminal(results)
     try:
         command, rest = _split_command(arguments)
-        with immediate_interrupts():
+        with immediate_interrupts(), redirect_stdout(sys.stderr):
             importlib.import_module(f"walker.cli.{command}").run(rest, terminal)
+    except HelpAsked as asked:
+        terminal.say(str(asked))
+        sys.exit(DONE)
     except (InputError, RunError) as error:
         terminal.warn(f"error: {error}")
         return BAD_INPUT if isinstance(error, InputError) else FAILED
@@ -43,17 +49,26 @@ def main(arguments: Sequence[str]) -> int:
         terminal.warn("Stopped.")
         return INTERRUPTED
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        os.dup2(os.open(os.devnull, os.O_WRONLY), results.fileno())
     finally:
         terminal.end_progress()
     return DONE
 
 
+def _reserve_stdout() -> TextIO:
+    """Return a stream to the real stdout. All else that is printed, also by children or by C code, goes to stderr."""
+    results = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding)
+    os.dup2(2, 1)
+    return results
+
+
 def run() -> NoReturn:
+    """Run the command line as the whole of this process."""
+    exit_if_user_code_ignores_interrupts(INTERRUPTED)
     os.environ.update(ONE_THREAD | {"PYGAME_HIDE_SUPPORT_PROMPT": "1"})
     gc.freeze()  # what is imported stays to the end
     gc.set_threshold(GC_THRESHOLD)
     gc.enable()
-    status = main(sys.argv[1:])
+    status = main(sys.argv[1:], _reserve_stdout())
     gc.freeze()  # or exiting would search all of torch for garbage
     sys.exit(status)

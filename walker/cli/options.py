@@ -36,6 +36,10 @@ def _spelt_with_underscores(argument: str) -> str:
     return f"--{name[2:].replace('-', '_')}{equals}{value}" if name.startswith("--") else argument
 
 
+class HelpAsked(Exception):
+    """Ends a command early. Its text is the help to print."""
+
+
 class Parser(argparse.ArgumentParser):
     def __init__(self, command: str, usage: str = "", epilog: str | None = None) -> None:
         super().__init__(
@@ -105,6 +109,9 @@ class Parser(argparse.ArgumentParser):
             f"{argument}=true" if argument in switches and following.lower() not in ("true", "false") else argument
             for argument, following in zip_longest(arguments, arguments[1:], fillvalue="")
         ]
+
+    def print_help(self, file: object = None) -> NoReturn:
+        raise HelpAsked(self.format_help().rstrip())
 
     def error(self, message: str) -> NoReturn:
         raise InputError(message)

@@ -4,7 +4,7 @@ import sys
 import time
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
-from typing import Any
+from typing import Any, TextIO
 
 from walker.support.observer import Observer, Progress
 
@@ -25,14 +25,15 @@ def _time_left(progress: Progress) -> str:
 class Terminal(Observer):
     """Progress is a bar on a terminal, and a plain line every few seconds anywhere else."""
 
-    def __init__(self) -> None:
+    def __init__(self, results: TextIO) -> None:
+        self._results = results
         self._bar: Any = None
         self._task, self._shown_at = "", 0.0
 
     def say(self, text: str = "") -> None:
         self.end_progress()
-        sys.stdout.write(_printable(text) + "\n")
-        sys.stdout.flush()
+        self._results.write(_printable(text) + "\n")
+        self._results.flush()
 
     def warn(self, text: str) -> None:
         self.end_progress()
@@ -52,7 +53,7 @@ class Terminal(Observer):
             table.add_row(*("" if cell is None else _printable(str(cell)) for cell in row))
         self.end_progress()
         # So wide that no cell is ever cut.
-        Console(markup=False, emoji=False, highlight=False, width=10_000).print(table)
+        Console(file=self._results, markup=False, emoji=False, highlight=False, width=10_000).print(table)
 
     def progress(self, progress: Progress) -> None:
         on_terminal, now = sys.stderr.isatty(), time.monotonic()

@@ -21,6 +21,7 @@ from walker.config.fields import Kind, Text, suggestion
 from walker.config.user_files import Sources, read_module, read_script, run_script
 from walker.errors import InputError, RunError
 from walker.support.files import expanded
+from walker.support.interrupts import running_user_code
 
 OBJECT = "<python>"  # in place of a file, for an object that was handed over
 PACKAGE = str(Path(__file__).parents[1]) + os.sep
@@ -123,7 +124,8 @@ class UserCode(str):
     def blamed(self, kind: type[Exception] = RunError) -> Iterator[None]:
         """An error inside becomes one line, with the deepest place in the user's own files."""
         try:
-            yield
+            with running_user_code():
+                yield
         except (InputError, RunError, MemoryError):
             raise
         except (Exception, SystemExit) as error:

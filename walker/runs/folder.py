@@ -21,7 +21,8 @@ from walker.runs.formats import check_version as check_version
 from walker.runs.formats import read_json as read_json
 from walker.runs.formats import write_json as write_json
 from walker.runs.identity import is_run as is_run
-from walker.support.files import append_bytes, expanded, write_atomically
+from walker.runs.tables import append_rows
+from walker.support.files import expanded, write_atomically
 
 LOCK_WAIT = 0.5  # seconds: a reader holds the lock for an instant, to see whether the run is going
 REOPENED, DRAFT = ".reopened", "draft."
@@ -107,7 +108,7 @@ class RunFolder:
     def finish(self, result: dict[str, Any]) -> dict[str, Any]:
         """Write result.json, which marks the run as finished, and return what it holds."""
         for pending in self.logs.glob("*.pending"):
-            append_bytes(pending.with_suffix(""))
+            append_rows(pending.with_suffix(""), (), [])
         # From here on there are only renames, so a full disk cannot part a model from its result.
         write_json(self.logs / f"{DRAFT}result.json", self._about() | result)
         for draft in (*self.models.glob(f"{DRAFT}*.pt"), self.logs / f"{DRAFT}result.json"):

@@ -16,7 +16,7 @@ from walker.runs.folder import RunFolder, open_run
 from walker.runs.formats import read_json
 from walker.runs.identity import RUN_FILE, check_owner
 from walker.runs.migrations import current_settings
-from walker.support.files import grown_bytes
+from walker.runs.tables import Mark, content_at
 from walker.support.interrupts import deferred_interrupts
 
 Config = TypeVar("Config", bound=Settings)
@@ -47,19 +47,15 @@ def cannot_resume(run: RunFolder, cause: str) -> InputError:
     return InputError(f"cannot resume {run.name}: {cause}. Nothing was changed. Put the file back, or {advice}")
 
 
-def check_sizes(run: RunFolder, sizes: Mapping[str, int]) -> None:
-    """Each growing file in the log folder must still hold what it did at the checkpoint, or there would be a gap."""
-    for name, size in sizes.items():
-        path = run.logs / name
+def check_sizes(run: RunFolder, sizes: Mapping[str, Mark]) -> None:
+    """Raise InputError unless each growing file still holds what it did at the checkpoint. There would be a gap."""
+    for name, mark in sizes.items():
         try:
-            content = grown_bytes(path)
+            content_at(run.logs / name, mark)
         except OSError as error:
-            raise cannot_resume(run, f"{path} cannot be read ({error.strerror})") from None
-        if len(content) < size:
-            cause = f"is cut short, to {len(content):,} of {size:,} bytes" if path.exists() else "is missing"
-            raise cannot_resume(run, f"{path} {cause}")
-        if size and path.suffix == ".csv" and content[size - 1 : size] != b"\n":
-            raise cannot_resume(run, f"{path} has been edited since the checkpoint")
+            raise cannot_resume(run, f"{run.logs / name} cannot be read ({error.strerror})") from None
+        except InputError as error:
+            raise cannot_resume(run, str(error)) from None
 
 
 @contextmanager

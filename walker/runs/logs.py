@@ -1,11 +1,12 @@
 """Log files through loguru, each with one writer."""
 
+import importlib.util
 from functools import cache
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
-from loguru._logger import Core, Logger
+import loguru
 
 from walker.support.files import cut_back
 
@@ -20,16 +21,22 @@ def _to_its_file(line: Any) -> None:
 
 @cache
 def _private_logger() -> Any:
-    """It neither sees nor changes how the caller has set up loguru.
+    """Return a second logger, which neither sees nor changes how the caller has set up loguru.
 
-    The public way to a second logger is a deep copy, which fails once the caller's has a sink.
+    It comes from a fresh copy of the module. The documented way, a deep copy, fails once the caller's has a sink.
     """
-    logger: Any = Logger(Core(), None, 0, False, False, False, False, True, [], {})  # type: ignore[no-untyped-call]
+    spec: Any = loguru.__spec__
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    logger = module.logger
+    logger.remove()
     logger.add(_to_its_file, level="INFO", format=LINE, colorize=False, serialize=False, enqueue=False, catch=False)
     return logger
 
 
 class Log:
+    """A log file, opened for appending. Use it in a `with` block."""
+
     def __init__(self, path: Path) -> None:
         cut_back(path)
         self._file = path.open("a", encoding="utf-8")

@@ -1,6 +1,5 @@
 """Runs as tidy tables: lists of rows, each with its run's settings, as `pandas.DataFrame` takes them."""
 
-import csv
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -12,38 +11,13 @@ from walker.physics.body import Physics
 from walker.runs.folder import is_run, list_runs, open_run, read_json
 from walker.runs.identity import MEMBERS, about
 from walker.runs.migrations import UNSTATED
-from walker.runs.tables import read_rows, with_settings
+from walker.runs.tables import typed_rows as typed_rows
+from walker.runs.tables import with_settings
 from walker.support.files import expanded
 
 Row = dict[str, Any]
 GROUP_KINDS = ("sweep", "batch", "compare")
-LISTS = ("parents", "legs")  # columns of numbers joined by spaces
 NOT_FIGURES = ("format_version", "kind", "name", "logs", "model")  # in a result
-
-
-def _number_or_text(cell: str | None) -> Any:
-    for kind in (int, float):
-        with suppress(ValueError):
-            return kind(cell) if cell else None
-    return cell
-
-
-def typed_rows(path: Path) -> list[Row]:
-    """With numbers for numbers, and None for an empty cell."""
-    try:
-        rows = read_rows(path)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except (UnicodeDecodeError, csv.Error):
-        raise InputError(f"{path} is not CSV in UTF-8") from None
-    return [
-        {
-            name: tuple(map(_number_or_text, (cell or "").split())) if name in LISTS else _number_or_text(cell)
-            for name, cell in row.items()
-            if name is not None
-        }
-        for row in rows
-    ]
 
 
 class _Entry(NamedTuple):

@@ -11,12 +11,13 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from multiprocessing import context, process
+from multiprocessing import context, get_context, process
 from multiprocessing.reduction import ForkingPickler
 from typing import IO, Any, NamedTuple
 
 from walker.support import spawn_main
 
+SPAWN = get_context("spawn")  # makes the pipes and shared arrays that a child can be handed
 Child = subprocess.Popen[bytes]
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 

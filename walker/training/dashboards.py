@@ -1,10 +1,12 @@
 """Sends metrics, histograms and pictures to TensorBoard or to Weights & Biases."""
 
 import os
+import uuid
+import zlib
 from collections.abc import Mapping
 from contextlib import ExitStack
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import gymnasium
 import numpy as np
@@ -18,6 +20,7 @@ from walker.support.extras import require
 from walker.support.overrides import Override
 
 STEPS_BEFORE_PICTURE = 100
+WANDB_KILLED = 255  # the exit code that W&B gives an interrupted run
 WANDB_DEFAULTS = {"WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false", "WANDB_SILENT": "true"}
 
 
@@ -43,7 +46,14 @@ class Dashboard:
 
     def pictures(self, model: Model) -> None: ...
 
-    def close(self) -> None: ...
+    def close(self, error: BaseException | None = None) -> None:
+        """`error` is what ended the training early, if anything did."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self.close(error)
 
 
 class _Drawn(Dashboard):
@@ -96,8 +106,19 @@ class TensorBoard(_Drawn):
             self._writer.add_histogram(name, values, steps)
         self._writer.add_image("walker", frame, steps, dataformats="HWC")
 
-    def close(self) -> None:
+    def close(self, error: BaseException | None = None) -> None:
         self._writer.close()
+
+
+def _wandb_id(run: RunFolder) -> str:
+    """Return the id that the run had before it was resumed, or a new one. W&B ends its folders' names with it.
+
+    The id ends with a tag of the run's name, so that a renamed copy does not write into the original's charts.
+    """
+    tag = f"_{zlib.crc32(run.name.encode()):x}"
+    earlier = [folder.name.rpartition("-")[2] for folder in sorted(run.logs.glob("wandb/*run-*-*"))]
+    own = [id for id in earlier if id.endswith(tag) or "_" not in id]
+    return own[-1] if own else uuid.uuid4().hex[:12] + tag
 
 
 class WeightsAndBiases(_Drawn):
@@ -112,15 +133,16 @@ class WeightsAndBiases(_Drawn):
             self._wandb = require("wandb", "wandb")
             # A run that the caller has open stays its own, and so does its console.
             self._run = self._wandb.init(
-                project="walker",
+                project=os.environ.get("WANDB_PROJECT") or "walker",
+                id=os.environ.get("WANDB_RUN_ID") or _wandb_id(run),
+                resume="allow",
                 name=run.name,
                 dir=run.logs,
                 config=config.plain(),
                 reinit="create_new",
                 settings=self._wandb.Settings(console="off"),
             )
-            stack.callback(self._run.finish)
-            self._closing = stack.pop_all()
+            self._environment = stack.pop_all()
 
     def scalars(self, row: Mapping[str, float]) -> None:
         self._run.log(dict(row), step=int(row["steps"]))
@@ -129,11 +151,16 @@ class WeightsAndBiases(_Drawn):
         drawn = {name: self._wandb.Histogram(values) for name, values in histograms.items()}
         self._run.log(drawn | {"walker": self._wandb.Image(frame)})
 
-    def close(self) -> None:
-        self._closing.close()
+    def close(self, error: BaseException | None = None) -> None:
+        with self._environment:
+            if isinstance(error, KeyboardInterrupt):
+                self._run.finish(exit_code=WANDB_KILLED)
+            else:
+                self._run.finish(exit_code=0 if error is None else 1)
 
 
 def open_dashboard(config: TrainConfig, run: RunFolder, steps: int) -> Dashboard:
+    """Return the dashboard that `--logger` names, for a `with` block. `steps` is where the training goes on from."""
     if config.logger == "console":
         return Dashboard()
     return (TensorBoard if config.logger == "tensorboard" else WeightsAndBiases)(config, run, steps)
