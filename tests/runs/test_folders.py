@@ -66,7 +66,7 @@ def test_each_log_has_only_its_own_lines_whatever_they_hold(tmp_path):
 
 def test_a_torn_row_is_neither_read_nor_kept(tmp_path):
     path = tmp_path / "table.csv"
-    path.write_text("a,b\n1,2\n3,")
+    path.write_text("a,b\n1,2\n3")
     assert read_rows(path) == [{"a": "1", "b": "2"}]
     cut_back(path)
     append_rows(path, "ab", [{"a": -0.5, "b": "=x"}])

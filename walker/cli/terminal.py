@@ -43,6 +43,10 @@ class Terminal(Observer):
     def note(self, text: str) -> None:
         self.warn(text)
 
+    def clear(self) -> None:
+        """Start a new screen; or, off a terminal, a new paragraph."""
+        self._results.write("\x1b[H\x1b[2J" if self._results.isatty() else "\n")
+
     def table(self, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         from rich import box
         from rich.console import Console

@@ -40,25 +40,27 @@ def _read_text(path: str | Path, megabytes: int) -> str:
     raise InputError(f"{path} is larger than the {megabytes} MB that a settings file may be")
 
 
-def _with_code_found(text: str, folder: Path) -> str:
-    """A `file.py:name` that lies beside the settings file is meant before one in the working folder."""
+def _with_file_found(key: str, text: str, folder: Path) -> str:
+    """Return the text with the whole path, if it names code or ground in a file beside the settings file."""
     file, _, name = text.strip().rpartition(":")
     if file.endswith(".py") and name.isidentifier() and os.path.isfile(folder / file):
         return f"{os.path.abspath(folder / file)}:{name}"
+    if key.strip().lower().startswith("terrain") and os.path.isfile(folder / text):
+        return os.path.abspath(folder / text)
     return text
 
 
-def _checked(value: Any, folder: Path, depth: int = 0) -> Any:
-    """Past the limits, it raises what the parser does when it meets its own."""
+def _checked(value: Any, folder: Path, depth: int = 0, key: str = "") -> Any:
+    """Return the value with its files found. Past the limits, raise what the parser does when it meets its own."""
     if depth > MAX_DEPTH:
         raise RecursionError
     if isinstance(value, dict):
-        return {key: _checked(item, folder, depth + 1) for key, item in value.items()}
+        return {name: _checked(item, folder, depth + 1, name) for name, item in value.items()}
     if isinstance(value, list):
-        return [_checked(item, folder, depth + 1) for item in value]
+        return [_checked(item, folder, depth + 1, key) for item in value]
     if isinstance(value, int) and value.bit_length() > MAX_INTEGER_BITS:
         raise ValueError
-    return _with_code_found(value, folder) if isinstance(value, str) else value
+    return _with_file_found(key, value, folder) if isinstance(value, str) else value
 
 
 def read_toml(path: str | Path, megabytes: int = MAX_MEGABYTES) -> dict[str, Any]:

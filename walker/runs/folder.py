@@ -26,7 +26,7 @@ from walker.support.files import expanded, write_atomically
 
 LOCK_WAIT = 0.5  # seconds: a reader holds the lock for an instant, to see whether the run is going
 REOPENED, DRAFT = ".reopened", "draft."
-CODE_FILE = "code.json"
+CODE_FILE, STATUS_FILE = "code.json", "status.json"
 
 
 def _digests(settings: Mapping[str, Any]) -> dict[str, str]:
@@ -114,6 +114,7 @@ class RunFolder:
         for draft in (*self.models.glob(f"{DRAFT}*.pt"), self.logs / f"{DRAFT}result.json"):
             draft.replace(draft.with_name(draft.name.removeprefix(DRAFT)))
         (self.logs / REOPENED).unlink(missing_ok=True)
+        (self.logs / STATUS_FILE).unlink(missing_ok=True)
         return read_json(self.logs / "result.json")
 
     def reopen(self, settings: dict[str, Any]) -> None:
@@ -219,16 +220,30 @@ def create_run(kind: str, settings: dict[str, Any], stem: str) -> RunFolder:
     raise InputError(f"the run {name} already exists: choose another --name, or continue it with --resume")
 
 
+def places_of(name: str | Path, root: Path) -> list[Path]:
+    """Return the folders under `root` that a name may stand for: its own, or for GROUP/MEMBER the member's."""
+    path = root / expanded(name)
+    return [path, path.parent / identity.MEMBERS / path.name] if len(Path(name).parts) > 1 else [path]
+
+
+def find_run(name: str | Path, log_dir: str | Path = "logs") -> Path | None:
+    """Return the log folder of the run that a name, GROUP/MEMBER or a path stands for, if there is one."""
+    roots = [expanded(log_dir), Path()]
+    if str(name).startswith(("./", ".\\")):
+        roots.reverse()
+    return next((logs for root in roots for logs in places_of(name, root) if is_run(logs)), None)
+
+
 def open_run(name: str | Path, log_dir: str | Path = "logs", model_dir: str | Path | None = None) -> RunFolder:
-    """By its name or by its log folder."""
-    root = expanded(log_dir)
-    places = [root / name, expanded(name)]
-    for logs in reversed(places) if str(name).startswith(("./", ".\\")) else places:
-        if is_run(logs):
-            models = identity.find_models(logs, None if model_dir is None else expanded(model_dir))
-            return RunFolder(logs, models, identity.about(logs)["kind"])
-    known = [run.name for run in list_runs(root)]
-    raise InputError(f"no run {name} in {root}{suggestion(str(name), known)}")
+    """Return the run that a name, GROUP/MEMBER or a log folder stands for. Raise InputError if there is none."""
+    logs = find_run(name, log_dir)
+    if logs is None:
+        known = [run.name for run in list_runs(log_dir)]
+        members = expanded(log_dir).glob(f"*/{identity.MEMBERS}/*/{identity.RUN_FILE}")
+        known += [f"{marker.parents[2].name}/{marker.parent.name}" for marker in members]
+        raise InputError(f"no run {name} in {expanded(log_dir)}{suggestion(str(name), known)}")
+    models = identity.find_models(logs, None if model_dir is None else expanded(model_dir))
+    return RunFolder(logs, models, identity.about(logs)["kind"])
 
 
 def list_runs(log_dir: str | Path) -> list[Path]:

@@ -26,5 +26,5 @@ def read_json(path: Path) -> dict[str, Any]:
     return dict(content)
 
 
-def write_json(path: Path, content: dict[str, Any]) -> None:
-    write_atomically(path, json.dumps({"format_version": FORMAT_VERSION} | content, indent=1) + "\n")
+def write_json(path: Path, content: dict[str, Any], sync: bool = True) -> None:
+    write_atomically(path, json.dumps({"format_version": FORMAT_VERSION} | content, indent=1) + "\n", sync)

@@ -18,6 +18,7 @@ from walker.support.files import expanded, relative_path
 
 RUN_FILE, MODELS_FILE = "run.json", "identity.json"
 MEMBERS = "runs"  # the folder of a sweep's, a batch's or a comparison's members
+GROUP_KINDS = ("sweep", "batch", "compare")
 OTHERS = ".missing"  # ends the path that stands for a model folder whose place another run has taken
 
 
@@ -57,7 +58,7 @@ def is_anothers(models: Path, run_id: str | None) -> bool:
     return bool(_mark(models)) and not carries(models, run_id)
 
 
-def _group_of(logs: Path) -> Path | None:
+def group_of(logs: Path) -> Path | None:
     parent = (logs.resolve() if logs.is_symlink() or len(logs.parts) < 3 else logs).parent
     return parent.parent if parent.name == MEMBERS and is_run(parent.parent) else None
 
@@ -80,7 +81,7 @@ def models_under(root: Path, logs: Path) -> Path:
 
 def find_models(logs: Path, model_dir: Path | None = None) -> Path:
     """A member's are within its group's, wherever those now are."""
-    group = _group_of(logs)
+    group = group_of(logs)
     if group and (model_dir is None or not carries(model_dir / logs.resolve().name, about(logs).get("id"))):
         with suppress(InputError):
             return models_under(find_models(group, model_dir) / MEMBERS, logs)
@@ -113,7 +114,7 @@ def check_owner(logs: Path, models: Path) -> None:
         if models.name == name + OTHERS:
             raise InputError(f"{refusal} {models.with_name(name)} belongs to another run; {advice}")
         raise InputError(f"{refusal} {models} is missing; if it has moved, give --model_dir")
-    if (group := _group_of(logs)) and models.resolve().parent == (find_models(group) / MEMBERS).resolve():
+    if (group := group_of(logs)) and models.resolve().parent == (find_models(group) / MEMBERS).resolve():
         check_owner(group, find_models(group))
     if (named := named_logs(models)) == logs.resolve():
         return

@@ -11,7 +11,7 @@ from walker.config.fields import suggestion
 from walker.config.training import NETWORK_SHAPE, TrainConfig
 from walker.errors import InputError
 from walker.runs import archive, identity
-from walker.runs.folder import is_run, open_run
+from walker.runs.folder import find_run, is_run, open_run, places_of
 from walker.runs.migrations import UNSTATED
 from walker.support.files import expanded
 
@@ -71,16 +71,16 @@ def _belongs_to_another(models: Path, logs: Path) -> bool:
 
 
 def find_model(name: str | Path, model_dir: str | Path = "models", log_dir: str | Path = "logs") -> Path:
-    """A file, a run's name or folder, or a shipped model, in that order."""
+    """Return the path of a model: a file, a run's folder, name or GROUP/MEMBER, or a shipped model, in that order."""
     path, models = expanded(name), expanded(model_dir)
-    for candidate in (path, path / "best.pt"):
+    for candidate in (path, *(folder / "best.pt" for folder in places_of(name, Path()))):
         if candidate.is_file():
             return candidate
-    logs, by_name = expanded(log_dir) / path, models / path / "best.pt"
-    # Unless the user chose the folder, a run's name means its own models, not another run's that bear the name.
-    if by_name.is_file() and not (models == Path("models") and _belongs_to_another(by_name.parent, logs)):
-        return by_name
-    if is_run(path) or is_run(logs):
+    for folder, logs in zip(places_of(name, models), places_of(name, expanded(log_dir)), strict=True):
+        # Unless the user chose the folder, a run's name means its own models, not another run's that bear the name.
+        if (folder / "best.pt").is_file() and not (models == Path("models") and _belongs_to_another(folder, logs)):
+            return folder / "best.pt"
+    if find_run(name, log_dir):
         best = open_run(name, log_dir).best_model
         if not best.is_file():
             raise InputError(f"the run {name} has no model at {best}")

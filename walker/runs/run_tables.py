@@ -8,15 +8,14 @@ from typing import Any, NamedTuple
 
 from walker.errors import InputError
 from walker.physics.body import Physics
-from walker.runs.folder import is_run, list_runs, open_run, read_json
-from walker.runs.identity import MEMBERS, about
+from walker.runs.folder import find_run, is_run, list_runs, open_run, read_json
+from walker.runs.identity import GROUP_KINDS, MEMBERS, about
 from walker.runs.migrations import UNSTATED
 from walker.runs.tables import typed_rows as typed_rows
 from walker.runs.tables import with_settings
 from walker.support.files import expanded
 
 Row = dict[str, Any]
-GROUP_KINDS = ("sweep", "batch", "compare")
 NOT_FIGURES = ("format_version", "kind", "name", "logs", "model")  # in a result
 
 
@@ -120,7 +119,7 @@ def load_runs(paths: Iterable[str | Path], log_dir: str | Path) -> Runs:
     for name in paths:
         path = expanded(name)
         if not is_run(path) and not list_runs(path):
-            if path.is_dir() and not is_run(expanded(log_dir) / name):
+            if path.is_dir() and not find_run(name, log_dir):
                 raise InputError(f"there are no runs in {path}")
             path = open_run(name, log_dir).logs
         folders |= {logs.resolve(): logs for logs in _log_folders(path)}

@@ -9,14 +9,15 @@ def expanded(path: str | Path) -> Path:
     return Path(os.path.expanduser(path))
 
 
-def write_atomically(path: Path, content: bytes | str) -> None:
-    """The old file stands until the new one is whole and on the disk."""
+def write_atomically(path: Path, content: bytes | str, sync: bool = True) -> None:
+    """Replace a file. The old one stands until the new one is whole and, with `sync`, on the disk."""
     partial = path.with_name(f".{path.name}.partial")
     try:
         with partial.open("wb") as file:
             file.write(content.encode() if isinstance(content, str) else content)
-            file.flush()
-            os.fsync(file.fileno())
+            if sync:
+                file.flush()
+                os.fsync(file.fileno())
         partial.replace(path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
