@@ -30,6 +30,7 @@ def test_the_body_and_the_course_can_be_changed(cli, trained):
     assert other["episode_scores"][0] != trained.episode_scores[0]
 
 
+@pytest.mark.slow
 def test_a_breakdown_lists_the_falls_and_tries_each_obstacle(cli, trained):
     arguments = [trained.model, "--episodes", 2, "--breakdown", "--breakdown_episodes", 1, "--breakdown_levels", 0.5]
     result = evaluated(cli, *arguments)
@@ -37,7 +38,10 @@ def test_a_breakdown_lists_the_falls_and_tries_each_obstacle(cli, trained):
     assert [row["ending"] for row in unfinished] == result["episode_endings"]
     assert sum(row["falls"] + row["stuck"] for row in course) == 2
     assert [(row["obstacle"], row["difficulty"]) for row in grid] == [("stump", 0.5), ("stairs", 0.5), ("pit", 0.5)]
-    assert "One obstacle at a time:" in cli("eval", *arguments).out
+    assert result["frontier"] == {"stump": 0, "pit": 0, "stair": 0, "roughness": 0}
+    said = cli("eval", *arguments).out
+    assert "One obstacle at a time:" in said
+    assert "Frontier: stump 0, pit 0, stair 0, roughness 0." in said
 
 
 @pytest.mark.parametrize(("total", "count", "solved"), [(300, 100, True), (299.9, 100, False), (330, 99, False)])
@@ -98,7 +102,7 @@ def test_the_episodes_are_the_same_here_in_a_pool_and_in_a_job(make_model):
     model, course, seeds = load_model(path), CourseSettings.build({"scale_legs": 0.3, "gravity": 2}), range(3, 15)
     alone = judge.judge(model, course, seeds, None, Observer())
     with judge.judging_pool(2, len(seeds)) as pool:
-        elsewhere = pool.submit(episode.play_episodes, walker.load_policy(path), course.env_keywords(), seeds).result()
+        elsewhere = pool.submit(episode.play_on_box2d, walker.load_policy(path), course.env_keywords(), seeds).result()
         assert judge.judge(model, course, seeds, pool, Observer()) == alone == elsewhere
     assert judge.play_seeds(path.read_bytes(), model.settings, seeds[:2]) == alone[:2]
     assert [each.seed for each in alone] == list(seeds)

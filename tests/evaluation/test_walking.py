@@ -6,10 +6,10 @@ from walker.evaluation.walking import why_not_walking
 @pytest.mark.parametrize(
     ("distances", "fell", "said"),
     [
-        ([2, 3, 4], [True] * 3, "falls after about 3.0 m"),
-        ([-1.5], [True], "falls after about 0.0 m"),
-        ([0.2, 0.4, 3], [False, False, True], "stands still after about 0.4 m"),
-        ([3] * 9 + [30], [True] * 10, "falls after about 3.0 m"),
+        ([2, 3, 4], [True] * 3, "falls after about 3 m"),
+        ([-1.5], [True], "falls at the start"),
+        ([0.2, 0.4, 3], [False, False, True], "stands still at the start"),
+        ([3] * 9 + [30], [True] * 10, "falls after about 3 m"),
     ],
 )
 def test_a_model_that_does_not_walk_is_told_how_it_fails(distances, fell, said):

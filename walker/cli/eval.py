@@ -11,14 +11,28 @@ EPILOG = """The body, the physics and the course are the model's own unless opti
 An ONNX file from elsewhere takes one input, [batch, 24], gives [batch, 4], and has the stock ones."""
 
 
-def _say_breakdown(terminal: Terminal, breakdown: dict[str, Any]) -> None:
+def _gait_line(gait: dict[str, Any]) -> str:
+    first, second = gait["duty_factor"]
+    parts = [f"speed {gait['speed']:.2f} m/s", f"duty factors {first:.2f} and {second:.2f}"]
+    if gait["stride_length"] is not None:
+        parts.append(f"stride {gait['stride_length']:.2f} m")
+    if gait["cost_of_transport"] is not None:
+        parts.append(f"cost of transport {gait['cost_of_transport']:.2f}")
+    return f"Gait: {', '.join(parts)}."
+
+
+def _say_breakdown(terminal: Terminal, result: dict[str, Any]) -> None:
+    from walker.evaluation.frontier import FRONTIER_NOTE
+
     def cell(value: Any) -> Any:
         return f"{value:.4g}" if isinstance(value, float) else value
 
-    for title, rows in breakdown.items():
+    for title, rows in result["breakdown"].items():
         if rows:
             terminal.say(f"\n{title.replace('_', ' ').capitalize()}:")
             terminal.table([name.replace("_", " ") for name in rows[0]], [[*map(cell, row.values())] for row in rows])
+    largest = ", ".join(f"{kind} {size:g}" for kind, size in result["frontier"].items())
+    terminal.say(f"\nFrontier: {largest}.\n{FRONTIER_NOTE}")
 
 
 def _say_suite(terminal: Terminal, result: dict[str, Any]) -> None:
@@ -62,4 +76,7 @@ def run(arguments: list[str], terminal: Terminal) -> None:
         falls = f"{result['fall_rate']:.0%}"
         terminal.say(score_line(result))
         terminal.say(f"Median {result['score_median']:.1f}, SD {result['score_std']:.1f}; {falls} of episodes fell.")
-        _say_breakdown(terminal, result.get("breakdown", {}))
+        if "gait" in result:
+            terminal.say(f"{_gait_line(result['gait'])}\nTrace: {result['trace']}")
+        if "breakdown" in result:
+            _say_breakdown(terminal, result)

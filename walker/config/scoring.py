@@ -13,6 +13,7 @@ from walker.errors import InputError
 
 TEST, GRID = "test", "grid (on the fast simulator, so it gives returns, not scores)"
 MOST_GRID_VALUES, MOST_GRID_EPISODES = 50, 250_000  # on one axis; in all
+MOST_TRACED = 500  # episodes: they fit a spreadsheet's million rows
 
 
 class ModelSettings(Roots):
@@ -44,11 +45,16 @@ class EvalConfig(ModelSettings, CourseSettings):
     seed: int = option(0, whole(0, MAX_SEED), TEST, "the first episode's seed; the rest follow it")
     workers: int | None = option(None, whole(1, 512), TEST, "processes (default: the usable cores)")
     suite: str | None = option(None, Choice("dcd", "poet", "extreme"), TEST, "score on these published test courses")
-    breakdown: bool = option(False, Switch(), TEST, "also list the falls, and test each obstacle kind and difficulty")
+    breakdown: bool = option(
+        False, Switch(), TEST, "also list the falls, test each kind of obstacle, and find the largest passed"
+    )
     breakdown_levels: tuple[float, ...] = option(
         (0.5, 1.0, 1.25), Several(DIAL, 1, 30), TEST, "the difficulties in the breakdown"
     )
     breakdown_episodes: int = option(10, whole(1, 10**6), TEST, "episodes for each kind and difficulty")
+    trace: str | None = option(
+        None, Text(), TEST, f"write each step to this CSV file, and measure the gait; up to {MOST_TRACED:,} episodes"
+    )
     grid: tuple[str, ...] | None = option(
         None, Several(Text(), 1, 2), GRID,
         f"NAME=FIRST:LAST:COUNT for each axis, such as scale_legs=0.6:1.5:10 difficulty=0:1:5; "
@@ -66,10 +72,17 @@ class EvalConfig(ModelSettings, CourseSettings):
 
     def check(self) -> None:
         super().check()
-        if self.seed + max(self.episodes, self.breakdown * self.breakdown_episodes) - 1 > MAX_SEED:
+        most_seeds = max(self.episodes, self.breakdown_episodes) if self.breakdown else self.episodes
+        if self.seed + most_seeds - 1 > MAX_SEED:
             raise InputError(f"seed plus episodes must not pass {MAX_SEED + 1:,}: training draws its seeds from there")
-        if len(chosen := [name for name in ("suite", "grid", "breakdown") if getattr(self, name)]) > 1:
-            raise InputError(f"give either {chosen[0]} or {chosen[1]}, not both")
+        for rivals in (("suite", "grid", "breakdown"), ("suite", "grid", "trace")):
+            chosen = [name for name in rivals if getattr(self, name)]
+            if len(chosen) > 1:
+                raise InputError(f"give either {chosen[0]} or {chosen[1]}, not both")
+        if self.trace is not None and not self.trace.lower().endswith(".csv"):
+            raise InputError(f"--trace {self.trace}: the name must end in .csv")
+        if self.trace is not None and self.episodes > MOST_TRACED:
+            raise InputError(f"trace takes up to {MOST_TRACED} episodes, not {self.episodes:,}")
         if self.out is not None and self.grid is None:
             raise InputError("out names the files of a grid: give --grid too")
         if len(self.axes) < len(self.grid or ()):

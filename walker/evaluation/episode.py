@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol, Self
 import gymnasium
 import numpy as np
 
+from walker.evaluation.gait import trace_row
 from walker.physics.rules import ENDINGS, TIMED_OUT
 from walker.physics.terrain import GRASS, ZONES
 from walker.support.interrupts import stop_if_interrupted
@@ -23,6 +24,7 @@ class Episode(NamedTuple):
 
     `x` and `zone` say where it ended, and `obstacles` lists the kinds reached on the way, in order.
     `walks_on_grass` is set where the ground stopped the model too soon to tell, and it then walked on grass.
+    `trace`, if one was asked for, has a `gait.trace_row` for each step.
     """
 
     seed: int
@@ -33,27 +35,32 @@ class Episode(NamedTuple):
     zone: str
     obstacles: tuple[str, ...]
     walks_on_grass: bool = False
+    trace: np.ndarray | None = None
 
 
 class RunningEpisode:
-    """A step at a time, on the environment without its wrappers. `outcome` is empty until it is over."""
+    """One episode, a step at a time, on the environment without its wrappers. `outcome` is empty until it is over."""
 
     def __init__(self, agent: Agent, env_keywords: Mapping[str, Any], seed: int) -> None:
         without_legs: dict[str, Any] = {**env_keywords, "legs": None}
         wrapped: Any = gymnasium.make(**without_legs, disable_env_checker=True)
-        self._agent, self._max_steps = agent, wrapped.spec.max_episode_steps
+        self._agent = agent
+        self._max_steps = wrapped.spec.max_episode_steps
         self.env: Any = wrapped.unwrapped
         self.env.leg_scales = env_keywords["legs"]  # set here, they bring no warning: the commands give their own
         self.observation, _ = self.env.reset(seed=seed)
-        self.total, self.steps, self.outcome = 0.0, 0, ""
+        self.total = 0.0
+        self.steps = 0
+        self.outcome = ""
         agent.reset()
 
     def step(self) -> None:
-        """After the end, it stays as it was."""
+        """Let the agent take one step. After the end, this does nothing."""
         if self.outcome:
             return
         self.observation, reward, _, _, info = self.env.step(self._agent.act(self.observation))
-        self.total, self.steps = self.total + float(reward), self.steps + 1
+        self.total += float(reward)
+        self.steps += 1
         self.outcome = info["ending"] or (ENDINGS[TIMED_OUT] if self.steps == self._max_steps else "")
 
     def __enter__(self) -> Self:
@@ -63,23 +70,30 @@ class RunningEpisode:
         self.env.close()
 
 
-def play_episode(agent: Agent, env_keywords: Mapping[str, Any], seed: int) -> Episode:
+def play_episode(agent: Agent, env_keywords: Mapping[str, Any], seed: int, traced: bool = False) -> Episode:
+    """Play one episode to its end. If `traced`, keep what the walker did at each step."""
+    furthest = 0.0
+    zones = [GRASS]  # wherever the hull went further than before
+    rows = []
     with RunningEpisode(agent, env_keywords, seed) as episode:
-        env, furthest, zones = episode.env, 0.0, [GRASS]
-        follows_zones = env.dials.has_obstacles
+        env = episode.env
+        has_obstacles = env.dials.has_obstacles
         while not episode.outcome:
             episode.step()
-            if follows_zones and (x := env.hull.position.x) > furthest:
-                furthest = x
+            if has_obstacles and env.hull.position.x > furthest:
+                furthest = env.hull.position.x
                 zones.append(env.zone())
+            if traced:
+                rows.append(trace_row(env))
             stop_if_interrupted()
         x = env.hull.position.x
     obstacles = tuple(ZONES[zone] for zone, _ in groupby(zones) if zone != GRASS)
-    return Episode(seed, episode.total, episode.steps, episode.outcome, x, ZONES[zones[-1]], obstacles)
+    trace = np.array(rows, np.float32) if traced else None
+    return Episode(seed, episode.total, episode.steps, episode.outcome, x, ZONES[zones[-1]], obstacles, trace=trace)
 
 
-def passes(x: float, agent: Agent, env_keywords: Mapping[str, Any], seed: int) -> bool:
-    """Return whether the hull gets as far as `x`. The episode is played no further than that."""
+def gets_as_far_as(x: float, agent: Agent, env_keywords: Mapping[str, Any], seed: int) -> bool:
+    """Return whether the hull reaches `x`. The episode is played no further than that."""
     with RunningEpisode(agent, env_keywords, seed) as episode:
         while not episode.outcome and episode.env.hull.position.x < x:
             episode.step()
@@ -87,5 +101,8 @@ def passes(x: float, agent: Agent, env_keywords: Mapping[str, Any], seed: int) -
         return bool(episode.env.hull.position.x >= x)
 
 
-def play_episodes(agent: Agent, env_keywords: Mapping[str, Any], seeds: Sequence[int]) -> list[Episode]:
-    return [play_episode(agent, env_keywords, seed) for seed in seeds]
+def play_on_box2d(
+    agent: Agent, env_keywords: Mapping[str, Any], seeds: Sequence[int], traced: bool = False
+) -> list[Episode]:
+    """Play an episode for each seed, in the env that `gymnasium.make(**env_keywords)` gives."""
+    return [play_episode(agent, env_keywords, seed, traced) for seed in seeds]

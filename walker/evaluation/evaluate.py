@@ -2,7 +2,10 @@
 
 import copy
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import astuple
+from pathlib import Path
 from typing import Any
 
 from walker.agent.policy import Policy
@@ -11,18 +14,26 @@ from walker.agent.policy_names import open_policy
 from walker.config.course import GROUND_OPTIONS, CourseSettings, course_of
 from walker.config.roots import roots_in
 from walker.config.scoring import EvalConfig
-from walker.envs.courses import GRASS_ENV, LEVEL_ENV
+from walker.envs.courses import GRASS_ENV, HARDCORE_ENV, LEVEL_ENV
 from walker.errors import InputError
 from walker.evaluation.breakdown import RATE_DIALS, break_down
-from walker.evaluation.episode import Episode
+from walker.evaluation.episode import Agent, Episode
+from walker.evaluation.frontier import find_frontier
+from walker.evaluation.gait import TRACE_COLUMNS, gait_of, trace_rows
 from walker.evaluation.judge import judge_agent, judging_pool, summarise
 from walker.evaluation.suites import SUITES, score_suite
+from walker.physics.levels import Level
+from walker.runs.outputs import checked_output, write_output
+from walker.runs.tables import format_rows
 from walker.support.machine import usable_cores
 from walker.support.observer import Observer
 
 
 def _agent_of(policy: Any, given: Mapping[str, Any]) -> tuple[Policy | FunctionPolicy, int]:
-    """With its workers. A function may keep state that its owner reads, so it stays here unless they say otherwise."""
+    """Return the agent that plays `policy`, and the number of workers to play it on.
+
+    A function may keep state that its owner reads, so it stays in this process unless `workers` is given.
+    """
     workers = given.get("workers")
     if isinstance(policy, str | os.PathLike):
         return open_policy(os.fspath(policy), given.get("network"), **roots_in(given)), workers or usable_cores()
@@ -34,45 +45,77 @@ def _agent_of(policy: Any, given: Mapping[str, Any]) -> tuple[Policy | FunctionP
 
 
 def _episode_count(config: EvalConfig) -> int:
+    """Return about how many episodes will be played, which decides how many processes are worth starting."""
     if config.suite:
         return config.episodes * len(SUITES[config.suite].courses)
-    return (
-        config.episodes + config.breakdown * len(RATE_DIALS) * len(config.breakdown_levels) * config.breakdown_episodes
-    )
+    if config.breakdown:
+        return config.episodes + len(RATE_DIALS) * len(config.breakdown_levels) * config.breakdown_episodes
+    return config.episodes
+
+
+class _Evaluation:
+    """The episodes that one `eval` plays, and what it makes of them."""
+
+    def __init__(self, agent: Agent, config: EvalConfig, pool: Executor | None, observer: Observer) -> None:
+        self._agent = agent
+        self._config = config
+        self._pool = pool
+        self._observer = observer
+
+    def _play(self, task: str, changes: dict[str, Any], count: int, traced: bool = False) -> list[Episode]:
+        course = CourseSettings.build(course_of(self._config.plain(), changes))
+        seeds = range(self._config.seed, self._config.seed + count)
+        return judge_agent(self._agent, course, seeds, self._pool, self._observer, task, traced)
+
+    def suite(self, name: str) -> dict[str, Any]:
+        config = self._config
+        result = score_suite(name, lambda course, its: self._play(f"scoring {course}", its, config.episodes), config)
+        return result | {"env": None}
+
+    def score(self, trace_file: Path | None) -> dict[str, Any]:
+        config = self._config
+        episodes = self._play("scoring", {}, config.episodes, traced=trace_file is not None)
+        result = summarise(episodes, config) | {"env": config.env}
+        if config.level:
+            result["level"] = list(config.level)
+        if trace_file is not None:
+            traces = [episode.trace for episode in episodes]
+            write_output(trace_file, format_rows(TRACE_COLUMNS, trace_rows(traces)).encode())
+            result |= {"trace": str(trace_file), "gait": gait_of(traces, config.walker_body)}
+        if config.breakdown:
+            result["breakdown"] = break_down(episodes, config.breakdown_levels, self._play_dials)
+            result["frontier"] = find_frontier(self._ends_on)
+        return result
+
+    def _play_dials(self, dials: dict[str, Any]) -> list[Episode]:
+        env = HARDCORE_ENV if self._config.env == LEVEL_ENV else self._config.env
+        return self._play("trying each obstacle", {"env": env} | dials, self._config.breakdown_episodes)
+
+    def _ends_on(self, levels: Sequence[Level]) -> list[list[float]]:
+        count = self._config.breakdown_episodes
+        played = [self._play("finding the frontier", {"level": astuple(level)}, count) for level in levels]
+        return [[episode.x for episode in episodes] for episodes in played]
 
 
 def evaluate(policy: Any, given: Mapping[str, Any], observer: Observer) -> dict[str, Any]:
-    """`given` holds the options that the user chose, each already read by its kind."""
-    if "suite" in given and (clash := [name for name in ("env", *GROUND_OPTIONS) if name in given]):
-        raise InputError(f"a suite has its own courses: leave out {clash[0].removesuffix('_points')}")
+    """Score a policy on Box2D, and return what `eval --json` prints.
+
+    Args:
+        policy: a model's name or file, a `Policy`, or a function from an observation to an action.
+        given: the options that the user chose, each already read by its kind.
+        observer: is told of the progress, and given any warnings.
+    """
+    options = dict(given)
+    if "suite" in given:
+        if clash := [name for name in ("env", *GROUND_OPTIONS) if name in given]:
+            raise InputError(f"a suite has its own courses: leave out {clash[0].removesuffix('_points')}")
+        options["env"] = GRASS_ENV  # which drops the model's own ground
     agent, workers = _agent_of(policy, given)
-    # A suite has its own courses, so the model's ground is dropped.
-    config = EvalConfig.build(
-        course_of(agent.settings, {**given, "env": GRASS_ENV} if "suite" in given else dict(given))
-    )
+    config = EvalConfig.build(course_of(agent.settings, options))
+    trace_file = None if config.trace is None else checked_output("--trace", config.trace)
     for note in config.notes():
         observer.note(note)
-
     with judging_pool(workers, _episode_count(config)) as pool:
-
-        def play(task: str, changes: dict[str, Any], count: int = config.episodes) -> list[Episode]:
-            course = CourseSettings.build(course_of(config.plain(), changes))
-            return judge_agent(agent, course, range(config.seed, config.seed + count), pool, observer, task)
-
-        if config.suite:
-            result = score_suite(config.suite, lambda name, course: play(f"scoring {name}", course), config)
-            result["env"] = None
-        else:
-            episodes = play("scoring", {})
-            result = summarise(episodes, config) | {"env": config.env}
-            if config.level:
-                result["level"] = list(config.level)
-        if config.breakdown:
-            with_dials = {"env": "BipedalWalkerHardcore-v3"} if config.env == LEVEL_ENV else {}
-            result["breakdown"] = break_down(
-                episodes,
-                config.breakdown_levels,
-                lambda dials: play("scoring", with_dials | dials, config.breakdown_episodes),
-            )
-    about = {"model": agent.path, "legs": list(config.leg_scales), "seed": config.seed}
-    return result | about
+        evaluation = _Evaluation(agent, config, pool, observer)
+        result = evaluation.suite(config.suite) if config.suite else evaluation.score(trace_file)
+    return result | {"model": agent.path, "legs": list(config.leg_scales), "seed": config.seed}

@@ -8,9 +8,10 @@ import numpy as np
 
 from walker.config.user_code import UserCode
 from walker.errors import InputError, RunError
+from walker.evaluation.gait import weight_of
 from walker.physics import state
-from walker.physics.body import HULL_MASS, STOCK_BODY, Body, leg_area
-from walker.physics.constants import GRAVITY, STEPS_PER_SECOND
+from walker.physics.body import STOCK_BODY, Body, leg_area
+from walker.physics.constants import STEPS_PER_SECOND
 from walker.physics.rules import FELL, FINISHED
 from walker.physics.terrain import FINISH_X, START_X
 
@@ -34,14 +35,17 @@ class Episodes(NamedTuple):
 
     @classmethod
     def from_reports(cls, last_reports: np.ndarray, body: Body) -> "Episodes":
-        """From the last report row of each episode."""
-        columns, area, physics = last_reports.astype(float).T, leg_area(body.legs), body.physics
-        mass = HULL_MASS * physics.hull_density + area * physics.leg_density
+        """Return the episodes of one body, from the last report row of each."""
+        columns = last_reports.astype(float).T
         return cls(
-            columns[state.EPISODE_RETURN], columns[state.EPISODE_STEPS].astype(int),
-            columns[state.POSITION] - float(START_X), columns[state.EPISODE_EFFORT],
-            columns[state.STATUS] >= FELL, area, float(-GRAVITY * physics.gravity * mass),
-        )  # fmt: skip
+            returns=columns[state.EPISODE_RETURN],
+            lengths=columns[state.EPISODE_STEPS].astype(int),
+            distances=columns[state.POSITION] - float(START_X),
+            energies=columns[state.EPISODE_EFFORT],
+            fell=columns[state.STATUS] >= FELL,
+            leg_area=leg_area(body.legs),
+            weight=weight_of(body),
+        )
 
 
 def mean_return(episodes: Episodes) -> float:
@@ -49,13 +53,13 @@ def mean_return(episodes: Episodes) -> float:
 
 
 def speed(episodes: Episodes) -> float:
-    """Metres a second, times the share of the course that was covered, or a dive would be fastest."""
+    """Return metres a second, times the share of the course that was covered, or a dive would be fastest."""
     covered = (episodes.distances / COURSE_LENGTH).clip(0, 1)
     return float(np.mean(covered * STEPS_PER_SECOND * episodes.distances / episodes.lengths))
 
 
 def cost_of_transport(episodes: Episodes) -> float:
-    """Minus the energy for each newton and metre. A fall costs its 100 points too, or a dive would be cheapest."""
+    """Return minus the energy for each newton and metre. A fall costs its 100 points, or a dive would be cheapest."""
     cost = episodes.energies.sum() + 100 * episodes.fell.sum()
     return float(-cost / (episodes.weight * max(episodes.distances.sum(), LEAST_DISTANCE)))
 
@@ -65,7 +69,7 @@ BUILT_IN: dict[str, Fitness] = {"return": mean_return, "speed": speed, "cost_of_
 
 
 def fitness_function(option: str, error: type[Exception] = RunError) -> Fitness:
-    """For the value of `--fitness`."""
+    """Return the function that `--fitness` names. A fault in a user's own is raised as `error`."""
     if not isinstance(option, UserCode):
         return BUILT_IN[option]
     function = option.load()

@@ -1,9 +1,10 @@
 """Scores a policy on Gymnasium's Box2D, under Gymnasium's rules. Nothing else gives a score."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from walker.agent.policy import Policy
 from walker.config.course import CourseSettings, course_of
 from walker.config.user_code import UserCode
 from walker.envs.courses import GRASS_ENV, SOLVED_EPISODES, SOLVED_SCORE
-from walker.evaluation.episode import Agent, passes, play_episodes
+from walker.evaluation.episode import Agent, gets_as_far_as, play_on_box2d
 from walker.evaluation.episode import Episode as Episode
 from walker.evaluation.statistics import score_margin
 from walker.evaluation.walking import SHARE_OF_EPISODES, walking_distance, why_not_walking
@@ -32,13 +33,16 @@ TRIES_ON_GRASS = 4
 
 
 def play_seeds(model: bytes, course: Mapping[str, Any], seeds: Sequence[int]) -> list[Episode]:
-    """A job for any executor. `course` may hold other settings too, of which only `network` counts."""
+    """Play a packed model on Box2D, as a job for any executor.
+
+    `course` may hold a training's other settings too, of which only `network` counts.
+    """
     from walker.runs.models import unpack_model
 
     settings = CourseSettings.build({name: course[name] for name in course if name in CourseSettings.model_fields})
     network = course.get("network")
     policy = Policy(unpack_model(model, network if isinstance(network, UserCode) else None))  # not a model's own text
-    return _with_tries_on_grass(policy, settings, play_episodes(policy, settings.env_keywords(), seeds))
+    return _with_tries_on_grass(policy, settings, play_on_box2d(policy, settings.env_keywords(), seeds))
 
 
 def _with_tries_on_grass(agent: Agent, course: CourseSettings, episodes: list[Episode]) -> list[Episode]:
@@ -50,12 +54,15 @@ def _with_tries_on_grass(agent: Agent, course: CourseSettings, episodes: list[Ep
         return episodes
     on_grass = CourseSettings.build(course_of(course.plain(), {"env": GRASS_ENV})).env_keywords()
     goal = float(START_X) + walking_distance(course.leg_scales)
-    walks = any(passes(goal, agent, on_grass, episode.seed) for episode in episodes[:TRIES_ON_GRASS])
+    walks = any(gets_as_far_as(goal, agent, on_grass, episode.seed) for episode in episodes[:TRIES_ON_GRASS])
     return [episode._replace(walks_on_grass=walks) for episode in episodes]
 
 
 def judging_pool(workers: int, episodes: int) -> AbstractContextManager[Executor | None]:
-    """The caller is one of the workers. None where it would be as quick alone, or others would not see its edits."""
+    """Return a context that gives the processes which help this one to play `episodes`, `workers` in all.
+
+    It gives None where this process would be as quick alone, or has edited Gymnasium's constants.
+    """
     others = min(workers, episodes // EPISODES_WORTH_A_PROCESS) - 1
     if others < 1:
         return nullcontext()
@@ -65,7 +72,7 @@ def judging_pool(workers: int, episodes: int) -> AbstractContextManager[Executor
 
 
 def _jobs(seeds: range) -> Iterator[range]:
-    """The last ones are smaller, so that all workers end together."""
+    """Yield the seeds in jobs. The last ones are smaller, so that all workers end together."""
     workers = usable_cores()
     while seeds:
         size = min(EPISODES_PER_JOB, 1 + len(seeds) // (3 * workers))
@@ -73,16 +80,15 @@ def _jobs(seeds: range) -> Iterator[range]:
         seeds = seeds[size:]
 
 
-def _play_all(agent: Agent, course: CourseSettings, seeds: range, pool: Executor | None) -> Iterator[list[Episode]]:
-    """In any order. This process takes each job that the pool has not begun."""
-    keywords = course.env_keywords()
+def _play_all(play: Callable[[range], list[Episode]], seeds: range, pool: Executor | None) -> Iterator[list[Episode]]:
+    """Yield each job's episodes, in any order. This process takes each job that the pool has not begun."""
     if pool is None:
-        yield from (play_episodes(agent, keywords, job) for job in _jobs(seeds))
+        yield from map(play, _jobs(seeds))
         return
     elsewhere = []
-    for job, future in [(job, pool.submit(play_episodes, agent, keywords, job)) for job in _jobs(seeds)]:
+    for job, future in [(job, pool.submit(play, job)) for job in _jobs(seeds)]:
         if future.cancel():
-            yield play_episodes(agent, keywords, job)
+            yield play(job)
         else:
             elsewhere.append(future)
         while elsewhere and elsewhere[0].done():
@@ -91,14 +97,31 @@ def _play_all(agent: Agent, course: CourseSettings, seeds: range, pool: Executor
 
 
 def judge_agent(
-    agent: Agent, course: CourseSettings, seeds: range, pool: Executor | None, observer: Observer, task: str = "scoring"
+    agent: Agent,
+    course: CourseSettings,
+    seeds: range,
+    pool: Executor | None,
+    observer: Observer,
+    task: str = "scoring",
+    traced: bool = False,
 ) -> list[Episode]:
-    """An episode for each seed. The results are the same on any number of workers."""
+    """Play an episode for each seed, and return them in order. They are the same on any number of workers.
+
+    Args:
+        agent: the policy.
+        course: its body and ground.
+        seeds: one for each episode.
+        pool: from `judging_pool`.
+        observer: is told of the progress, under the name `task`.
+        traced: whether each episode keeps its steps.
+    """
     episodes: list[Episode] = []
-    started, total = time.monotonic(), 0.0
-    for played in _play_all(agent, course, seeds, pool):
+    started = time.monotonic()
+    total = 0.0
+    for played in _play_all(partial(play_on_box2d, agent, course.env_keywords(), traced=traced), seeds, pool):
         episodes += played
-        done, total = len(episodes) / len(seeds), total + sum(episode.total for episode in played)
+        total += sum(episode.total for episode in played)
+        done = len(episodes) / len(seeds)
         left = seconds_left(time.monotonic() - started, done, done)
         detail = f"{len(episodes)} episodes, mean {total / len(episodes):.1f}"
         observer.progress(Progress(f"{task} on Box2D", done, left, detail))
@@ -108,7 +131,7 @@ def judge_agent(
 def judge(
     model: "Model", course: CourseSettings, seeds: range, pool: Executor | None, observer: Observer
 ) -> list[Episode]:
-    """For a saved model. If it needs the user's network, `course` may be the settings that hold it."""
+    """Do as `judge_agent` for a saved model. If it needs the user's network, `course` is the settings that hold it."""
     from walker.runs.models import with_network
 
     if not seeds:

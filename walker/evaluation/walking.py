@@ -34,12 +34,11 @@ def why_not_walking(distances: ArrayLike, fell: ArrayLike, legs: Sequence[float]
     walked = metres >= walking_distance(legs)
     if walked.mean() >= SHARE_OF_EPISODES:
         return None
-    typical = max(float(np.median(metres[~walked])), 0.0)
-    if np.asarray(fell, bool)[~walked].mean() >= 0.5:
-        failure = f"it falls after about {typical:.1f} m"
-    else:
-        failure = f"it stands still after about {typical:.1f} m"
+    typical = float(np.median(metres[~walked]))
+    place = "at the start" if typical < 1 else f"after about {typical:.0f} m"
+    mostly_falls = np.asarray(fell, bool)[~walked].mean() >= 0.5
+    failure = "falls" if mostly_falls else "stands still"
     return (
-        f"It did not learn to walk: {failure}; try more training steps, "
+        f"It did not learn to walk: it {failure} {place}; try more training steps, "
         "or a body, physics and ground nearer to the stock ones."
     )

@@ -7,6 +7,7 @@ import numpy as np
 from walker.agent.policy import Policy
 from walker.config.course import CourseSettings
 from walker.evaluation.episode import RunningEpisode
+from walker.evaluation.gait import feet_down
 
 if TYPE_CHECKING:
     from walker.runs.models import Model
@@ -45,6 +46,4 @@ class Walk(RunningEpisode):
         hull, legs = self.env.hull, self.env.legs
         outlines = [_outline(body) for body in (*legs, hull)]
         angles = [joint.angle for joint in self.env.joints]
-        # Gymnasium's own flags drop when a foot leaves one edge of the ground, even if it is on the next.
-        feet_down = [any(edge.contact.touching for edge in shin.contacts) for shin in legs[1::2]]
-        return Pose(hull.position.x, hull.position.y, outlines, angles, feet_down)
+        return Pose(hull.position.x, hull.position.y, outlines, angles, feet_down(self.env))
