@@ -18,7 +18,7 @@ from walker.runs.tables import read_rows
 
 COURSE = """
     scale_legs legs env difficulty roughness stump_height pit_width stair_height stair_count stump_rate pit_rate
-    stair_rate level torque motor_speed leg_density hull_density friction gravity network
+    stair_rate level torque motor_speed leg_density hull_density friction gravity network terrain
 """
 TRAINING = (
     COURSE
@@ -46,7 +46,7 @@ OPTIONS = {
         json config episodes seed workers breakdown breakdown_levels breakdown_episodes log_dir model_dir suite grid out
     """,
     "play": COURSE + "config log_dir model_dir video seed",
-    "logs": "follow config log_dir rank candidate",
+    "logs": "follow config log_dir rank candidate status json",
     "report": "config log_dir model_dir out network suite episodes",
     "plot": "config log_dir out x y",
     "export": "config log_dir model_dir onnx network",
@@ -159,9 +159,15 @@ def missing_from(kind, logs, models, *more, first_release=False):
 @pytest.mark.parametrize("command", OPTIONS)
 def test_commands_and_options(command, capsys):
     with pytest.raises(SystemExit, match="0"):
-        main([command, "--help"])
-    listed = re.findall(r"^  (?:--\w+ X, )?--\w+", capsys.readouterr().out, re.M)
+        main([command, "--help-all"])
+    listed = re.findall(r"^  (?:--\w+ \S+, )?--\w+", capsys.readouterr().out, re.M)
     assert set(OPTIONS[command].split()) - set(re.findall(r"--(\w+)", " ".join(listed))) == set()
+
+
+def test_the_keys_of_a_status(trained, cli):
+    (status,) = json.loads(cli("logs", trained.logs, "--status", "--json").out)
+    assert {"name", "state", "phase", "progress", "seconds_left", "ranks", "fitness", "score"} <= set(status)
+    assert {"rank", "of", "steps_per_second", "seconds_since_seen", "silent"} <= set(status["ranks"][0])
 
 
 def test_choices():

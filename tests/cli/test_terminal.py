@@ -13,6 +13,8 @@ import pytest
 
 from tests.conftest import ROOT, flags, run
 from tests.training.kit import QUICK, stopped_after
+from walker.cli.main import COMMANDS, main
+from walker.config.evolution import EvolveConfig
 
 ASK_FOR_HELP = """
 import contextlib, sys
@@ -29,6 +31,31 @@ def test_help_and_a_refusal_import_nothing_heavy():
     out = subprocess.run([sys.executable, "-c", ASK_FOR_HELP], cwd=ROOT, capture_output=True, text=True).stdout
     assert out.count("usage:") >= 9
     assert out.endswith("heavy:\n")
+
+
+def help_of(capsys, *arguments):
+    with pytest.raises(SystemExit, match="0"):
+        main(arguments)
+    return capsys.readouterr().out
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_fits_two_screens_and_its_options_and_examples_are_real(capsys, monkeypatch, command):
+    monkeypatch.setenv("COLUMNS", "80")
+    short = help_of(capsys, command, "--help")
+    assert len(short.splitlines()) <= 60
+    assert {f"--{name}" for name in COMMANDS[command].usual.split()} <= set(short.split())
+    for words in map(str.split, COMMANDS[command].examples):
+        everything = help_of(capsys, words[0] if words[0] in COMMANDS else "train", "--help-all")
+        assert {word for word in words if word.startswith("--")} <= set(re.findall(r"^  (--\w+)", everything, re.M))
+
+
+@pytest.mark.parametrize("mode", [{}, {"shared_policy": True, "algo": "ppo"}])
+def test_help_gives_the_defaults_of_the_mode_that_was_asked_for(capsys, monkeypatch, mode):
+    monkeypatch.setenv("COLUMNS", "500")
+    shown, config = help_of(capsys, "evolve", *flags(**mode), "--help-all"), EvolveConfig.build(mode)
+    for name in ("population", "strategy", "lr"):
+        assert re.search(rf"--{name} X .* {getattr(config, name)}\]$", shown, re.M)
 
 
 def test_off_a_terminal_progress_is_plain_lines_and_the_next_commands_work(cli):

@@ -4,29 +4,20 @@ import argparse
 import re
 import shlex
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NoReturn
 
+from walker.cli.help import COMMANDS as COMMANDS
 from walker.config.fields import Settings, Several, Switch, suggestion
 from walker.config.toml import with_config_file
 from walker.errors import InputError
 
 PROGRAM = f"python {shlex.quote(sys.argv[0])}" if Path(sys.argv[0]).name == "main.py" else "walker"
-COMMANDS = {
-    "train": "train one walker, test it and save it (the default command)",
-    "evolve": "search over legs and settings; each evaluation is a training",
-    "sweep": "train each leg scale on several seeds, and compare them",
-    "batch": "work through a plan of train and evolve runs",
-    "compare": "train several configs or runs afresh on the same seeds, and say which differ",
-    "eval": "score a model on Box2D",
-    "play": "watch a model in a window, or film it",
-    "logs": "read a run's logs, or list the runs",
-    "report": "write an HTML report of a run, or compare several",
-    "plot": "draw learning curves over seeds, for a paper",
-    "export": "write a model as ONNX",
-}
+HELP, HELP_ALL = ("-h", "--help"), "--help_all"
 # argparse takes -1e-3 and -inf for options.
 NEGATIVE_NUMBER = re.compile(r"-(\.?\d|inf|nan)", re.IGNORECASE)
 
@@ -40,66 +31,124 @@ class HelpAsked(Exception):
     """Ends a command early. Its text is the help to print."""
 
 
+def _default_of(name: str, settings: type[Settings], given: Mapping[str, Any], in_force: Mapping[str, Any]) -> str:
+    """Return words for an option's default beside the given options, or nothing if it has none."""
+    default = in_force.get(name, settings.model_fields[name].default)
+    if default is None or name in given:
+        return ""
+    shown = " ".join(map(str, default)) if isinstance(default, tuple) else default
+    return f"{'tuned' if name in settings.tuned_defaults(given) else 'default'} {shown}"
+
+
 class Parser(argparse.ArgumentParser):
+    """A command's arguments: its own, added as in argparse, and an option for each of its settings."""
+
     def __init__(self, command: str, usage: str = "", epilog: str | None = None) -> None:
         super().__init__(
             prog=f"{PROGRAM} {command}",
             usage=" ".join(filter(None, ["%(prog)s", usage, "[options]"])),
-            description=COMMANDS[command],
+            description=COMMANDS[command].about,
             epilog=epilog,
             allow_abbrev=False,
-            formatter_class=argparse.RawDescriptionHelpFormatter,
+            add_help=False,
+            formatter_class=partial(argparse.RawDescriptionHelpFormatter, max_help_position=28),
         )
+        self._command = COMMANDS[command]
         self._negative_number_matcher = NEGATIVE_NUMBER
         self._settings: type[Settings] = Settings
+        self._options: dict[str, argparse.Action] = {}  # by the name of the setting
+        self._groups: dict[str | None, Any] = {}  # by title
+        self.add_argument(*HELP, action="store_true", help="the usual options, and examples")
+        self.add_argument(
+            "--help-all",
+            action="store_true",
+            help="every option, with its range, and its default beside the options that you give",
+        )
 
     def add_settings(self, settings: type[Settings], leave_out: Collection[str] = ()) -> None:
-        """An option for each field, and `--config`. The values stay text until their kinds read them."""
+        """Add an option for each field, and `--config`. The values stay text until their kinds read them."""
         self._settings = settings
-        self.add_argument("--config", metavar="FILE.toml", help="any of the options below; the command line wins")
-        groups: dict[str | None, Any] = {}
-        tuned = settings.tuned_defaults({})
+        self.add_argument("--config", metavar="FILE.toml", help="options from a file; the command line wins")
         for name, field in settings.model_fields.items():
             if name in leave_out:
                 continue
-            kind, default = settings.kind_of(name), tuned.get(name, field.default)
+            kind = settings.kind_of(name)
             shape: dict[str, Any] = {"nargs": "+"} if isinstance(kind, Several) else {}
             if isinstance(kind, Switch):
                 shape = {"nargs": "?", "const": "true"}
-            shown = " ".join(map(str, default)) if isinstance(default, tuple) else default
-            about = kind.describe() + (
-                "" if default is None else f"; {'tuned' if name in tuned else 'default'} {shown}"
+            if field.title not in self._groups:
+                self._groups[field.title] = self.add_argument_group(field.title)
+            aliases = [f"--{alias}" for alias, meant in settings.aliases().items() if meant == name]
+            metavar = "FILE.csv" if "--terrain" in aliases else "X"
+            self._options[name] = self._groups[field.title].add_argument(
+                f"--{name}", *aliases, metavar=metavar, **shape
             )
-            if field.title not in groups:
-                groups[field.title] = self.add_argument_group(field.title)
-            text = f"{field.description} [{about}]".replace("%", "%%")
-            aliases = [f"--{alias}" for alias, meant in settings.ALIASES.items() if meant == name]
-            groups[field.title].add_argument(f"--{name}", *aliases, metavar="X", help=text, **shape)
 
     def read(self, arguments: Sequence[str]) -> tuple[argparse.Namespace, dict[str, Any]]:
-        """The command's own arguments, and the settings that the user gave, each read by its kind."""
+        """Return the command's own arguments, and the settings that the user gave, each read by its kind."""
         tidy = [_spelt_with_underscores(argument) for argument in arguments]
-        for name in (argument.partition("=")[0] for argument in tidy if argument.startswith("--")):
+        options = tidy[: tidy.index("--")] if "--" in tidy else tidy
+        if {*HELP, HELP_ALL} & set(options):
+            rest = [argument for argument in tidy if argument not in (*HELP, HELP_ALL)]
+            raise HelpAsked(self._help(rest, everything=HELP_ALL in options))
+        return self._parse(tidy)
+
+    def _parse(self, tidy: list[str]) -> tuple[argparse.Namespace, dict[str, Any]]:
+        typed = [argument.partition("=")[0] for argument in tidy if argument.startswith("--")]
+        for name in typed:
             if name != "--" and name not in self._option_string_actions:
                 raise InputError(f"{name} is not an option{suggestion(name, self._option_string_actions)}")
         parsed = self.parse_args(self._with_switches_closed(self._with_names_attached(tidy)))
-        values = {name: value for name, value in vars(parsed).items() if name in self._settings.model_fields}
+        as_typed = {meant: alias for alias, meant in self._settings.aliases().items() if f"--{alias}" in typed}
+        values = {as_typed.get(name, name): getattr(parsed, name) for name in self._options}
         given = self._settings.read_values(values, "--") | {"config": getattr(parsed, "config", None)}
         return parsed, with_config_file(self._settings, given)
 
+    def _help(self, arguments: list[str], everything: bool) -> str:
+        """Return the help, with the defaults that would hold beside these arguments."""
+        given: dict[str, Any] = {}
+        for action in self._get_positional_actions():
+            action.required = False
+        with suppress(InputError):  # whoever asks for help may well have mistyped
+            given = self._parse(arguments)[1]
+        in_force = self._settings.tuned_defaults(given)
+        with suppress(InputError):
+            in_force |= dict(self._settings.build(given))
+        for name, action in self._options.items():
+            kind = self._settings.kind_of(name)
+            facts = [kind.describe() if everything else kind.choices_in_brief()]
+            facts.append(_default_of(name, self._settings, given, in_force))
+            about = "; ".join(filter(None, facts))
+            action.help = f"{self._settings.model_fields[name].description}{about and f' [{about}]'}".replace("%", "%%")
+        if not everything:
+            self._keep_usual_options()
+        examples = "".join(f"\n  {PROGRAM} {example}" for example in self._command.examples)
+        self.epilog = "\n\n".join(filter(None, [self.epilog, f"examples:{examples}"]))
+        return self.format_help().rstrip()
+
+    def _keep_usual_options(self) -> None:
+        """Leave one group of settings for the help to show, each under the name that the command's list gives it."""
+        for group in self._groups.values():
+            self._action_groups.remove(group)
+        usual = self.add_argument_group("usual options")
+        for name in self._command.usual.split():
+            if action := self._option_string_actions.get(f"--{name}"):
+                action.option_strings = [f"--{name}"]
+                usual._group_actions.append(action)
+
     def _with_names_attached(self, arguments: list[str]) -> list[str]:
-        """Or in `--resume -x` the run's name would be taken for an option."""
+        """Return the arguments with `--resume -x` as `--resume=-x`, or the name would be taken for an option."""
         attached: list[str] = []
         for argument in arguments:
             action = self._option_string_actions.get(attached[-1]) if attached else None
-            if action and action.nargs is None and re.match("-[^-]", argument) and argument != "-h":
+            if action and action.nargs is None and re.match("-[^-]", argument):
                 attached[-1] += f"={argument}"
             else:
                 attached.append(argument)
         return attached
 
     def _with_switches_closed(self, arguments: list[str]) -> list[str]:
-        """Or in `eval --breakdown MODEL` the switch would take MODEL for its value."""
+        """Return the arguments with `--breakdown MODEL` as `--breakdown=true MODEL`, or it would take MODEL."""
         if not self._get_positional_actions():
             return arguments
         switches = {
@@ -109,9 +158,6 @@ class Parser(argparse.ArgumentParser):
             f"{argument}=true" if argument in switches and following.lower() not in ("true", "false") else argument
             for argument, following in zip_longest(arguments, arguments[1:], fillvalue="")
         ]
-
-    def print_help(self, file: object = None) -> NoReturn:
-        raise HelpAsked(self.format_help().rstrip())
 
     def error(self, message: str) -> NoReturn:
         raise InputError(message)

@@ -19,7 +19,7 @@ def _outdated_defaults(parsed: Namespace, given: Mapping[str, Any]) -> list[str]
 
 
 def run(arguments: list[str], terminal: Terminal) -> None:
-    commands = "\n".join(f"  {name:8}{about}" for name, about in COMMANDS.items())
+    commands = "\n".join(f"  {name:8}{command.about}" for name, command in COMMANDS.items())
     parser = Parser("train", epilog="A tuned default depends on the learner, the model and the course.")
     parser.usage = f"{PROGRAM} [COMMAND] [options]"
     parser.description = f"commands (each has its own --help):\n{commands}\n\nOptions take _ or -. Those of train:"

@@ -20,6 +20,10 @@ class Kind:
     def describe(self) -> str:
         return "a table"
 
+    def choices_in_brief(self) -> str:
+        """Return the names that it takes, if it takes names, for the short help."""
+        return ""
+
 
 class Number(Kind):
     def __init__(self, low: float, high: float, whole: bool = False) -> None:
@@ -44,7 +48,10 @@ class Choice(Kind):
         return self.choices[[choice.lower() for choice in self.choices].index(str(value).lower())]
 
     def describe(self) -> str:
-        return "one of " + ", ".join(self.choices)
+        return f"one of {self.choices_in_brief()}"
+
+    def choices_in_brief(self) -> str:
+        return ", ".join(self.choices)
 
 
 class Switch(Kind):
@@ -110,16 +117,25 @@ class Settings(BaseModel):
     ALIASES: ClassVar[dict[str, str]] = {}  # from a second name to the option's own
 
     @classmethod
+    def aliases(cls) -> dict[str, str]:
+        """Return the ALIASES of this class and of all its bases."""
+        return {alias: name for base in cls.__mro__ for alias, name in vars(base).get("ALIASES", {}).items()}
+
+    @classmethod
     def kind_of(cls, name: str) -> Kind:
         return next(item for item in cls.model_fields[name].metadata if isinstance(item, Kind))
 
     @classmethod
     def read_value(cls, name: str, value: Any, prefix: str = "") -> Any:
-        """`prefix` says where the value came from: two dashes, or a file's name."""
-        if name not in cls.model_fields:
+        """Return one option's value, read by its kind.
+
+        `prefix` says where the value came from, in a refusal: two dashes, or a file's name.
+        """
+        field = name if name in cls.model_fields else cls.aliases().get(name)
+        if field is None:
             dashes = prefix if prefix == "--" else ""
             raise InputError(f"{prefix}{name} is not an option{suggestion(name, cls.model_fields, dashes)}")
-        kind = cls.kind_of(name)
+        kind = cls.kind_of(field)
         try:
             return kind.read(value)
         except InputError as error:
@@ -133,13 +149,13 @@ class Settings(BaseModel):
 
     @classmethod
     def read_values(cls, values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-        """Check each value by itself. None stands for one that was not given."""
+        """Return the values, each read by itself and under its own name. None stands for one that was not given."""
         given = {name: value for name, value in values.items() if value is not None}
-        for alias in cls.ALIASES.keys() & given.keys():
-            if cls.ALIASES[alias] in given:
-                raise InputError(f"{prefix}{alias} is another name for {cls.ALIASES[alias]}: give only one of them")
-        named = {cls.ALIASES.get(name, name): value for name, value in given.items()}
-        return {name: cls.read_value(name, value, prefix) for name, value in named.items()}
+        aliases = cls.aliases()
+        for alias in aliases.keys() & given.keys():
+            if aliases[alias] in given:
+                raise InputError(f"{prefix}{alias} is another name for {aliases[alias]}: give only one of them")
+        return {aliases.get(name, name): cls.read_value(name, value, prefix) for name, value in given.items()}
 
     @classmethod
     def tuned_defaults(cls, given: Mapping[str, Any]) -> dict[str, Any]:

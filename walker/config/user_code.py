@@ -166,6 +166,9 @@ class Spec(Kind):
         own = "file.py:name or package.module:name"
         return f"one of {', '.join(self.built_in)}, or your own as {own}" if self.built_in else own
 
+    def choices_in_brief(self) -> str:
+        return ", ".join(self.built_in)
+
 
 def code_in(settings: Mapping[str, Any]) -> dict[str, UserCode]:
     """Return the settings that name the user's code."""

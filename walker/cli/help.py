@@ -1,0 +1,71 @@
+"""What `--help` shows of each command: what it does, its usual options, and examples. `--help-all` has the rest."""
+
+from typing import NamedTuple
+
+
+class Command(NamedTuple):
+    """`usual` names the settings that `--help` lists, in order. Each example follows the program's name."""
+
+    about: str
+    usual: str
+    examples: tuple[str, ...]
+
+
+COMMANDS = {
+    "train": Command(
+        "train one walker, test it and save it (the default command)",
+        "name load algo model scale_legs env terrain curriculum total_steps max_seconds workers seed gpu_ids",
+        ("--name first", "--algo ppo --scale_legs 1.2", "--env BipedalWalkerHardcore-v3 --algo ppo", "--resume first"),
+    ),
+    "evolve": Command(
+        "search over legs and settings; each evaluation is a training",
+        "name load shared_policy body strategy population generations steps_per_candidate max_seconds confirm_seeds "
+        "algo env terrain workers scheduler seed",
+        (
+            "evolve --name search",
+            "evolve --shared_policy --algo ppo --body segments",
+            "evolve --resume search --confirm_seeds 3",
+        ),
+    ),
+    "sweep": Command(
+        "train each leg scale on several seeds, and compare them",
+        "scale_legs seeds name algo env total_steps workers scheduler",
+        ("sweep --scale_legs 0.8 1.0 1.2 --seeds 3",),
+    ),
+    "batch": Command(
+        "work through a plan of train and evolve runs",
+        "name workers scheduler gpu_ids",
+        ("batch examples/batch-plan.toml --name plan", "logs plan --status"),
+    ),
+    "compare": Command(
+        "train configs or runs afresh on the same seeds, and compare them",
+        "seeds name total_steps workers scheduler",
+        ("compare a.toml b.toml --seeds 3", "compare worlds --cross"),
+    ),
+    "eval": Command(
+        "score a model on Box2D",
+        "episodes seed suite breakdown trace grid env terrain difficulty scale_legs network workers",
+        ("eval stock --episodes 200 --json", "eval hardcore --breakdown", "eval stock --trace steps.csv"),
+    ),
+    "play": Command(
+        "watch a model in a window, or film it",
+        "video seed env terrain difficulty scale_legs network",
+        ("play stock", "play stock evolved --video both.mp4"),
+    ),
+    "logs": Command(
+        "list the runs, read a run's logs, or see how far it has come",
+        "rank candidate log_dir",
+        ("logs", "logs first --follow", "logs plan --status --follow"),
+    ),
+    "report": Command(
+        "write an HTML report of a run, or compare several",
+        "out suite episodes network log_dir",
+        ("report first", "report one two --out both.html"),
+    ),
+    "plot": Command(
+        "draw learning curves over seeds, for a paper",
+        "out x y log_dir",
+        ("plot one two --out curves.pdf",),
+    ),
+    "export": Command("write a model as ONNX", "onnx network", ("export stock --onnx stock.onnx",)),
+}
