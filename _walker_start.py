@@ -1,13 +1,12 @@
 """Where the program starts. It lies outside the package, whose import takes long enough to be interrupted."""
 
-import gc
 import os
 import signal
 from typing import NoReturn
 
 
 def _stop(*_: object) -> NoReturn:
-    """There is nothing to save yet, and an exception could come out of a half-imported library as any error."""
+    """Exit at once. There is nothing to save yet, and a half-imported library may turn an exception into any error."""
     os.write(2, b"Stopped.\n")
     os._exit(130)
 
@@ -17,7 +16,6 @@ def run() -> NoReturn:
         if signal.getsignal(number) is not signal.SIG_IGN:
             signal.signal(number, _stop)
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # or NumPy starts a thread for each core as it loads
-    gc.disable()
 
     try:
         from walker.cli.main import run

@@ -6,7 +6,7 @@ import pytest
 
 from tests.conftest import start
 from tests.reporting.synthetic import new_run
-from walker.runs.reading import read_logs
+from walker.runs.logs import read_logs
 
 
 def write(run, name, *lines):

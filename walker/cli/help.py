@@ -40,12 +40,12 @@ COMMANDS = {
     "compare": Command(
         "train configs or runs afresh on the same seeds, and compare them",
         "seeds name total_steps workers scheduler",
-        ("compare a.toml b.toml --seeds 3", "compare worlds --cross"),
+        ("compare a.toml b.toml --seeds 3",),
     ),
     "eval": Command(
         "score a model on Box2D",
-        "episodes seed suite breakdown trace grid env terrain difficulty scale_legs network workers",
-        ("eval stock --episodes 200 --json", "eval hardcore --breakdown", "eval stock --trace steps.csv"),
+        "episodes seed suite breakdown grid env terrain difficulty scale_legs network workers",
+        ("eval stock --episodes 200 --json", "eval hardcore --breakdown"),
     ),
     "play": Command(
         "watch a model in a window, or film it",

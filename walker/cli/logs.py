@@ -9,7 +9,8 @@ from walker.cli.terminal import Terminal
 from walker.config.viewing import LogsConfig
 from walker.errors import InputError
 from walker.runs.folder import open_run
-from walker.runs.reading import Listing, listings, read_logs
+from walker.runs.logs import read_logs
+from walker.runs.run_tables import Listing, listings
 from walker.runs.status import RankStatus, Status, statuses
 
 EPILOG = "With no RUN, it lists the runs with their state and score."

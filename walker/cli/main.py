@@ -66,9 +66,7 @@ def run() -> NoReturn:
     """Run the command line as the whole of this process."""
     exit_if_user_code_ignores_interrupts(INTERRUPTED)
     os.environ.update(ONE_THREAD | {"PYGAME_HIDE_SUPPORT_PROMPT": "1"})
-    gc.freeze()  # what is imported stays to the end
     gc.set_threshold(GC_THRESHOLD)
-    gc.enable()
     status = main(sys.argv[1:], _reserve_stdout())
     gc.freeze()  # or exiting would search all of torch for garbage
     sys.exit(status)

@@ -12,7 +12,7 @@ SECONDS_BETWEEN_LINES, SECONDS_BETWEEN_REDRAWS = 5.0, 0.1
 
 
 def _printable(text: str) -> str:
-    """A user's text cannot move the cursor, and nothing fails to encode."""
+    """Return the text with escapes for whatever could move the cursor, or could not be encoded."""
     plain = "".join(letter if letter.isprintable() or letter == "\n" else ascii(letter)[1:-1] for letter in text)
     encoding = sys.stdout.encoding or "utf-8"
     return plain.encode(encoding, "backslashreplace").decode(encoding)
@@ -28,14 +28,17 @@ class Terminal(Observer):
     def __init__(self, results: TextIO) -> None:
         self._results = results
         self._bar: Any = None
-        self._task, self._shown_at = "", 0.0
+        self._task = ""
+        self._shown_at = 0.0
 
     def say(self, text: str = "") -> None:
+        """Print a result."""
         self.end_progress()
         self._results.write(_printable(text) + "\n")
         self._results.flush()
 
     def warn(self, text: str) -> None:
+        """Print anything that is not a result."""
         self.end_progress()
         sys.stderr.write(_printable(text) + "\n")
         sys.stderr.flush()
@@ -60,7 +63,8 @@ class Terminal(Observer):
         Console(file=self._results, markup=False, emoji=False, highlight=False, width=10_000).print(table)
 
     def progress(self, progress: Progress) -> None:
-        on_terminal, now = sys.stderr.isatty(), time.monotonic()
+        on_terminal = sys.stderr.isatty()
+        now = time.monotonic()
         pause = SECONDS_BETWEEN_REDRAWS if on_terminal else SECONDS_BETWEEN_LINES
         if progress.task == self._task and now - self._shown_at < pause:
             return
@@ -69,7 +73,8 @@ class Terminal(Observer):
         else:
             parts = f"{progress.task} {progress.done:.0%}", progress.detail, _time_left(progress)
             self.warn(", ".join(filter(None, parts)))
-        self._task, self._shown_at = progress.task, now
+        self._task = progress.task
+        self._shown_at = now
 
     def _draw(self, progress: Progress) -> None:
         from rich import progress as bars

@@ -1,4 +1,4 @@
-"""The kinds of value that a setting can hold, and how a refusal is worded."""
+"""The base of all settings: the kinds of value that one can hold, and how a refusal is worded."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -9,15 +9,18 @@ from pydantic import BaseModel, ConfigDict, Field
 from walker.errors import InputError
 from walker.support.spelling import suggestion as suggestion
 
+FILES = "files"  # the title of a group of options
+
 
 class Kind:
     """Reads a value as a user wrote it, on the command line, in TOML or in Python."""
 
     def read(self, value: Any) -> Any:
-        """Raises ValueError or TypeError if it cannot."""
+        """Return the value in its proper type. Raise ValueError or TypeError if it is not of this kind."""
         raise TypeError
 
     def describe(self) -> str:
+        """Return words for what it takes, for the help and for a refusal."""
         return "a table"
 
     def choices_in_brief(self) -> str:
@@ -37,7 +40,7 @@ class Number(Kind):
 
     def describe(self) -> str:
         low, high = (f"{end:,.0f}" if self.whole and end < 1e10 else f"{end:g}" for end in (self.low, self.high))
-        return f"a {'whole ' * self.whole}number from {low} to {high}"
+        return f"a {'whole number' if self.whole else 'number'} from {low} to {high}"
 
 
 class Choice(Kind):
@@ -107,12 +110,15 @@ def whole(low: float, high: float) -> Number:
 
 
 def option(default: Any, kind: Kind, group: str, help: str) -> Any:
+    """Return a field of `Settings`. `kind` reads its values, and `--help-all` lists it under the title `group`."""
     field = Field(default, description=help, title=group)
     field.metadata.append(kind)
     return field
 
 
 class Settings(BaseModel):
+    """Frozen settings, whose fields are also the options of the command line, of TOML and of the API."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, protected_namespaces=())
     ALIASES: ClassVar[dict[str, str]] = {}  # from a second name to the option's own
 
@@ -159,11 +165,12 @@ class Settings(BaseModel):
 
     @classmethod
     def tuned_defaults(cls, given: Mapping[str, Any]) -> dict[str, Any]:
-        """Defaults that depend on other settings."""
+        """Return the defaults that depend on the given settings."""
         return {}
 
     @classmethod
     def build(cls, values: Mapping[str, Any]) -> Self:
+        """Return checked settings: these values, over the tuned defaults, over the plain ones."""
         given = cls.read_values(values)
         settings = cls(**cls.tuned_defaults(given) | given)
         settings.check()
@@ -173,6 +180,21 @@ class Settings(BaseModel):
         """Raise InputError for settings that cannot go together."""
 
     def plain(self) -> dict[str, Any]:
-        """Only what TOML, JSON and a weights-only load can hold. Text stays the same object, for `UserCode`."""
+        """Return the settings in types that TOML, JSON and a model's file can hold. A `UserCode` stays one."""
         texts = {name: value for name, value in self if isinstance(value, str)}
         return self.model_dump(mode="json", exclude_none=True) | texts
+
+
+class LogRoot(Settings):
+    log_dir: str = option("logs", Text(), FILES, "where runs keep their logs")
+
+
+class Roots(LogRoot):
+    """Where runs are kept. Every command's settings take these from here."""
+
+    model_dir: str = option("models", Text(), FILES, "where runs keep their models")
+
+
+def roots_in(given: Mapping[str, Any]) -> dict[str, str]:
+    """Return log_dir and model_dir, as they were given or by default."""
+    return {name: given.get(name, field.default) for name, field in Roots.model_fields.items()}

@@ -1,4 +1,4 @@
-"""Settings files."""
+"""Reads settings files, within limits on their size and depth."""
 
 import os
 import re
@@ -17,7 +17,7 @@ DEEP_KEY = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:\\.|[^"\\\n])*+"|'[^'\n]*+
 
 
 def tidy_keys(table: Mapping[str, Any], source: str) -> dict[str, Any]:
-    """`scale-legs` and `Scale_Legs` both mean `scale_legs`."""
+    """Return the table with its keys spelt as options are: `scale-legs` and `Scale_Legs` both mean `scale_legs`."""
     tidy: dict[str, Any] = {}
     for key, value in table.items():
         name = key.strip().lower().replace("-", "_")
@@ -64,6 +64,7 @@ def _checked(value: Any, folder: Path, depth: int = 0, key: str = "") -> Any:
 
 
 def read_toml(path: str | Path, megabytes: int = MAX_MEGABYTES) -> dict[str, Any]:
+    """Return a TOML file's table, with tidy keys. Raise InputError, naming the file, if it cannot be used."""
     text = _read_text(path, megabytes)
     try:
         if DEEP_KEY.search(text):
@@ -79,7 +80,7 @@ def read_toml(path: str | Path, megabytes: int = MAX_MEGABYTES) -> dict[str, Any
 
 
 def with_config_file(settings: type[Settings], options: Mapping[str, Any]) -> dict[str, Any]:
-    """The options that were given, over those in the file that their `config` names."""
+    """Return the options that were given, over those in the file that their `config` names."""
     given = dict(options)
     path = given.pop("config", None)
     from_file = {} if path is None else settings.read_values(read_toml(path), f"{path}: ")

@@ -15,8 +15,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from walker.config.fields import Kind, Text, suggestion
 from walker.config.user_files import Sources, read_module, read_script, run_script
 from walker.errors import InputError, RunError
@@ -105,7 +103,7 @@ class UserCode(str):
 
     @property
     def location(self) -> str:
-        """The file and line that define it, as far as they are known."""
+        """The file and line that define the code, as far as they are known."""
         target: Any = vars(self).get("_target")
         target = inspect.unwrap(getattr(target, "func", target))
         members = (
@@ -117,24 +115,22 @@ class UserCode(str):
         return f"{codes[0].co_filename}, line {codes[0].co_firstlineno}" if codes else self.place
 
     def fault(self, problem: str, kind: type[Exception] = RunError) -> Exception:
-        """For a result that cannot be used."""
+        """Return the error for a result of this code that cannot be used."""
         return kind(f"{self.location}: {self.name} {problem}")
 
     @contextmanager
     def blamed(self, kind: type[Exception] = RunError) -> Iterator[None]:
-        """An error inside becomes one line, with the deepest place in the user's own files."""
+        """Run the code in this block. An error becomes one line, with the deepest place in the user's own files."""
         try:
             with running_user_code():
                 yield
         except (InputError, RunError, MemoryError):
             raise
         except (Exception, SystemExit) as error:
-            libraries = (PACKAGE, sys.prefix + os.sep + "lib", sys.base_prefix + os.sep + "lib", "<frozen")
-            own = [
-                f
-                for f in traceback.extract_tb(error.__traceback__)
-                if not f.filename.lower().startswith(tuple(map(str.lower, libraries)))
-            ]
+            folders = (PACKAGE, sys.prefix + os.sep + "lib", sys.base_prefix + os.sep + "lib", "<frozen")
+            libraries = tuple(folder.lower() for folder in folders)
+            frames = traceback.extract_tb(error.__traceback__)
+            own = [frame for frame in frames if not frame.filename.lower().startswith(libraries)]
             place = f"{own[-1].filename}, line {own[-1].lineno}" if own else self.location
             if isinstance(error, SyntaxError):
                 place = f"{error.filename}, line {error.lineno}"
@@ -182,7 +178,7 @@ def settings_key(settings: Mapping[str, Any]) -> str:
 
 
 def instantiate(code: str, methods: Iterable[str], *arguments: Any) -> Any:
-    """An object of the class that a SPEC names, which must have these methods."""
+    """Return an object of the class that `code` names, made with `arguments`. It must have these `methods`."""
     code = code if isinstance(code, UserCode) else UserCode(code)
     target = code.load()
     with code.blamed(InputError):
@@ -196,33 +192,5 @@ def instantiate(code: str, methods: Iterable[str], *arguments: Any) -> Any:
 
 
 def blamed(option: object, kind: type[Exception] = RunError) -> AbstractContextManager[None]:
-    """Errors are traced to the user's file only where the option names their code."""
+    """Return `option.blamed(kind)` if the option names the user's code, and else a block that does nothing."""
     return option.blamed(kind) if isinstance(option, UserCode) else nullcontext()
-
-
-def plain_state(state: Any) -> Any:
-    """A copy of a snapshot from the user's class, in the types that a checkpoint holds: opening one runs no code."""
-    if isinstance(state, dict):
-        return {_plain_key(key): plain_state(item) for key, item in state.items()}
-    if isinstance(state, list | tuple):
-        return [plain_state(item) for item in state]
-    if hasattr(state, "detach"):  # a tensor
-        state = state.detach().cpu().numpy()
-    if isinstance(state, np.ndarray) and state.dtype.kind in "biuf":
-        return state.copy()
-    return _plain_value(state)
-
-
-def _plain_key(key: Any) -> Any:
-    return tuple(map(_plain_key, key)) if isinstance(key, tuple) else _plain_value(key)
-
-
-def _plain_value(value: Any) -> Any:
-    value = value.item() if isinstance(value, np.generic) else value
-    for kind in (bool, int, float, str):
-        if isinstance(value, kind):
-            return kind(value)
-    if value is not None:
-        found = f"an array of {value.dtype}" if isinstance(value, np.ndarray) else type(value).__name__
-        raise TypeError(f"snapshot() may hold only numbers, text, arrays of numbers, lists and dicts, not {found}")
-    return None

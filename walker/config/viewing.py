@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from walker.config.course import MAX_SEED, CourseSettings
-from walker.config.fields import Text, option, whole
-from walker.config.roots import FILES, LogRoot
+from walker.config.fields import FILES, LogRoot, Text, option, whole
 from walker.config.scoring import ModelSettings
 from walker.errors import InputError
 

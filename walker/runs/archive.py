@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from walker.errors import InputError
-from walker.runs.folder import FORMAT_VERSION, check_version
+from walker.runs.formats import FORMAT_VERSION, check_version
 from walker.support.files import write_atomically
 
 PICKLE_HEADER = b"\x80\x02"  # protocol 2, which torch writes
@@ -34,11 +34,12 @@ def _storable(value: Any) -> Any:
 
 
 def with_arrays(content: Any) -> Any:
-    """The same values, with NumPy arrays for tensors."""
+    """Return the same values, with NumPy arrays for tensors."""
     return _convert(content, lambda value: value.numpy() if isinstance(value, torch.Tensor) else value)
 
 
 def pack(kind: str, content: dict[str, Any]) -> bytes:
+    """Return the bytes of a file. `kind` says what it holds, such as "walker model"."""
     buffer = io.BytesIO()
     torch.save({"kind": kind, "format_version": FORMAT_VERSION} | _convert(content, _storable), buffer)
     return buffer.getvalue()
@@ -49,7 +50,7 @@ def save(path: Path, kind: str, content: dict[str, Any]) -> None:
 
 
 def _is_whole_and_plain(data: bytes) -> bool:
-    """torch does not look at the checksums, and it warns of TorchScript and of other pickle protocols."""
+    """Return whether the checksums hold, which torch does not check, and torch will read it without a warning."""
     archive = zipfile.ZipFile(io.BytesIO(data))
     members = {name.partition("/")[2]: name for name in archive.namelist()}
     with archive.open(members["data.pkl"]) as pickled:
@@ -57,6 +58,7 @@ def _is_whole_and_plain(data: bytes) -> bool:
 
 
 def unpack(data: bytes, kind: str, source: object) -> dict[str, Any]:
+    """Return what `pack` was given. Raise InputError, naming `source`, unless it is a whole file of this kind."""
     try:
         if not _is_whole_and_plain(data):
             raise zipfile.BadZipFile

@@ -40,7 +40,7 @@ def _digests(settings: Mapping[str, Any]) -> dict[str, str]:
 
 @dataclass(frozen=True)
 class RunFolder:
-    """`kind` is the command that made it: train, evolve, sweep, batch or compare.
+    """A run's log folder and model folder. `kind` is the command that made it, such as train or sweep.
 
     A finished run that goes on keeps its result and its models until `finish` has whole new ones. Meanwhile it
     writes drafts, and with `drafting`, `best_model` names one.
@@ -60,7 +60,7 @@ class RunFolder:
         return self.draft("best.pt") if self.drafting else self.models / "best.pt"
 
     def draft(self, name: str) -> Path:
-        """Where to write the model that is to have this name."""
+        """Return where to write the model that is to have this name."""
         return self.models / (DRAFT + name if (self.logs / "result.json").exists() else name)
 
     @property
@@ -71,7 +71,10 @@ class RunFolder:
         return read_toml(self.logs / "config.toml")
 
     def save_settings(self, settings: dict[str, Any]) -> None:
-        """The name is left out, so that the file can start another run. The roots go last, to show that it is whole."""
+        """Write config.toml, and the digests of the user's code.
+
+        The name is left out, so that the file can start another run. The roots go last, to show that it is whole.
+        """
         kept = {name: value for name, value in settings.items() if name != "name"}
         roots = {root: kept.pop(root) for root in ("log_dir", "model_dir") if root in kept}
         write_atomically(self.logs / "config.toml", tomli_w.dumps(kept | roots))
@@ -94,11 +97,11 @@ class RunFolder:
         return (self.logs / "result.json").exists() and not (self.logs / REOPENED).exists()
 
     def result(self) -> dict[str, Any] | None:
-        """None unless the run is finished."""
+        """Return what result.json holds, or None unless the run is finished."""
         return self.last_result() if self.is_finished else None
 
     def last_result(self) -> dict[str, Any] | None:
-        """With the paths as they are now: the stored ones held only where the run was started."""
+        """Return the latest result, even if the run has since been resumed, with its paths as they are now."""
         path = self.logs / "result.json"
         return read_json(path) | self._about() if path.exists() else None
 
@@ -118,7 +121,7 @@ class RunFolder:
         return read_json(self.logs / "result.json")
 
     def reopen(self, settings: dict[str, Any]) -> None:
-        """The first change that a resume makes. Whatever can be refused comes before it."""
+        """Mark the run as going on, with these settings. It is a resume's first change, so refusals come before it."""
         if is_run(self.logs):
             identity.pair(self.logs, self.models, self.kind)
         if (self.logs / "result.json").exists():
@@ -128,7 +131,7 @@ class RunFolder:
         self.save_settings(settings)
 
     def state(self) -> str:
-        """finished, running or stopped."""
+        """Return "finished", "running" or "stopped"."""
         if self.is_finished:
             return "finished"
         try:
@@ -141,7 +144,7 @@ class RunFolder:
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        """The system frees the lock when its holder dies, however that happens."""
+        """Lock the run against other writers. The system frees the lock when its holder dies, however that happens."""
         lock = FileLock(self.logs / ".lock", timeout=LOCK_WAIT)
         try:
             lock.acquire()
@@ -160,6 +163,7 @@ class RunFolder:
 
 
 def _start_files(run: RunFolder) -> list[Path]:
+    """Return the files that the start of a run may leave behind."""
     files = (
         run.logs / "config.toml",
         run.logs / CODE_FILE,
@@ -170,7 +174,7 @@ def _start_files(run: RunFolder) -> list[Path]:
 
 
 def is_vacant(run: RunFolder) -> bool:
-    """Its folders are not there, or hold only what a start that was cut short leaves behind."""
+    """Return whether the name is free: its folders are absent, or hold only what a failed start leaves behind."""
     folders = [folder for folder in (run.logs, run.models) if folder.exists()]
     if not all(folder.is_dir() for folder in folders) or is_run(run.logs):
         return False
@@ -180,7 +184,7 @@ def is_vacant(run: RunFolder) -> bool:
 
 
 def _claim(run: RunFolder, settings: dict[str, Any]) -> bool:
-    """Of two runs that want one name, just one succeeds. One that fails leaves the name free."""
+    """Make the run's folders, and return whether that worked. Of two runs that want one name, just one gets it."""
     for root in (run.models.parent, run.logs.parent):
         root.mkdir(parents=True, exist_ok=True)
     if not is_vacant(run):
@@ -205,13 +209,14 @@ def _claim(run: RunFolder, settings: dict[str, Any]) -> bool:
 
 
 def create_run(kind: str, settings: dict[str, Any], stem: str) -> RunFolder:
-    """It takes the name in `settings`, or else one made of `stem`, the date and the time."""
+    """Make a run, under the name in `settings` or else one made of `stem`, the date and the time."""
     log_dir, model_dir = (expanded(settings[root]) for root in ("log_dir", "model_dir"))
     dated = f"{stem}-{datetime.now():%Y%m%d-%H%M%S}"
     numbered = (dated if number == 1 else f"{dated}-{number}" for number in itertools.count(1))
     try:
         for name in [settings["name"]] if settings.get("name") else numbered:
-            if _claim(run := RunFolder(log_dir / name, model_dir / name, kind), settings):
+            run = RunFolder(log_dir / name, model_dir / name, kind)
+            if _claim(run, settings):
                 return run
     except OSError as error:
         raise InputError(f"cannot write to {error.filename}: {error.strerror}") from None
@@ -247,6 +252,6 @@ def open_run(name: str | Path, log_dir: str | Path = "logs", model_dir: str | Pa
 
 
 def list_runs(log_dir: str | Path) -> list[Path]:
-    """Their log folders, oldest first."""
+    """Return the log folders of the runs in `log_dir`, oldest first."""
     markers = sorted(expanded(log_dir).glob("*/run.json"), key=lambda path: path.stat().st_mtime)
     return [marker.parent for marker in markers]

@@ -30,6 +30,7 @@ def is_run(logs: Path) -> bool:
 
 
 def about(logs: Path) -> dict[str, Any]:
+    """Return run.json: the run's `kind`, the path to its `models`, and its `id`."""
     content = read_json(logs / RUN_FILE)
     if not all(isinstance(content.get(key), str) for key in ("kind", "models")):
         raise InputError(f"{logs / RUN_FILE} is damaged")
@@ -37,28 +38,31 @@ def about(logs: Path) -> dict[str, Any]:
 
 
 def _mark(models: Path) -> dict[str, Any]:
-    """Empty if there is none. A damaged one must not lock its run out."""
+    """Return identity.json, or nothing if it is missing or damaged, which must not lock its run out."""
     with suppress(InputError):
         return read_json(models / MODELS_FILE)
     return {}
 
 
 def named_logs(models: Path) -> Path | None:
-    """The log folder that these models were last written with."""
+    """Return the log folder that these models were last written with."""
     logs = _mark(models).get("logs")
     return (models.resolve() / logs).resolve() if isinstance(logs, str) else None
 
 
 def carries(models: Path, run_id: str | None) -> bool:
+    """Return whether the model folder exists, and is marked with this id."""
     mark = _mark(models)
     return os.path.isdir(models) and run_id in (mark.get("id"), mark.get("replaces", mark.get("id")))
 
 
 def is_anothers(models: Path, run_id: str | None) -> bool:
+    """Return whether the model folder is marked with another run's id."""
     return bool(_mark(models)) and not carries(models, run_id)
 
 
 def group_of(logs: Path) -> Path | None:
+    """Return the log folder of the group that this run is a member of, if any."""
     parent = (logs.resolve() if logs.is_symlink() or len(logs.parts) < 3 else logs).parent
     return parent.parent if parent.name == MEMBERS and is_run(parent.parent) else None
 
@@ -71,8 +75,9 @@ def _recorded_models(logs: Path) -> Path:
 
 
 def models_under(root: Path, logs: Path) -> Path:
-    """The folder with the log folder's present name comes first: the two are copied and renamed together."""
-    saved, name = about(logs), logs.resolve().name
+    """Return the run's model folder under `root`. Its present name is tried first, for the two are renamed together."""
+    saved = about(logs)
+    name = logs.resolve().name
     for place in (root / name, root / Path(saved["models"].replace("\\", "/")).name):
         if carries(place, saved.get("id")):
             return place
@@ -80,7 +85,7 @@ def models_under(root: Path, logs: Path) -> Path:
 
 
 def find_models(logs: Path, model_dir: Path | None = None) -> Path:
-    """A member's are within its group's, wherever those now are."""
+    """Return the run's model folder. A member's is within its group's, wherever that now is."""
     group = group_of(logs)
     if group and (model_dir is None or not carries(model_dir / logs.resolve().name, about(logs).get("id"))):
         with suppress(InputError):
@@ -89,6 +94,7 @@ def find_models(logs: Path, model_dir: Path | None = None) -> Path:
 
 
 def _possible_owners(logs: Path, models: Path) -> Iterator[Path]:
+    """Yield the log folders that may have a claim to these models, the likeliest first."""
     if named := named_logs(models):
         yield named
     elif (logs / "config.toml").is_file():  # in format 1, the roots that it was started with are the only trace
@@ -101,26 +107,30 @@ def _possible_owners(logs: Path, models: Path) -> Iterator[Path]:
 
 
 def uses(logs: Path, models: Path) -> bool:
+    """Return whether `logs` is a run whose models are found in this folder."""
     with suppress(InputError, OSError):
         return is_run(logs) and find_models(logs).samefile(models)
     return False
 
 
 def check_owner(logs: Path, models: Path) -> None:
-    """Before a run goes on: its model folder is there, and no other run has a better claim to it."""
-    name, saved = logs.resolve().name, about(logs)
-    refusal, advice = f"cannot resume {name}:", "if its own has moved, give --model_dir"
+    """Raise InputError unless the run's model folder is there, and no other run has a better claim to it."""
+    name = logs.resolve().name
+    refusal = f"cannot resume {name}:"
+    advice = "if its own has moved, give --model_dir"
     if not models.is_dir():  # or it would seem never to have saved, and start again over its own logs
         if models.name == name + OTHERS:
             raise InputError(f"{refusal} {models.with_name(name)} belongs to another run; {advice}")
         raise InputError(f"{refusal} {models} is missing; if it has moved, give --model_dir")
-    if (group := group_of(logs)) and models.resolve().parent == (find_models(group) / MEMBERS).resolve():
+    group = group_of(logs)
+    if group and models.resolve().parent == (find_models(group) / MEMBERS).resolve():
         check_owner(group, find_models(group))
-    if (named := named_logs(models)) == logs.resolve():
+    named = named_logs(models)
+    if named == logs.resolve():
         return
     for other in _possible_owners(logs, models):
         if other.resolve() == logs.resolve():
-            if not _mark(models) and saved.get("id") is None and models.name == name:
+            if not _mark(models) and about(logs).get("id") is None and models.name == name:
                 return
         elif uses(other, models) and (other == named or models.name != name or other.name == name):
             raise InputError(
@@ -129,19 +139,21 @@ def check_owner(logs: Path, models: Path) -> None:
 
 
 def mark_models(logs: Path, models: Path, **more: str | None) -> str:
+    """Write identity.json, with a new id unless `more` gives one. Return the id."""
     mark = {"id": uuid.uuid4().hex, "logs": relative_path(logs, models)} | more
     write_json(models / MODELS_FILE, mark)
     return str(mark["id"])
 
 
 def mark_logs(logs: Path, models: Path, kind: str, run_id: str) -> None:
-    """A relative path still holds after both folders have moved."""
+    """Write run.json. Its path to the models is relative, so it still holds after both folders have moved."""
     write_json(logs / RUN_FILE, {"kind": kind, "models": relative_path(models, logs), "id": run_id})
 
 
 def pair(logs: Path, models: Path, kind: str) -> None:
-    """Folders that do not name each other become a run of their own. A kill at any point leaves them matching."""
-    saved, started = about(logs), (logs / RUN_FILE).stat()
+    """Give the folders a new id unless they name each other already. A kill at any point leaves them matching."""
+    saved = about(logs)
+    started = (logs / RUN_FILE).stat()
     name_each_other = named_logs(models) == logs.resolve() and saved["models"] == relative_path(models, logs)
     if name_each_other and _mark(models).get("id") == saved.get("id"):
         return

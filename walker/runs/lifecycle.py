@@ -23,24 +23,24 @@ Config = TypeVar("Config", bound=Settings)
 
 
 def _plainly_a_path(path: str | Path) -> str:
-    """Not to be taken for an option, or for the name of a run in another folder."""
+    """Return the path in a form that cannot be taken for an option, or for the name of a run in another folder."""
     return os.path.join(".", path) if str(path).startswith("-") or len(Path(path).parts) == 1 else str(path)
 
 
 def resume_arguments(run: RunFolder) -> str:
-    """What to type after the program's name."""
+    """Return what to type after the program's name to resume the run."""
     where = run.name if os.path.normpath(run.logs) == os.path.join("logs", run.name) else _plainly_a_path(run.logs)
     resume = [f"--resume={where}"] if where.startswith("-") else ["--resume", where]
     return shlex.join([*([run.kind] if run.kind != "train" else []), *resume])
 
 
 def as_argument(path: str | Path) -> str:
-    """For a printed command."""
+    """Return the path as it should stand in a printed command."""
     return shlex.quote(_plainly_a_path(path))
 
 
 def cannot_resume(run: RunFolder, cause: str) -> InputError:
-    """With what can still be saved."""
+    """Return the error that refuses a resume, with advice on what can still be saved."""
     models = [run.best_model, *([run.checkpoint] if run.kind == "train" else [])]
     sound = [path for path in models if path.is_file() and zipfile.is_zipfile(path)]
     advice = f"start a new run from its model with --load {as_argument(sound[0])}" if sound else "start a new run"
@@ -60,7 +60,7 @@ def check_sizes(run: RunFolder, sizes: Mapping[str, Mark]) -> None:
 
 @contextmanager
 def resumable(run: RunFolder) -> Iterator[None]:
-    """An interrupt waits for a moment at which the run can save, and then says how to go on."""
+    """Make an interrupt wait for a moment at which the run can save, and then say how to go on."""
     try:
         with deferred_interrupts():
             yield
@@ -70,7 +70,7 @@ def resumable(run: RunFolder) -> Iterator[None]:
 
 @contextmanager
 def under_way() -> Iterator[None]:
-    """Files have changed by now, so nothing inside may end as a refusal, which promises that none has."""
+    """Turn an InputError into a RunError. The first promises that no file has changed, and by now some have."""
     try:
         yield
     except InputError as error:
@@ -79,6 +79,7 @@ def under_way() -> Iterator[None]:
 
 @contextmanager
 def running(run: RunFolder) -> Iterator[None]:
+    """Hold the run, and defer interrupts."""
     with run.held(), resumable(run):
         yield
 
@@ -99,14 +100,14 @@ def is_same_setting(saved: Any, given: Any) -> bool:
 
 
 def changed_settings(settings: type[Settings], saved: Mapping[str, Any], given: Mapping[str, Any]) -> list[str]:
-    """An option that is newer than the run has its default there."""
+    """Return the given options that differ from the saved. One that is newer than the run had its default."""
     defaults = {name: field.default for name, field in settings.model_fields.items()} | settings.tuned_defaults(saved)
     before = defaults | dict(saved)
     return [name for name, value in given.items() if name != "name" and not is_same_setting(before[name], value)]
 
 
 def _as_saved(settings: type[Settings], option: str, saved: Mapping[str, Any], given: Mapping[str, Any]) -> Any:
-    """The genes were saved with the body's filled in, and without those that an option fixes."""
+    """Return a given value as it would be saved. Genes gain the body's, and lose those that an option fixes."""
     value = given[option]
     if not isinstance(value, dict):
         return value
@@ -115,13 +116,13 @@ def _as_saved(settings: type[Settings], option: str, saved: Mapping[str, Any], g
 
 
 def saved_settings(settings: type[Settings], run: RunFolder) -> dict[str, Any]:
-    """Every command saves the roots, so a file without them was cut short, and defaults would fill its gaps."""
+    """Return the settings that the run saved, in today's format. Raise InputError if they cannot be trusted."""
     path = run.logs / "config.toml"
     try:
         saved = settings.read_values(run.settings(), f"{path}: ")
     except InputError as error:
         raise cannot_resume(run, str(error)) from None
-    if not saved.keys() >= {"log_dir", "model_dir"}:
+    if not saved.keys() >= {"log_dir", "model_dir"}:  # every command saves these last
         raise cannot_resume(run, f"{path} is cut short")
     return current_settings(saved, run.kind, read_json(run.logs / RUN_FILE)["format_version"])
 
@@ -129,7 +130,10 @@ def saved_settings(settings: type[Settings], run: RunFolder) -> dict[str, Any]:
 def reopen_run(
     settings: type[Config], kind: str, name: str, given: Mapping[str, Any], renewable: Collection[str]
 ) -> tuple[RunFolder, Config, bool]:
-    """The run, its saved settings under those given anew, and whether any of them has changed."""
+    """Return the run, its saved settings under those given anew, and whether any of them has changed.
+
+    The run must have been made by the command `kind`. Only the options in `renewable` may change.
+    """
     run = open_run(name, given.get("log_dir", "logs"), given.get("model_dir"))
     if run.kind != kind:
         raise InputError(f"{run.name} was made by {run.kind}; resume it with: {resume_arguments(run)}")

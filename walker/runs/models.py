@@ -20,7 +20,7 @@ SHIPPED = Path(__file__).parents[1] / "shipped"
 
 
 class Model(NamedTuple):
-    """`weights` include the normalisers. Only a `last.pt` has `progress`, for `--resume`."""
+    """A saved policy. `weights` include the normalisers. Only a `last.pt` has `progress`, for `--resume`."""
 
     weights: dict[str, torch.Tensor]
     settings: dict[str, Any]
@@ -48,7 +48,7 @@ def _checked(content: dict[str, Any], source: object) -> Model:
 
 
 def with_network(model: Model, network: Any) -> Model:
-    """The saved name of a user's network is only text, and is never run. `network` is what the user gives again."""
+    """Return the model with the `network` that the user gives again. The saved name is only text, and never runs."""
     if network is None:
         return model
     if model.settings.get("network") is None:
@@ -94,6 +94,7 @@ def find_model(name: str | Path, model_dir: str | Path = "models", log_dir: str 
 def load_model(
     name: str | Path, model_dir: str | Path = "models", log_dir: str | Path = "logs", network: Any = None
 ) -> Model:
+    """Return the model that `find_model` finds. `network` is the user's own, for a model trained with one."""
     try:
         path = find_model(name, model_dir, log_dir)
     except OSError as error:  # such as a folder of someone else's
@@ -104,11 +105,11 @@ def load_model(
 
 
 def check_not_hidden(load: str | None, run_name: str | None) -> None:
-    """For a run that looks its model up again once its own folders exist."""
+    """Raise InputError if a run of this name would hide the model that it loads, once its own folders exist."""
     if load is not None and load == run_name and not expanded(load).is_file():
         raise InputError(f"a run named {load} would hide the model {load} that it loads: choose another --name")
 
 
 def course_for(model: Model, given: dict[str, Any]) -> CourseSettings:
-    """Where a model is to walk: as it was trained, but for what is given."""
+    """Return where a model is to walk: as it was trained, but for what is given."""
     return CourseSettings.build(course_of(model.settings, given))

@@ -1,4 +1,4 @@
-"""Files whose names a user chooses."""
+"""Writes files whose names a user chooses, and never over a run's own."""
 
 import os
 import tempfile
@@ -22,6 +22,7 @@ DATA_SUFFIXES = (".csv", ".json", ".toml")
 
 
 def _is_own_file(folder: Path, path: Path) -> bool:
+    """Return whether `folder` is one of a run's, and `path` a file that the run has written or may write."""
     first, *rest = path.relative_to(folder).as_posix().lower().split("/")
     if (folder / MODELS_FILE).is_file() or all((folder / name).is_file() for name in (RUN_FILE, "config.toml")):
         if rest:
@@ -33,13 +34,13 @@ def _is_own_file(folder: Path, path: Path) -> bool:
 
 
 def _run_folder_of(path: Path) -> Path | None:
-    """The run's folder of which this is an own file: either where the name stands, or where a link leads."""
+    """Return the folder of the run that owns this file, if any: where the name stands, or where a link leads."""
     places = (Path(os.path.realpath(path.parent), path.name), Path(os.path.realpath(path)))
     return next((folder for place in places for folder in place.parents if _is_own_file(folder, place)), None)
 
 
 def checked_output(option: str, name: str, inputs: Iterable[str] = ()) -> Path:
-    """Whatever can be seen to be wrong before the work begins."""
+    """Return the path that `option` names, or raise InputError before any work. It may not be one of `inputs`."""
     path = expanded(name)
     try:
         if path.exists() and not path.is_file():

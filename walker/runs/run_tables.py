@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 from walker.errors import InputError
 from walker.physics.body import Physics
 from walker.runs.folder import find_run, is_run, list_runs, open_run, read_json
-from walker.runs.identity import GROUP_KINDS, MEMBERS, about
+from walker.runs.identity import GROUP_KINDS, MEMBERS, about, group_of
 from walker.runs.migrations import UNSTATED
 from walker.runs.tables import typed_rows as typed_rows
 from walker.runs.tables import with_settings
@@ -27,13 +28,14 @@ class _Entry(NamedTuple):
 
 
 def _entry(logs: Path) -> _Entry:
-    """One damaged run does not hide the others."""
-    parent = logs.resolve().parent
-    experiment = parent.parent.name if parent.name == MEMBERS and is_run(parent.parent) else None
+    """Return what the tables say of one run. A damaged one gets a row too, and does not hide the others."""
+    group = group_of(logs.resolve())
+    experiment = group.name if group else None
     names = {"run": logs.resolve().name, "experiment": experiment, "group": None}
     try:
         run = open_run(logs.name, logs.parent) if logs.name else open_run(logs)
-        result, saved = run.result() or {}, run.settings()
+        result = run.result() or {}
+        saved = run.settings()
         if (logs / "options.json").exists():
             names["group"] = read_json(logs / "options.json").get("label")
     except InputError:
@@ -52,7 +54,7 @@ def _entry(logs: Path) -> _Entry:
 
 
 def _log_folders(path: Path) -> Iterator[Path]:
-    """A group stands for its members, and any other folder for the runs in it."""
+    """Yield the runs that a path stands for: a group's members, the runs in a plain folder, or the run itself."""
     if not is_run(path):
         for logs in list_runs(path):
             yield from _log_folders(logs)
@@ -115,6 +117,7 @@ class Runs(list[Row]):
 
 
 def load_runs(paths: Iterable[str | Path], log_dir: str | Path) -> Runs:
+    """Return the tables of these runs, groups and folders of runs. Names are looked for in `log_dir`."""
     folders: dict[Path, Path] = {}
     for name in paths:
         path = expanded(name)
@@ -124,3 +127,27 @@ def load_runs(paths: Iterable[str | Path], log_dir: str | Path) -> Runs:
             path = open_run(name, log_dir).logs
         folders |= {logs.resolve(): logs for logs in _log_folders(path)}
     return Runs(folders.values())
+
+
+class Listing(NamedTuple):
+    """A run's row in the table that `logs` prints."""
+
+    run: str
+    started: str
+    kind: str | None = None
+    state: str = "damaged"
+    score: float | None = None
+    steps: int | None = None
+
+
+def listings(log_dir: str) -> Iterator[Listing]:
+    """Yield a row for each run, oldest first. One damaged run does not hide the others."""
+    for folder in list_runs(log_dir):
+        started = f"{datetime.fromtimestamp((folder / 'run.json').stat().st_mtime):%Y-%m-%d %H:%M}"
+        try:
+            run = open_run(folder.name, folder.parent)
+            result = run.result() or {}
+        except InputError:
+            yield Listing(folder.name, started)
+        else:
+            yield Listing(folder.name, started, run.kind, run.state(), result.get("score"), result.get("steps"))

@@ -40,7 +40,7 @@ class Watched(Observer):
         self._observer.note(text)
 
     def progress(self, progress: Progress) -> None:
-        if progress.task == MAIN_TASKS[self._run.kind]:
+        if progress.task == MAIN_TASKS.get(self._run.kind):
             self._done = max(self._done or 0.0, progress.done)
             progress = progress._replace(done=self._done)
         if progress.task != self._written_task or time.monotonic() - self._written_at > SECONDS_BETWEEN_WRITES:
@@ -183,7 +183,7 @@ def status_of(run: RunFolder) -> Status:
     state = run.state()
     if state == "finished":
         result = run.last_result() or {}
-        figures = {key: result.get(key) for key in ("seconds", "fitness", "score")}
+        figures: dict[str, Any] = {key: result.get(key) for key in ("seconds", "fitness", "score")}
         ranks = () if run.kind in GROUP_KINDS else _ranks(run, False, "done")
         return Status(name, run.kind, state, "done", progress=1.0, seconds_left=0.0, ranks=ranks, **figures)
     saved = _saved_status(run)

@@ -30,18 +30,20 @@ class _Descriptor(NamedTuple):
 
 
 class _Inheritance:
-    """Pipes and shared arrays hand their files to this as they are pickled. Its names are multiprocessing's."""
+    """Collects the descriptors of pipes and shared arrays as they are pickled. Its names are multiprocessing's."""
 
     DupFd = _Descriptor
 
     def __init__(self, stack: ExitStack) -> None:
-        self._stack, self.descriptors = stack, list[int]()
+        self._stack = stack
+        self.descriptors: list[int] = []
 
     def duplicate_for_child(self, descriptor: int) -> int:
         import fcntl
 
         # Past the standard streams, whose numbers are free for pipes in a process that has closed them.
-        self.descriptors.append(copy := fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, 3))
+        copy = fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, 3)
+        self.descriptors.append(copy)
         self._stack.callback(os.close, copy)
         return copy
 
@@ -55,7 +57,7 @@ class _Inheritance:
 
 @contextmanager
 def _ctrl_c_held() -> Iterator[None]:
-    """The child inherits this thread's mask, which covers it until it can ignore the signal itself."""
+    """Block SIGINT in this thread. A child inherits that, which covers it until it can ignore the signal itself."""
     if sys.platform == "win32":
         yield
         return
@@ -67,14 +69,14 @@ def _ctrl_c_held() -> Iterator[None]:
 
 
 def _search_path() -> list[str]:
-    """A relative entry, as a notebook has, may have been used before the working folder changed."""
+    """Return sys.path for a child. A relative entry also stands for the working folder that Python started in."""
     first_folder = process.ORIGINAL_DIR or ""  # type: ignore[attr-defined]
     entries = [entry for entry in sys.path if isinstance(entry, str)]
     return list(dict.fromkeys(os.path.join(folder, entry) for entry in entries for folder in ("", first_folder)))
 
 
 def start_child(function: Callable[..., object], *arguments: Any, stderr: IO[bytes] | None = None) -> Child:
-    """Call it in a new process. Pipes and shared arrays among the arguments stay the same ones."""
+    """Call the function in a new process. Pipes and shared arrays among the arguments stay the same ones."""
     flags = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
     with ExitStack() as stack:
         inheritance = _Inheritance(stack)
@@ -94,6 +96,7 @@ def start_child(function: Callable[..., object], *arguments: Any, stderr: IO[byt
 
 
 def end_child(child: Child, grace: float = 0.0) -> None:
+    """Give the child `grace` seconds to end by itself, and then kill it."""
     with suppress(subprocess.TimeoutExpired):
         child.wait(grace)
     child.kill()
@@ -101,6 +104,7 @@ def end_child(child: Child, grace: float = 0.0) -> None:
 
 
 def cause_of_death(child: Child) -> str:
+    """Return words such as "was killed by SIGKILL"."""
     with suppress(subprocess.TimeoutExpired):
         child.wait(1)
     code = child.returncode or 0

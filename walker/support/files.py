@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 def expanded(path: str | Path) -> Path:
-    """As in a shell, `~walk.gif` stays as it is. `Path.expanduser` would raise, for there is no such user."""
+    """Return the path with `~` expanded. As in a shell, `~walk.gif` stays as it is; `Path.expanduser` would raise."""
     return Path(os.path.expanduser(path))
 
 
@@ -26,7 +26,7 @@ def write_atomically(path: Path, content: bytes | str, sync: bool = True) -> Non
 
 
 def relative_path(path: Path, start: Path) -> str:
-    """With forward slashes, which every system reads. From one Windows drive to another it is the whole path."""
+    """Return the path from `start`, with forward slashes. From one Windows drive to another it is the whole path."""
     try:
         return Path(os.path.relpath(path.resolve(), start.resolve())).as_posix()
     except ValueError:
@@ -34,12 +34,12 @@ def relative_path(path: Path, start: Path) -> str:
 
 
 def pending_file(path: Path) -> Path:
-    """What could not be appended yet waits here: on Windows, a file that is open in Excel cannot be written."""
+    """Return where bytes wait that could not be appended yet. On Windows, Excel locks a file that it has open."""
     return path.with_name(f"{path.name}.pending")
 
 
 def append_bytes(path: Path, content: bytes = b"") -> None:
-    """After whatever was waiting."""
+    """Append to a file, after whatever was waiting. If the file is locked, this content waits too."""
     pending = pending_file(path)
     try:
         with path.open("ab") as file:
@@ -52,7 +52,7 @@ def append_bytes(path: Path, content: bytes = b"") -> None:
 
 
 def grown_bytes(path: Path) -> bytes:
-    """All that was appended: nothing if there is no file yet."""
+    """Return all that was appended, with what is waiting: nothing if there is no file yet."""
     return b"".join(part.read_bytes() for part in (path, pending_file(path)) if part.exists())
 
 

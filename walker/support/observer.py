@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 
 class Progress(NamedTuple):
+    """How far a task, such as "training", has come. `detail` is a few words for the user."""
+
     task: str
     done: float  # from 0 to 1
     seconds_left: float | None
@@ -11,15 +13,15 @@ class Progress(NamedTuple):
 
 
 class Observer:
-    """This one is silent."""
+    """Hears what a run is doing. This base class ignores it all."""
 
     def note(self, text: str) -> None:
-        """Something that the user should read once."""
+        """Take something that the user should read once."""
 
     def progress(self, progress: Progress) -> None:
-        """Called often; it is for the observer to show only some."""
+        """Take the latest progress. This is called often, so an observer shows only some."""
 
 
 def seconds_left(elapsed: float, gained: float, done: float) -> float | None:
-    """At the pace that has gained this share of the whole in the elapsed time."""
+    """Return the time from share `done` to the end, at the pace that `gained` that share in `elapsed` seconds."""
     return elapsed * max(0.0, 1 - done) / gained if gained > 0 else None

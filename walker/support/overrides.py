@@ -1,13 +1,14 @@
-"""Changes a setting of the whole process for a while, and puts the caller's value back, whatever threads overlap."""
+"""Changes what belongs to the whole process, or to a library, without disturbing the caller or other threads."""
 
 import os
 import threading
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any
 
 
 class ForkSafeLock:
-    """A forked child gets a new one, for the thread that held the old one is not there to release it."""
+    """A lock that is renewed in a forked child, where the thread that held it is not there to release it."""
 
     def __init__(self) -> None:
         self._renew()
@@ -25,15 +26,19 @@ class ForkSafeLock:
 
 
 class Override:
-    """Make one for each setting. The first thread to enter writes `value`, and the last to leave undoes that."""
+    """Holds a setting at `value` within a `with` block. The first thread to enter sets it, and the last undoes it."""
 
     def __init__(self, read: Callable[[], Any], write: Callable[[Any], object], value: Any) -> None:
-        self._read, self._write, self._value = read, write, value
-        self._lock, self._users, self._before = ForkSafeLock(), 0, value
+        self._read, self._write = read, write
+        self._value = value
+        self._before = value
+        self._lock = ForkSafeLock()
+        self._users = 0
 
     def __enter__(self) -> None:
         with self._lock:
-            if (found := self._read()) != self._value:
+            found = self._read()
+            if found != self._value:
                 self._write(self._value)
                 self._before = found
             self._users += 1
@@ -44,3 +49,8 @@ class Override:
             if not self._users and self._before != self._value:
                 self._write(self._before)
                 self._before = self._value
+
+
+def with_globals(function: Callable[..., Any], **values: Any) -> Callable[..., Any]:
+    """Return a copy of the function that sees these values among its module's globals. The module is not changed."""
+    return FunctionType(function.__code__, function.__globals__ | values, closure=function.__closure__)

@@ -15,6 +15,7 @@ WATCH_SECONDS = 0.2
 
 
 def _exit_with(parent: int) -> None:
+    """End this process as soon as its parent has gone."""
     if sys.platform == "win32":  # where an orphan keeps its parent's id
         import psutil
 
@@ -26,7 +27,7 @@ def _exit_with(parent: int) -> None:
 
 
 def _import_own_package() -> None:
-    """The one that this file is in, whatever other the path may lead to."""
+    """Import the walker package that this file is in, whatever other the path may lead to."""
     spec = importlib.machinery.PathFinder.find_spec("walker", [os.path.abspath(os.path.join(__file__, "../../.."))])
     assert spec is not None
     assert spec.loader is not None

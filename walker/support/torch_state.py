@@ -35,7 +35,7 @@ def _in_new_thread(function: Callable[[], Any]) -> Any:
 
 
 def _swap_thread_count(count: int) -> int:
-    """For this thread alone. torch also makes it the count that new threads start with, so that is put back."""
+    """Set torch's thread count for this thread alone, and return the old one. That of new threads is put back."""
     with _counting_threads:
         before = torch.get_num_threads()
         if before != count:
@@ -47,7 +47,7 @@ def _swap_thread_count(count: int) -> int:
 
 @contextmanager
 def standard_torch_state() -> Iterator[None]:
-    """float32 on the CPU, with gradients, on one thread. It nests, and any number of threads may be inside it.
+    """Run a block in float32 on the CPU, with gradients, on one thread. It nests, and threads may overlap in it.
 
     More threads would only fight over such small tensors, make results depend on the machine, and hang after a fork.
     """

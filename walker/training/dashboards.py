@@ -16,7 +16,7 @@ from walker.config.training import TrainConfig
 from walker.physics.state import EPISODE_RETURN, EPISODE_STEPS
 from walker.runs.folder import RunFolder
 from walker.runs.models import Model
-from walker.support.extras import require
+from walker.support.machine import require
 from walker.support.overrides import Override
 
 STEPS_BEFORE_PICTURE = 100
@@ -38,16 +38,19 @@ _WANDB_OVERRIDES = {
 
 
 class Dashboard:
-    """`--logger console` has none, so this one does nothing."""
+    """Where a training sends its figures, besides its files. This base, for `--logger console`, does nothing."""
 
-    def scalars(self, row: Mapping[str, float]) -> None: ...
+    def scalars(self, row: Mapping[str, float]) -> None:
+        """Record a row of metrics.csv."""
 
-    def gather(self, samples: Mapping[str, Any]) -> None: ...
+    def gather(self, samples: Mapping[str, Any]) -> None:
+        """Keep a rollout's samples for the next histograms."""
 
-    def pictures(self, model: Model) -> None: ...
+    def pictures(self, model: Model) -> None:
+        """Record histograms of rank 0's episodes since the last call and of its last rollout, and a frame."""
 
     def close(self, error: BaseException | None = None) -> None:
-        """`error` is what ended the training early, if anything did."""
+        """Finish the record. `error` is what ended the training early, if anything did."""
 
     def __enter__(self) -> Self:
         return self
@@ -67,7 +70,6 @@ class _Drawn(Dashboard):
         self._samples = samples
 
     def pictures(self, model: Model) -> None:
-        """Histograms of rank 0's episodes since the last call and of its last rollout, and a frame."""
         if not self._episodes:
             return
         ended, self._episodes = np.concatenate(self._episodes), []
