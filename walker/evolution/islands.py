@@ -19,7 +19,6 @@ from walker.evolution.checkpoint import read_checkpoint, refusing
 from walker.evolution.confirmation import BY_SHARED_POLICY, Reversions
 from walker.evolution.jobs import JobFactory
 from walker.evolution.outcome import BATCHES, Outcome
-from walker.evolution.purposes import Purpose
 from walker.evolution.search import with_outcome
 from walker.evolution.shared_policy import BodyPopulation
 from walker.evolution.space import BODY_OPTIONS, Space, body_of
@@ -35,7 +34,7 @@ from walker.runs.models import Model, load_model, pack_model, unpack_model
 from walker.runs.shipping import bring_back, job_on
 from walker.support.files import grown_bytes, write_atomically
 from walker.support.observer import Observer
-from walker.support.seeds import derived_seed
+from walker.support.seeds import Purpose, derived_seed
 from walker.training.placement import gpu_in_turn
 from walker.training.train import train_in
 

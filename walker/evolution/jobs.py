@@ -11,14 +11,13 @@ from walker.config.training import TrainConfig
 from walker.errors import RunError
 from walker.evaluation.fitness import fitness_function
 from walker.evolution.outcome import Outcome, measured
-from walker.evolution.purposes import Purpose
 from walker.evolution.space import BODY_OPTIONS, Genome, Space
 from walker.execution.executors import JobExecutor
 from walker.execution.supervisor import JobContext
 from walker.runs.folder import RunFolder
 from walker.runs.models import Model, pack_model, unpack_model
 from walker.support.observer import Observer, Progress
-from walker.support.seeds import derived_seed, draw_seeds
+from walker.support.seeds import Purpose, derived_seed, draw_seeds
 from walker.training.callbacks import Callbacks
 from walker.training.placement import gpu_in_turn
 from walker.training.simulators import device_of

@@ -8,12 +8,11 @@ from typing import Any, Protocol
 from walker.config.evolution import EvolveConfig
 from walker.errors import InputError, RunError
 from walker.evolution.outcome import Outcome
-from walker.evolution.purposes import Purpose
 from walker.evolution.space import Genome, Space
 from walker.evolution.strategies import Candidate, Child, Generation, Showcase, make_strategy
 from walker.evolution.tables import Tables
 from walker.physics.body import leg_area, standing_height
-from walker.support.seeds import derived_seed
+from walker.support.seeds import Purpose, derived_seed
 
 MEASURES = ("energy", "speed", "distance", "falls", "mean_return")
 

@@ -11,7 +11,6 @@ from walker.config.evolution import EvolveConfig
 from walker.config.genes import PHYSICS_GENES, SEGMENTS
 from walker.evaluation.fitness import fitness_function
 from walker.evolution.outcome import Outcome, failed_unless_finite, measured
-from walker.evolution.purposes import Purpose
 from walker.evolution.search import Search
 from walker.evolution.space import Genome, Space
 from walker.evolution.strategies import Generation
@@ -20,7 +19,7 @@ from walker.physics import state
 from walker.physics.body import Body
 from walker.physics.rules import FELL, PENALTY
 from walker.runs.migrations import current_evolution
-from walker.support.seeds import derived_seed, draw_seeds
+from walker.support.seeds import Purpose, derived_seed, draw_seeds
 from walker.training.callbacks import POOL_SIZE, Callbacks, Play, Status
 
 CONTEXT_GAIN = 2.0  # of a body's log-scales
@@ -50,7 +49,7 @@ class PolicyEvaluator:
     def test(self, genomes: Sequence[Genome], episodes: int, generation: int) -> list[Outcome]:
         """Return each body's outcome over the same `episodes` terrains, which differ with each generation."""
         bodies = _body_rows(self.space, genomes)
-        seeds = draw_seeds(episodes, self.config.seed, Purpose.GENERATION_TERRAINS, Purpose.POOL_BREEDING, generation)
+        seeds = draw_seeds(episodes, self.config.seed, Purpose.GENERATION_TERRAINS, generation)
         reports = self.play(bodies.repeat(episodes, axis=0), seeds * len(bodies)).reshape(len(bodies), episodes, -1)
         return [self._outcome(Body.from_row(body), own) for body, own in zip(bodies, reports, strict=True)]
 
