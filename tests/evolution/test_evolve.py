@@ -9,10 +9,11 @@ from pathlib import Path
 
 import psutil
 import pytest
+import torch
 
 import walker
 from tests.conftest import flags, start, wait_until
-from tests.evolution.conftest import SMALL, essence, finished_candidates
+from tests.evolution.conftest import LEAST, SMALL, essence, finished_candidates
 from tests.evolution.known import rows_of
 from walker.config.evolution import EvolveConfig
 from walker.evolution import jobs
@@ -148,3 +149,15 @@ def test_when_every_candidate_fails_the_run_says_so(cli, monkeypatch):
     done = cli("evolve", *flags(**SMALL))
     assert done.status == 1
     assert "every candidate failed" in done.err
+
+
+def test_winner_settings_train_the_winner_again(cli, inline):
+    found = walker.evolve(**LEAST | {"final_steps": 0, "steps_per_candidate": 512, "step_test": 2, "test_episodes": 0})
+    again = walker.train(**found.winner_settings, workers=1, test_episodes=0)
+    assert found.winner_repeatable
+    torch.testing.assert_close(load_model(again.model).weights, load_model(found.model).weights, rtol=0, atol=0)
+
+
+def test_winner_settings_name_no_seed_if_no_one_training_made_the_winner(cli, inline):
+    found = walker.evolve(**LEAST | {"shared_policy": True, "total_steps": 128, "test_episodes": 0})
+    assert (found.winner_repeatable, "seed" in found.winner_settings) == (False, False)

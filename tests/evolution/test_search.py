@@ -118,7 +118,7 @@ def test_a_lucky_elite_is_tested_on_new_terrains_and_dropped(tmp_path):
     retest = rows_of(tmp_path)[4]
     assert (retest["status"], retest["parents"], retest["steps"]) == ("elite", "3", "0")
     assert max(candidate.fitness for candidate in trainings.search.ranked) <= 0
-    terrains = [jobs[str(id)].trial.test_seed for id in range(8)]
+    terrains = [jobs[str(id)].trial.terrain_seed for id in range(8)]
     assert terrains == [terrains[0]] * 4 + [terrains[4]] * 4
     assert terrains[0] != terrains[4]
 

@@ -12,6 +12,8 @@ from walker.evolution.space import body_of
 from walker.evolution.stages import Evolution, Finding
 from walker.evolution.store import Scorer, Store
 from walker.runs.logs import Log
+from walker.runs.models import unpack_model
+from walker.support.seeds import Purpose, derived_seed
 
 NOT_OF_A_TRAINING = ("log_dir", "model_dir", "logger", "workers", "gpu_ids", "test_episodes")
 BASELINE_FIGURES = ("score", "score_std", "episode_scores", "episode_endings")
@@ -95,15 +97,37 @@ class FinalEvaluation:
             self._confirmation_models[key] = store.model(key)
             self._scorer.request(store.model(key), self._confirmation.options[key], config.confirm_episodes)
 
-    def _settings(self, options: Mapping[str, Any], steps: int) -> dict[str, Any]:
-        settings = self._config.training(**options, total_steps=steps).plain()
-        return {name: value for name, value in settings.items() if name not in NOT_OF_A_TRAINING}
+    def _portable(self, settings: Mapping[str, Any], *left_out: str) -> dict[str, Any]:
+        """Return a training's settings as options for `train`, without those that say where it ran."""
+        options = {name: value for name, value in settings.items() if name not in (*NOT_OF_A_TRAINING, *left_out)}
+        return options | ({"load": self._config.load} if self._config.load else {})
+
+    def _winner_settings(self) -> dict[str, Any]:
+        """Return the winner's settings, and whether they train it again. Only then do they name a seed."""
+        config, winner = self._config, self.winner
+        own = unpack_model(winner.model).settings
+        is_one_whole_training = (
+            not config.shared_policy
+            and len(winner.lineage) == 1
+            and own["seed"] == derived_seed(config.seed, Purpose.CANDIDATE_TRAINING, winner.id)
+            and own["total_steps"] <= winner.lineage_steps  # or it was stopped at halfway
+        )
+        if is_one_whole_training:
+            as_trained = {name: own[name] for name in ("seed", "total_steps", "step_test")}
+            settings = self._portable(config.training(**self._winner_options | as_trained).plain())
+        else:
+            training = config.training(**self._winner_options, total_steps=winner.lineage_steps)
+            settings = self._portable(training.plain(), "seed")
+        return {"winner_settings": settings, "winner_repeatable": is_one_whole_training}
+
+    def _summary(self, model: bytes | None, options: Mapping[str, Any], episodes: int) -> dict[str, Any]:
+        return summarise(self._scorer.episodes(model, episodes), self._config.training(**options))
 
     def _result(self) -> dict[str, Any]:
         config, winner = self._config, self.winner
-        body = body_of(self._winner_options)
-        ours = summarise(self._scorer.episodes(winner.model, config.test_episodes), body.physics)
-        theirs = summarise(self._scorer.episodes(self.baseline, config.test_episodes))
+        baseline_training = config.training(**self._baseline_options, total_steps=self._baseline_steps)
+        ours = self._summary(winner.model, self._winner_options, config.test_episodes)
+        theirs = self._summary(self.baseline, self._baseline_options, config.test_episodes)
         result: dict[str, Any] = self._confirmation.reversions.result({}, NOT_MEASURED)
         result |= self._facts | {"physics": {}} | ours
         result |= {
@@ -113,18 +137,20 @@ class FinalEvaluation:
             "genes": list(winner.genes),
             "best_candidate": winner.id,
             "best_genes": winner.genes,
-            "legs": list(body.legs),
+            "legs": list(body_of(self._winner_options).legs),
             "lineage": winner.lineage,
             "lineage_steps": winner.lineage_steps,
             **{f"baseline_{name}": theirs[name] for name in BASELINE_FIGURES},
             "baseline_steps": self._baseline_steps if self.baseline else 0,
-            "winner_settings": self._settings(self._winner_options, winner.lineage_steps),
-            "baseline_settings": self._settings(self._baseline_options, winner.lineage_steps),
+            **self._winner_settings(),
+            "baseline_settings": self._portable(baseline_training.plain()),
             "confirmation": None,
             "verdict": unconfirmed_verdict(ours, theirs),
         }
         result |= self._confirmation.result(
-            lambda key: summarise(self._scorer.episodes(self._confirmation_models.get(key), config.confirm_episodes))
+            lambda key: self._summary(
+                self._confirmation_models.get(key), self._confirmation.options[key], config.confirm_episodes
+            )
         )
         if config.fitness != "return":
             result["verdict"] += " The search selected by its own fitness, not by this score."

@@ -36,13 +36,16 @@ Options = Mapping[str, Any]
 
 
 class Trial(Callbacks):
-    """Stops a training whose best fitness is under `prune_threshold` at a check after `prune_steps`."""
+    """Stops a training whose best fitness is under `prune_threshold` at a check after `prune_steps`.
+
+    `terrain_seed` picks the terrains of the test that follows. The training's own checks follow from its settings
+    alone, so that `train` can repeat it.
+    """
 
     resumable = False  # a checkpoint of thousands of walkers would hold up a whole GPU
-    test_seed: int
 
-    def __init__(self, test_seed: int, prune_threshold: float = float("-inf"), prune_steps: int = 0) -> None:
-        self.test_seed = test_seed
+    def __init__(self, terrain_seed: int, prune_threshold: float = float("-inf"), prune_steps: int = 0) -> None:
+        self.terrain_seed = terrain_seed
         self.prune_threshold = prune_threshold
         self.prune_steps = prune_steps
         self.checks: list[tuple[int, float]] = []
@@ -82,7 +85,7 @@ def run_job(context: JobContext, job: Job) -> Outcome:
         return outcome
     test = TrainConfig.build(job.test)
     network = network_of(unpack_model(model, test.network)).to(device_of(test))
-    seeds = draw_seeds(job.episodes, job.trial.test_seed, Purpose.CANDIDATE_FITNESS)
+    seeds = draw_seeds(job.episodes, job.trial.terrain_seed, Purpose.CANDIDATE_FITNESS)
     return measured(outcome, play_episodes(network, test, seeds), test.walker_body, fitness_function(test.fitness))
 
 
