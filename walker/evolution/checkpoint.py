@@ -62,6 +62,6 @@ def check_results(run: RunFolder) -> None:
     for place in (SEARCH, FINAL):
         with refusing(run):
             recorded = read_journal(run.models / place.journal)
-        for key, outcome in recorded.items():
+        for key, (_, outcome) in recorded.items():
             if outcome.steps and outcome.fitness is not None:
                 check_model(run, run.models / place.folder / f"{key}.pt")

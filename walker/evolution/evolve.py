@@ -1,13 +1,14 @@
 """One evolution from its options to its result: check, search, evaluate the winner, and save."""
 
-import itertools
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
-from walker.config.evolution import BUDGETS, RENEWABLE, SCORING, EvolveConfig
+from walker.config.evolution import RENEWABLE, SCORING, EvolveConfig
 from walker.config.genes import PHYSICS_GENES, gene_label
-from walker.errors import InputError
+from walker.errors import InputError, RunError
+from walker.evolution import resuming
 from walker.evolution.checkpoint import check_results, refusing
 from walker.evolution.final_evaluation import FinalEvaluation
 from walker.evolution.finalists import search_by_trainings
@@ -29,8 +30,6 @@ from walker.support.observer import Observer
 from walker.training.placement import make_executor
 from walker.training.train import with_loaded_model
 
-START = "start.pt"  # the run's own copy of a loaded model, for the original may change before it is resumed
-
 
 def evolve(given: Mapping[str, Any], observer: Observer, resume: str | None = None) -> dict[str, Any]:
     """Run an evolution, and return the content of its result.json.
@@ -48,13 +47,14 @@ def evolve(given: Mapping[str, Any], observer: Observer, resume: str | None = No
         check_not_hidden(config.load, config.name)
     else:
         run, config, changed = reopen_run(EvolveConfig, "evolve", resume, given, RENEWABLE)
+        only_scores = resuming.asks_only_for_scores(run, given)
         result = run.result()
-        if result is not None:
-            if not changed and result["ended_by"] != "max_seconds":
+        if result is not None and not changed:
+            if _was_mended(run, config) and not given.keys() & SCORING:
+                only_scores = False
+            elif result["ended_by"] != "max_seconds" and not resuming.has_failed_tests(result):
+                _complete_report(run, config, observer)
                 return result
-            saved = run.settings()
-            same_budgets = all(given[name] == saved.get(name) for name in given.keys() & BUDGETS)
-            only_scores = same_budgets and bool(given.keys() & SCORING)
         _check_user_code(config)
     if config.logger != "console":
         check_installed(config.logger, config.logger)
@@ -82,26 +82,33 @@ def evolve_in(
         started: when max_seconds began to count, on the monotonic clock.
         only_scores: whether to keep the run's winner, and only add the tests that `config` asks for.
     """
+    reason = resuming.reason_to_start_again(run, config, only_scores)
+    if reason:
+        observer.note(f"{reason}, so the search starts again. Its files so far are in {resuming.set_aside(run)}.")
     check_resumable(run, config)
+    if only_scores:
+        (run.logs / resuming.ONLY_SCORES).touch()
+    else:
+        (run.logs / resuming.ONLY_SCORES).unlink(missing_ok=True)
     run.reopen(config.plain())
     busy_before = executor.busy_seconds
     working_since = time.monotonic()
     loaded = _loaded_model(run, config)
-    if loaded and not (run.models / START).exists():
-        write_atomically(run.models / START, pack_model(loaded))
+    if loaded and not (run.models / resuming.START).exists():
+        write_atomically(run.models / resuming.START, pack_model(loaded))
+        loaded = _loaded_model(run, config)  # as a resume will read it, so that its jobs have the same digests
     evolution = Evolution(run, config, JobFactory(config, loaded), executor, observer, StageProgress(observer), started)
 
-    earlier = run.last_result()
-    if only_scores and earlier:
-        finding = earlier_finding(run, earlier)
-    elif config.shared_policy:
-        finding = search_with_shared_policy(evolution)
-    else:
-        finding = search_by_trainings(evolution)
-    result = _conclude(evolution, finding)
+    try:
+        result = _conclude(evolution, _find(evolution, only_scores))
+    except RunError:
+        (run.logs / resuming.FAILED).touch()
+        raise
 
     busy = (executor.busy_seconds - busy_before) / (executor.size * (time.monotonic() - working_since))
     result = run.finish(result | {"busy_share": result.get("busy_share", round(min(busy, 1.0), 3))})
+    for mark in (resuming.ONLY_SCORES, resuming.FAILED):
+        (run.logs / mark).unlink(missing_ok=True)
     closing_report(run, observer, config.network)
     return result
 
@@ -140,7 +147,7 @@ def _loaded_model(run: RunFolder, config: EvolveConfig) -> Model | None:
     """Return the model that the search starts from, if it has one."""
     if config.load is None:
         return None
-    copy = run.models / START
+    copy = run.models / resuming.START
     if run.checkpoint.exists() and not copy.exists():
         raise InputError(f"{copy} is missing")
     model = load_model(copy if copy.exists() else config.load, config.model_dir, config.log_dir, config.network)
@@ -158,6 +165,29 @@ def check_resumable(run: RunFolder, config: EvolveConfig) -> None:
     check_results(run)
 
 
+def _was_mended(run: RunFolder, config: EvolveConfig) -> bool:
+    """Return whether something failed, and the user's code has been edited since."""
+    with suppress(InputError):  # a finished run needs neither its journals nor the code
+        return resuming.anything_failed(run) and bool(resuming.edited_options(run, config))
+    return False
+
+
+def _complete_report(run: RunFolder, config: EvolveConfig, observer: Observer) -> None:
+    """Write a finished run's report, if a kill came between its result and its report."""
+    report = run.logs / "report.html"
+    if not report.exists() or report.stat().st_mtime < (run.logs / "result.json").stat().st_mtime:
+        closing_report(run, observer, config.network)
+
+
+def _find(evolution: Evolution, only_scores: bool) -> Finding:
+    earlier = evolution.run.last_result()
+    if only_scores and earlier:
+        return earlier_finding(evolution.run, earlier)
+    if evolution.config.shared_policy:
+        return search_with_shared_policy(evolution)
+    return search_by_trainings(evolution)
+
+
 def _conclude(evolution: Evolution, finding: Finding) -> dict[str, Any]:
     """Run the final evaluation, write drafts of its two models, and return the result."""
     run = evolution.run
@@ -168,21 +198,9 @@ def _conclude(evolution: Evolution, finding: Finding) -> dict[str, Any]:
     saved = {name: (run.models / name).read_bytes() for name in models if (run.models / name).exists()}
     changed = {name: model for name, model in models.items() if model and model != saved.get(name)}
     if run.last_result() and changed.keys() & saved.keys():
-        _keep_earlier_winner(run)
+        resuming.keep_earlier_winner(run)
     for name, model in changed.items():
         write_atomically(run.draft(name), model)
     with Log(run.logs / "rank_0.log") as log:
         log.info(result["verdict"])
     return result | {"seconds": round(result["seconds"] + time.monotonic() - began, 3)}
-
-
-def _keep_earlier_winner(run: RunFolder) -> None:
-    """Copy the run's result and models to the first of earlier/1, earlier/2, … that is free or holds them already."""
-    files = [path for path in (run.logs / "result.json", run.models / BASELINE, run.best_model) if path.exists()]
-    for number in itertools.count(1):
-        folder = run.models / "earlier" / str(number)
-        if not (folder / WINNER).exists() or (folder / WINNER).read_bytes() == run.best_model.read_bytes():
-            folder.mkdir(parents=True, exist_ok=True)
-            for path in files:
-                write_atomically(folder / path.name, path.read_bytes())
-            return

@@ -9,7 +9,7 @@ from walker.evolution.budget import Budget
 from walker.evolution.jobs import JobFactory, evaluator
 from walker.evolution.outcome import Outcome
 from walker.evolution.separate_trainings import SeparateTrainings
-from walker.evolution.stages import Evolution, Finding, Winner, earlier_finding
+from walker.evolution.stages import Evolution, Finding, Winner
 from walker.evolution.store import Store
 from walker.runs.logs import Log
 from walker.support.interrupts import stop_if_interrupted
@@ -35,7 +35,7 @@ def search_by_trainings(evolution: Evolution) -> Finding:
         final_steps = budget.final_steps()
         earlier = run.last_result()
         if earlier and _still_stands(earlier, trainings, final_steps, config.final_steps):
-            return earlier_finding(run, earlier | {"ended_by": ended_by})
+            return evolution.unchanged_finding(earlier | {"ended_by": ended_by})
         log.info(f"The search ends by {ended_by}; the winner gets {final_steps:,} more steps")
     if final_steps < config.final_steps:
         evolution.observer.note(

@@ -17,13 +17,13 @@ from walker.errors import InputError, RunError
 from walker.evaluation.statistics import paired_difference
 from walker.evolution.checkpoint import read_checkpoint, refusing
 from walker.evolution.confirmation import BY_SHARED_POLICY, Reversions
-from walker.evolution.jobs import JobFactory
+from walker.evolution.jobs import JobFactory, digest
 from walker.evolution.outcome import BATCHES, Outcome
 from walker.evolution.search import with_outcome
 from walker.evolution.shared_policy import BodyPopulation
 from walker.evolution.space import BODY_OPTIONS, Space, body_of
-from walker.evolution.stages import Evolution, Finding, Winner, earlier_finding
-from walker.evolution.store import SEARCH, Store, digest
+from walker.evolution.stages import Evolution, Finding, Winner
+from walker.evolution.store import SEARCH, Store
 from walker.evolution.strategies import Child
 from walker.evolution.tables import CANDIDATES, GENERATIONS, Tables, write_cells
 from walker.runs.archive import with_arrays
@@ -193,7 +193,7 @@ def search_with_shared_policy(evolution: Evolution) -> Finding:
     space = factory.space
     earlier = run.last_result()
     if earlier and _still_stands(earlier, config):
-        return earlier_finding(run, earlier)
+        return evolution.unchanged_finding(earlier)
     islands = train_islands(evolution)
 
     began = time.monotonic()

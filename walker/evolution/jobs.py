@@ -1,5 +1,6 @@
 """A job trains one walker and tests it. Plain values go in and come out, so workers need no shared disk."""
 
+import hashlib
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 from walker.agent.batched import network_of
 from walker.config.evolution import EvolveConfig
 from walker.config.training import TrainConfig
+from walker.config.user_code import settings_key
 from walker.errors import RunError
 from walker.evaluation.fitness import fitness_function
 from walker.evolution.outcome import Outcome, measured
@@ -32,7 +34,13 @@ FINAL_MULTIPLE = 8
 LONG_TRAINING = 4_000_000
 LONG_TRAINING_MULTIPLE = 4
 WITHOUT_LEGS = {"legs": "none", "both": "terrain"}
+# A resume may change these. The default of step_test follows the workers.
+WHERE_IT_RUNS = {"workers", "step_test", "gpu_ids", "log_dir", "model_dir"}
 Options = Mapping[str, Any]
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
 
 
 class Trial(Callbacks):
@@ -72,6 +80,15 @@ class Job(NamedTuple):
     trial: Trial
     test: dict[str, Any]  # the candidate's body, under the same rules for all, whatever their genes say
     episodes: int
+
+    def digest(self) -> str:
+        """Return a hash of all that decides the job's outcome. The user's code counts by its content."""
+        training, test = (
+            settings_key({name: value for name, value in settings.items() if name not in WHERE_IT_RUNS})
+            for settings in (self.training or {}, self.test)
+        )
+        trial = (self.trial.terrain_seed, self.trial.prune_threshold, self.trial.prune_steps)
+        return digest(repr((training, digest(self.model or b""), trial, test, self.episodes)).encode())
 
 
 RunJobs = Callable[[Mapping[str, Job]], Iterator[tuple[str, Outcome]]]  # jobs in, outcomes out as they finish

@@ -65,6 +65,13 @@ class Evolution:
         with Log(self.run.logs / "rank_0.log") as log, Log(self.run.logs / "tester.log") as tester_log:
             yield Store(self.run, evaluator(self.executor, self.progress), log, FINAL), tester_log
 
+    def unchanged_finding(self, result: dict[str, Any]) -> "Finding":
+        """Return the finding behind the run's result, and say why the search did not go on."""
+        self.observer.note(
+            f"The winner stays as it is: with these budgets the search still ends by {result['ended_by']}."
+        )
+        return earlier_finding(self.run, result)
+
 
 class Winner(NamedTuple):
     """The best walker of a search, or a finalist that may become so."""

@@ -1,6 +1,5 @@
 """Keeps finished work in journals, so that a resumed run repeats no job and no episode on Box2D."""
 
-import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -12,12 +11,14 @@ from typing import Any, NamedTuple
 from walker.config.evolution import EvolveConfig
 from walker.errors import InputError, RunError
 from walker.evaluation.judge import EPISODES_PER_JOB, Episode, play_seeds
-from walker.evolution.jobs import Job, RunJobs
+from walker.evolution.jobs import Job, RunJobs, digest
 from walker.evolution.outcome import Outcome, failed_unless_finite
+from walker.evolution.space import body_of
 from walker.execution.executors import JobExecutor
 from walker.execution.supervisor import JobContext, JobResult
 from walker.runs.folder import FORMAT_VERSION, RunFolder
 from walker.runs.logs import Log
+from walker.runs.models import unpack_model
 from walker.support.files import cut_back, write_atomically
 
 
@@ -32,10 +33,6 @@ SEARCH = Place("candidates", "journal.jsonl")  # its journal holds only the gene
 FINAL = Place("final", "final.jsonl")  # the jobs that follow the search
 
 
-def digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:16]
-
-
 def _entries(journal: Path) -> list[dict[str, Any]]:
     """Return a journal's entries, without a last line that a kill has torn."""
     return [json.loads(line) for line in journal.read_bytes().split(b"\n")[:-1]] if journal.exists() else []
@@ -46,16 +43,26 @@ def _append(journal: Path, entry: dict[str, Any]) -> None:
         file.write(json.dumps({"format_version": FORMAT_VERSION} | entry) + "\n")
 
 
-def read_journal(path: Path) -> dict[str, Outcome]:
-    """Return the outcome of each finished job, by its key."""
+class Entry(NamedTuple):
+    """A finished job in a journal. Formats 1 and 2 did not save its digest."""
+
+    digest: str | None
+    outcome: Outcome
+
+
+def read_journal(path: Path) -> dict[str, Entry]:
+    """Return the latest entry under each key."""
     try:
-        return {entry["key"]: Outcome(**entry["outcome"]) for entry in _entries(path)}
+        return {entry["key"]: Entry(entry.get("job"), Outcome(**entry["outcome"])) for entry in _entries(path)}
     except (ValueError, KeyError, TypeError):
         raise InputError(f"{path} is damaged; delete it to repeat the jobs that it lists") from None
 
 
 class Store:
-    """Runs jobs, and keeps each one's log, model and outcome under the job's key."""
+    """Runs jobs, and keeps each one's log, model and outcome under the job's key.
+
+    A key only names the files. An outcome is used again only if the job's digest is the same too.
+    """
 
     def __init__(self, run: RunFolder, run_jobs: RunJobs, log: Log, place: Place = SEARCH) -> None:
         self._run_jobs = run_jobs
@@ -64,6 +71,7 @@ class Store:
         self._models = run.models / place.folder
         self._journal = run.models / place.journal
         self._retries_failures = place == FINAL  # its journal stays, so a failure would outlast its cause
+        self._digests: dict[str, str] = {}  # of the jobs under way
         self.last_trouble = ""
 
     def model_path(self, key: object) -> Path:
@@ -82,12 +90,24 @@ class Store:
         The models stay on disk. `run_jobs` takes the place of the store's own way of running them.
         """
         cut_back(self._journal)
-        recorded = read_journal(self._journal)
-        if self._retries_failures:
-            recorded = {key: outcome for key, outcome in recorded.items() if outcome.fitness is not None}
-        yield from ((key, recorded[key]) for key in jobs if key in recorded)
-        for key, outcome in (run_jobs or self._run_jobs)({key: jobs[key] for key in jobs if key not in recorded}):
+        journal = read_journal(self._journal)
+        self._digests = {key: job.digest() for key, job in jobs.items()}
+        done = {
+            key: journal[key].outcome for key in jobs if key in journal and self._answers(key, jobs[key], journal[key])
+        }
+        yield from done.items()
+        for key, outcome in (run_jobs or self._run_jobs)({key: jobs[key] for key in jobs if key not in done}):
             yield key, self._record(key, failed_unless_finite(outcome))
+
+    def _answers(self, key: str, job: Job, entry: Entry) -> bool:
+        """Return whether a journal's entry can stand for this job."""
+        failed = entry.outcome.fitness is None
+        if failed and self._retries_failures:
+            return False
+        if entry.digest is not None:
+            return entry.digest == self._digests[key]
+        # In an older journal, one key could serve the different bodies of two islands.
+        return failed or job.training is None or body_of(unpack_model(self.model(key)).settings) == body_of(job.test)
 
     def _record(self, key: str, outcome: Outcome) -> Outcome:
         if outcome.model is not None:
@@ -103,7 +123,7 @@ class Store:
                 self._log.warning(f"Candidate {key}: {self.last_trouble}")
             log.info("Failed" if outcome.fitness is None else f"Fitness {outcome.fitness:.4g}")
         outcome = outcome._replace(model=None, log="")
-        _append(self._journal, {"key": key, "outcome": outcome._asdict()})
+        _append(self._journal, {"key": key, "job": self._digests[key], "outcome": outcome._asdict()})
         return outcome
 
     def keep_only(self, ids: Collection[int]) -> None:

@@ -1,0 +1,112 @@
+"""Decides what a resume does: nothing, only more tests, more search, or the whole search again."""
+
+import itertools
+import shutil
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from walker.config.evolution import BUDGETS, SCORING, EvolveConfig
+from walker.errors import InputError
+from walker.evolution.stages import BASELINE, WINNER
+from walker.evolution.store import FINAL, SEARCH, read_journal
+from walker.evolution.tables import CANDIDATES
+from walker.runs.folder import CODE_FILE, RunFolder
+from walker.runs.identity import MODELS_FILE, RUN_FILE
+from walker.runs.tables import read_rows
+from walker.support.files import write_atomically
+
+START = "start.pt"  # the run's own copy of a loaded model, for the original may change before it is resumed
+# Marks in the log folder, which last until the run has finished.
+ONLY_SCORES = ".only_scores"  # the last call was only adding tests
+FAILED = ".failed"  # a call ended in an error
+# What stays in place when a search starts again.
+OF_THE_RUN = {
+    RUN_FILE, MODELS_FILE, CODE_FILE, START, FAILED, "config.toml", "options.json", "earlier", ".lock", ".scratch",
+}  # fmt: skip
+
+
+def asks_only_for_scores(run: RunFolder, given: Mapping[str, Any]) -> bool:
+    """Return whether a resume with these options is to keep the run's winner, and only test it further."""
+    saved = run.settings()
+    if any(given[name] != saved.get(name) for name in given.keys() & BUDGETS):
+        return False
+    result = run.result()
+    if result is None:
+        return (run.logs / ONLY_SCORES).exists()
+    return bool(given.keys() & SCORING) or result["ended_by"] != "max_seconds"
+
+
+def has_failed_tests(result: Mapping[str, Any]) -> bool:
+    """Return whether the baseline's training failed, or one of the confirmation's. A resume tries those again."""
+    confirmation = result.get("confirmation")
+    if confirmation and (confirmation["winner"]["failed"] or confirmation["baseline"]["failed"]):
+        return True
+    return result.get("baseline_steps") == 0
+
+
+def edited_options(run: RunFolder, config: EvolveConfig) -> list[str]:
+    """Return the options whose code has been edited since the run used it, less the strategy: it measures nothing."""
+    return [option for option in run.edited_code(config.plain()) if option != "strategy"]
+
+
+def anything_failed(run: RunFolder) -> bool:
+    """Return whether a candidate, a later job or the run itself has failed."""
+    tables = (run.logs / CANDIDATES, *run.logs.glob(f"islands/*/{CANDIDATES}"))
+    if (run.logs / FAILED).exists() or any(row.get("status") == "failed" for path in tables for row in read_rows(path)):
+        return True
+    journals = (read_journal(run.models / place.journal) for place in (SEARCH, FINAL))
+    return any(entry.outcome.fitness is None for journal in journals for entry in journal.values())
+
+
+def reason_to_start_again(run: RunFolder, config: EvolveConfig, keeps_winner: bool) -> str | None:
+    """Return why the search must start from its beginning, or None if it can go on.
+
+    Fitnesses from before and after an edit of the user's code cannot be ranked together. If something had failed,
+    the edit is taken as the mend. Otherwise it may be an accident, so this raises InputError.
+    """
+    edited = " and ".join(edited_options(run, config))
+    rows = read_rows(run.logs / CANDIDATES)
+    if not edited:
+        is_over = len(rows) >= config.generations * config.population
+        all_failed = is_over and all(row.get("status") == "failed" for row in rows)
+        return "Every candidate had failed" if all_failed else None
+    has_failed = anything_failed(run)
+    if not (has_failed or rows or run.checkpoint.exists() or (run.models / "islands").exists()):
+        return None  # nothing has been measured yet
+    if has_failed and not keeps_winner:
+        return f"The code of {edited} has been edited"
+    otherwise = "resume without adding tests, which searches again" if has_failed else "start a new run"
+    raise InputError(
+        f"cannot resume {run.name}: the code of {edited} has been edited, and results from before and after "
+        f"cannot be mixed. Nothing was changed. Put the code back, or {otherwise}"
+    )
+
+
+def set_aside(run: RunFolder) -> Path:
+    """Move all of the run's work to a new folder under earlier/, and return that."""
+    folder = next(each for each in _earlier_folders(run) if not each.exists())
+    (run.logs / FAILED).touch()  # so that a kill in here leads here again
+    (folder / "logs").mkdir(parents=True)
+    for source, target in ((run.models, folder), (run.logs, folder / "logs")):
+        for path in list(source.iterdir()):
+            if path.name not in OF_THE_RUN:
+                shutil.move(path, target / path.name)
+    return folder
+
+
+def keep_earlier_winner(run: RunFolder) -> None:
+    """Copy the run's result and its two models to a folder under earlier/, unless one holds them already."""
+    winner = run.best_model.read_bytes()
+    for folder in _earlier_folders(run):
+        is_free = not (folder / WINNER).exists() and not (folder / "logs").exists()
+        if is_free or ((folder / "result.json").exists() and (folder / WINNER).read_bytes() == winner):
+            break
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in (run.logs / "result.json", run.models / BASELINE, run.best_model):
+        if path.exists():
+            write_atomically(folder / path.name, path.read_bytes())
+
+
+def _earlier_folders(run: RunFolder) -> Iterator[Path]:
+    return (run.models / "earlier" / str(number) for number in itertools.count(1))
