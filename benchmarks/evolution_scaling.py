@@ -13,9 +13,9 @@ from tempfile import TemporaryDirectory
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from walker.config.evolution import STRATEGIES, EvolveConfig
-from walker.evolution.job_factory import JobFactory
+from walker.evolution.jobs import JobFactory
 from walker.evolution.outcome import Outcome
-from walker.evolution.search import Search
+from walker.evolution.separate_trainings import SeparateTrainings
 from walker.evolution.store import Store
 from walker.execution.processes import SPAWN
 from walker.runs.folder import RunFolder
@@ -38,11 +38,11 @@ def measure(candidates, population, strategy):
     with TemporaryDirectory() as folder, Log(Path(folder) / "rank_0.log") as log:
         run = RunFolder(Path(folder), Path(folder) / "models", "evolve")
         run.models.mkdir()
-        search = Search(run, JobFactory(config, None), Store(run, trivial, log), log, log)
+        trainings = SeparateTrainings(run, JobFactory(config, None), Store(run, trivial, log), log, log)
         started, before = time.perf_counter(), peak_megabytes()
         for _ in range(candidates // population):
-            search.advance()
-        search.lineage(search.finalists[0].id)
+            trainings.advance()
+        trainings.lineage(trainings.finalists[0].id)
         return time.perf_counter() - started, peak_megabytes(), peak_megabytes() - before
 
 

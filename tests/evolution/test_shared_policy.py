@@ -142,7 +142,10 @@ def test_a_confirmation_counts_its_trainings(cli, inline, monkeypatch):
     monkeypatch.setattr("walker.evolution.stages.Progress", lambda *parts: shown.append(parts) or Progress(*parts))
     assert cli("evolve", *flags(**TINY | {"confirm_seeds": 2, "confirm_episodes": 1})).status == 0
     shares = {detail.rpartition(", ")[2]: done for _, done, _, detail in shown if detail.endswith("trainings")}
-    assert shares == {f"{finished} of 4 trainings": finished / 4 for finished in range(5)}
+    # The search is one of five equal trainings.
+    assert shares == pytest.approx({f"{count} of 4 trainings": (1 + count) / 5 for count in range(5)}, abs=0.2)
+    assert np.diff(list(shares.values())) == pytest.approx([(1 - shares["0 of 4 trainings"]) / 4] * 4)
+    assert {task for task, *_ in shown} == {"evolving"}
 
 
 def test_islands_without_a_shared_disk_and_playable_cells(cli, tmp_path, inline):

@@ -7,8 +7,7 @@ from walker.envs.courses import SOLVED_SCORE
 from walker.evolution.separate_trainings import SeparateTrainings
 from walker.evolution.stages import Evolution
 from walker.execution.gpu_groups import MAX_GROUP_SIZE
-from walker.support.observer import Progress
-from walker.training.placement import SECONDS_PER_SCORED_EPISODE
+from walker.training.preflight import SECONDS_PER_SCORED_EPISODE
 
 RETEST_SHARE = 0.15  # of a training's time
 SECONDS_BETWEEN_REPORTS = 0.25
@@ -111,5 +110,5 @@ class Budget:
         spent = self._trainings.seconds
         left = self._seconds_left()
         done = 0.0 if left is None else spent / (spent + left)
-        self._evolution.observer.progress(Progress("evolving", done, left, detail))
+        self._evolution.progress.show(done, left, detail)
         self._report_at = time.monotonic() + SECONDS_BETWEEN_REPORTS

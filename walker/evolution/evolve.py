@@ -24,10 +24,11 @@ from walker.runs.folder import RunFolder, create_run
 from walker.runs.lifecycle import reopen_run, running
 from walker.runs.logs import Log
 from walker.runs.models import Model, check_not_hidden, load_model, pack_model
+from walker.runs.status import Watched
 from walker.support.extras import check_installed
 from walker.support.files import write_atomically
 from walker.support.observer import Observer
-from walker.training.placement import make_executor
+from walker.training.preflight import make_executor
 from walker.training.train import with_loaded_model
 
 
@@ -59,6 +60,8 @@ def evolve(given: Mapping[str, Any], observer: Observer, resume: str | None = No
     if config.logger != "console":
         check_installed(config.logger, config.logger)
     _note_unused_options(given, config, observer)
+    for note in config.notes():
+        observer.note(note)
     strategy = config.strategy_name
     with make_executor(config, [config.training()], observer) as executor:
         run = run or create_run("evolve", config.plain(), f"evolve-{strategy if strategy.isidentifier() else 'own'}")
@@ -82,6 +85,7 @@ def evolve_in(
         started: when max_seconds began to count, on the monotonic clock.
         only_scores: whether to keep the run's winner, and only add the tests that `config` asks for.
     """
+    observer = Watched(run, observer)
     reason = resuming.reason_to_start_again(run, config, only_scores)
     if reason:
         observer.note(f"{reason}, so the search starts again. Its files so far are in {resuming.set_aside(run)}.")

@@ -54,7 +54,7 @@ class FinalEvaluation:
             self._scorer.request(self.baseline, self._baseline_options, config.test_episodes)
         # A shared policy had all the workers, and so does its baseline if nothing else needs them.
         on_all_workers = config.is_local and config.shared_policy and not self._confirmation.jobs
-        run_jobs = evaluator_in_this_process(self._evolution.observer) if on_all_workers else None
+        run_jobs = evaluator_in_this_process(progress) if on_all_workers else None
         jobs = self._jobs(on_all_workers)
         progress.count(0, len(jobs))
         with self._evolution.final_store() as (store, log):

@@ -1,7 +1,6 @@
 """Runs a search by separate trainings until a budget ends it, and chooses the winner among its finalists."""
 
 from collections.abc import Iterable
-from contextlib import closing
 from typing import Any
 
 from walker.errors import RunError
@@ -9,7 +8,7 @@ from walker.evolution.budget import Budget
 from walker.evolution.jobs import JobFactory, evaluator
 from walker.evolution.outcome import Outcome
 from walker.evolution.separate_trainings import SeparateTrainings
-from walker.evolution.stages import Evolution, Finding, Winner
+from walker.evolution.stages import LAST_STAGE, Evolution, Finding, Winner
 from walker.evolution.store import Store
 from walker.runs.logs import Log
 from walker.support.interrupts import stop_if_interrupted
@@ -25,7 +24,7 @@ def search_by_trainings(evolution: Evolution) -> Finding:
         trainings = SeparateTrainings(run, factory, store, log, tester_log)
         budget: Budget = Budget(evolution, trainings)
         log.info(f"Searching {', '.join(factory.space.names)} from generation {trainings.search.generations}")
-        with closing(open_dashboard(config.training(logger=config.logger), run, trainings.steps)) as dashboard:
+        with open_dashboard(config.training(logger=config.logger), run, trainings.steps) as dashboard:
             while (ended_by := budget.reason_to_stop()) is None:
                 row = trainings.advance()
                 dashboard.scalars(row)
@@ -43,7 +42,7 @@ def search_by_trainings(evolution: Evolution) -> Finding:
         )
 
     generations = trainings.search.generations
-    evolution.progress.begin("the winner and the baseline", budget.final_evaluation_seconds(generations, final_steps))
+    evolution.progress.begin(LAST_STAGE, 1.0, budget.final_evaluation_seconds(generations, final_steps))
     round_steps = final_steps // (config.halving_rounds + 1)
     with evolution.final_store() as (final_store, tester_log):
         field = _test_finalists(trainings, factory, final_store, tester_log)

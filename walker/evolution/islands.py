@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from walker.agent.network import fold_context
 from walker.config.evolution import EvolveConfig
 from walker.errors import InputError, RunError
 from walker.evaluation.statistics import paired_difference
@@ -22,10 +21,11 @@ from walker.evolution.outcome import BATCHES, Outcome
 from walker.evolution.search import with_outcome
 from walker.evolution.shared_policy import BodyPopulation
 from walker.evolution.space import BODY_OPTIONS, Space, body_of
-from walker.evolution.stages import Evolution, Finding, Winner
+from walker.evolution.stages import LAST_STAGE, Evolution, Finding, Winner
 from walker.evolution.store import SEARCH, Store
 from walker.evolution.strategies import Child
 from walker.evolution.tables import CANDIDATES, GENERATIONS, Tables, write_cells
+from walker.learning.network import fold_context
 from walker.runs.archive import with_arrays
 from walker.runs.folder import RunFolder
 from walker.runs.lifecycle import cannot_resume, check_sizes
@@ -35,7 +35,7 @@ from walker.runs.shipping import bring_back, job_on
 from walker.support.files import grown_bytes, write_atomically
 from walker.support.observer import Observer
 from walker.support.seeds import Purpose, derived_seed
-from walker.training.placement import gpu_in_turn
+from walker.training.preflight import gpu_in_turn
 from walker.training.train import train_in
 
 TRAINING_SHARE = 0.85  # of max_seconds; the rest is for testing and scoring
@@ -128,17 +128,22 @@ def check_islands(run: RunFolder, config: EvolveConfig) -> None:
             )
 
 
-def _training_seconds(evolution: Evolution, rounds: int) -> float | None:
-    """Return each island's part of max_seconds, if `rounds` of them run one after another."""
-    config = evolution.config
-    if config.max_seconds is None:
-        return None
+def _search_share(config: EvolveConfig, rounds: int) -> float:
+    """Return the islands' share of the evolution's time, if `rounds` of them run one after another."""
     own_steps = config.total_steps or 1
     later_steps = config.fresh_trainings * (config.confirm_steps or own_steps)
     if not config.confirm_seeds:  # the baseline is then a training of its own
         later_steps += own_steps
+    return rounds * own_steps / (rounds * own_steps + later_steps)
+
+
+def _training_seconds(evolution: Evolution, rounds: int) -> float | None:
+    """Return each island's part of max_seconds, if there is such a limit."""
+    config = evolution.config
+    if config.max_seconds is None:
+        return None
     left = config.max_seconds - (time.monotonic() - evolution.started)
-    return max(TRAINING_SHARE * left * own_steps / (rounds * own_steps + later_steps), 0.001)
+    return max(TRAINING_SHARE * left * _search_share(config, rounds) / rounds, 0.001)
 
 
 def train_islands(evolution: Evolution) -> list[TrainedIsland]:
@@ -152,12 +157,14 @@ def train_islands(evolution: Evolution) -> list[TrainedIsland]:
     options = config.placement | {"logger": config.logger, "max_seconds": _training_seconds(evolution, 1)}
     island = Island(config.plain(), options, evolution.factory.loaded)
     folder = IslandFolder(run.logs, run.models, run.kind, drafting=True)
-    return [TrainedIsland(0, folder, island, train_island(evolution.observer, folder, island))]
+    evolution.progress.begin("the shared policy", _search_share(config, 1))
+    return [TrainedIsland(0, folder, island, train_island(evolution.progress, folder, island))]
 
 
 def _train_as_jobs(evolution: Evolution, folders: list[IslandFolder]) -> list[TrainedIsland]:
     config, executor = evolution.config, evolution.executor
-    seconds = _training_seconds(evolution, math.ceil(len(folders) / executor.size))
+    rounds = math.ceil(len(folders) / executor.size)
+    seconds = _training_seconds(evolution, rounds)
     for folder in reversed(folders):  # the highest number says how many there are
         folder.logs.mkdir(parents=True, exist_ok=True)
         folder.models.mkdir(parents=True, exist_ok=True)
@@ -168,11 +175,12 @@ def _train_as_jobs(evolution: Evolution, folders: list[IslandFolder]) -> list[Tr
         islands.append(Island(settings, options, evolution.factory.loaded))
         futures[number] = executor.submit(*job_on(folder, executor.shares_disk, train_island, islands[number]))
 
-    evolution.progress.begin(f"{len(folders)} islands", seconds)
+    evolution.progress.begin(f"{len(folders)} islands", _search_share(config, rounds), seconds and seconds * rounds)
     trained = []
     cause = ""
     with Log(evolution.run.logs / "rank_0.log") as log:
-        for number, job in executor.finished(futures, evolution.progress):
+        for finished, (number, job) in enumerate(executor.finished(futures, evolution.progress), 1):
+            evolution.progress.count(finished, len(folders))
             for trouble in job.troubles:
                 log.warning(f"Island {number}: {trouble}")
             if job.value is None:
@@ -230,7 +238,7 @@ def search_with_shared_policy(evolution: Evolution) -> Finding:
         "steps": sum(each.result["steps"] for each in islands),
         "seconds": max(each.result["seconds"] for each in islands) + time.monotonic() - began,
     }
-    evolution.progress.begin("the winner and the baseline")
+    evolution.progress.begin(LAST_STAGE, 1.0)
     return Finding(Winner(id, space.values(genome), walkers[best][1], outcome.fitness, [id], steps), facts)
 
 

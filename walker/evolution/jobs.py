@@ -6,7 +6,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-from walker.agent.batched import network_of
 from walker.config.evolution import EvolveConfig
 from walker.config.training import TrainConfig
 from walker.config.user_code import settings_key
@@ -16,14 +15,15 @@ from walker.evolution.outcome import Outcome, measured
 from walker.evolution.space import BODY_OPTIONS, Genome, Space
 from walker.execution.executors import JobExecutor
 from walker.execution.supervisor import JobContext
+from walker.learning.episodes import play_on_course
+from walker.learning.network import network_of
+from walker.learning.simulators import device_of
 from walker.runs.folder import RunFolder
 from walker.runs.models import Model, pack_model, unpack_model
 from walker.support.observer import Observer, Progress
 from walker.support.seeds import Purpose, derived_seed, draw_seeds
 from walker.training.callbacks import Callbacks
-from walker.training.placement import gpu_in_turn
-from walker.training.simulators import device_of
-from walker.training.tester import play_episodes
+from walker.training.preflight import gpu_in_turn
 from walker.training.train import train_in
 
 CHECKS = 4  # by the tester, in a candidate's training
@@ -103,7 +103,7 @@ def run_job(context: JobContext, job: Job) -> Outcome:
     test = TrainConfig.build(job.test)
     network = network_of(unpack_model(model, test.network)).to(device_of(test))
     seeds = draw_seeds(job.episodes, job.trial.terrain_seed, Purpose.CANDIDATE_FITNESS)
-    return measured(outcome, play_episodes(network, test, seeds), test.walker_body, fitness_function(test.fitness))
+    return measured(outcome, play_on_course(network, test, seeds), test.walker_body, fitness_function(test.fitness))
 
 
 def _train(context: JobContext, job: Job, training: TrainConfig) -> Outcome:
@@ -149,7 +149,7 @@ class _ObservedContext(JobContext):
         self._observer = observer
 
     def progress(self, progress: Progress) -> None:
-        self._observer.progress(progress._replace(task="training the baseline"))
+        self._observer.progress(progress)
 
 
 def evaluator_in_this_process(observer: Observer) -> RunJobs:

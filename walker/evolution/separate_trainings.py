@@ -21,8 +21,8 @@ from walker.runs import archive
 from walker.runs.folder import RunFolder
 from walker.runs.lifecycle import cannot_resume, check_sizes
 from walker.runs.logs import Log
-from walker.runs.tables import read_rows
-from walker.support.files import cut_back, grown_size, write_atomically
+from walker.runs.tables import go_back_to, mark_of, read_rows
+from walker.support.files import write_atomically
 
 FINALISTS = 3
 
@@ -58,7 +58,7 @@ class SeparateTrainings:
         self._prune_threshold: float = saved.get("prune_threshold", -math.inf)  # the fitness to reach by halfway
         self._began: float = time.monotonic() - saved.get("seconds", 0.0)
         for name in (CANDIDATES, GENERATIONS):  # rows written after the checkpoint are about to be written again
-            cut_back(run.logs / name, saved.get("sizes", {}).get(name, 0))
+            go_back_to(run.logs / name, saved.get("sizes", {}).get(name, 0))
         self._publish()
 
     @property
@@ -133,7 +133,7 @@ class SeparateTrainings:
             "seconds": self.seconds,
             "seconds_per_step": self.seconds_per_step,
             "prune_threshold": self._prune_threshold,
-            "sizes": {name: grown_size(self._run.logs / name) for name in (CANDIDATES, GENERATIONS)},
+            "sizes": {name: mark_of(self._run.logs / name) for name in (CANDIDATES, GENERATIONS)},
         }
         archive.save(self._run.checkpoint, KIND, self.search.checkpoint(state))
 

@@ -12,39 +12,70 @@ from walker.evolution.store import FINAL, Store
 from walker.execution.executors import JobExecutor
 from walker.runs.folder import RunFolder
 from walker.runs.logs import Log
-from walker.support.observer import Observer, Progress
+from walker.support.observer import Observer, Progress, seconds_left
 
 WINNER = "best.pt"
 BASELINE = "baseline.pt"
+LAST_STAGE = "the winner and the baseline"
 
 
-class StageProgress:
-    """Shows the progress of jobs outside the generations. Call it as they run."""
+class StageProgress(Observer):
+    """Shows the stages of an evolution as slices of one share from 0 to 1.
+
+    Call it while a stage's jobs run. A stage that is one training reports to it as its observer.
+    """
 
     def __init__(self, observer: Observer) -> None:
         self._observer = observer
-        self.begin("the winner and the baseline")
+        self._done = 0.0
+        self.begin(LAST_STAGE, 1.0)
 
-    def begin(self, stage: str, seconds: float | None = None) -> None:
-        """Start a stage, which is expected to take `seconds` if that is known."""
+    def begin(self, stage: str, until: float | None = None, seconds: float | None = None) -> None:
+        """Start a stage.
+
+        Args:
+            until: the share of the whole at which it ends. None for one that takes no time to speak of.
+            seconds: how long it is expected to take, if that is known.
+        """
         self._stage = stage
+        self._from = self._done
+        self._until = self._done if until is None else until
         self._seconds = seconds
         self._began = time.monotonic()
-        self._share = 0.0
-        self._counted = ""
+        self._counted = (0, 0)
 
     def count(self, finished: int, trainings: int) -> None:
         """Show how many of the stage's trainings have finished."""
         if trainings > 1:
-            self._share = finished / trainings
-            self._counted = f", {finished} of {trainings} trainings"
+            self._counted = (finished, trainings)
             self()
 
     def __call__(self) -> None:
-        elapsed = time.monotonic() - self._began
-        done = min(elapsed / self._seconds, 1.0) if self._seconds else self._share
-        left = max(self._seconds - elapsed, 0.0) if self._seconds else None
-        self._observer.progress(Progress("evolving", done, left, self._stage + self._counted))
+        finished, trainings = self._counted
+        detail = f", {finished} of {trainings} trainings" if trainings else ""
+        if self._seconds:
+            self._show_stage(min((time.monotonic() - self._began) / self._seconds, 1.0), detail)
+        else:
+            self._show_stage(finished / max(trainings, 1), detail)
+
+    def note(self, text: str) -> None:
+        self._observer.note(text)
+
+    def progress(self, progress: Progress) -> None:
+        if progress.task == "training":
+            self._show_stage(progress.done, f", {progress.detail}")
+        else:
+            self._observer.progress(progress)
+
+    def _show_stage(self, share: float, detail: str) -> None:
+        gained = share * (self._until - self._from)
+        done = self._from + gained
+        self.show(done, seconds_left(time.monotonic() - self._began, gained, done), self._stage + detail)
+
+    def show(self, done: float, left: float | None, detail: str) -> None:
+        """Show the share of the whole evolution that is done, and the seconds left of it."""
+        self._done = done
+        self._observer.progress(Progress("evolving", done, left, detail))
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from walker.evolution.outcome import Outcome
 from walker.evolution.space import Space
 from walker.evolution.strategies import Child, Generation, Showcase
 from walker.physics.body import leg_area, standing_height
-from walker.runs.tables import append_rows, write_table
-from walker.support.files import cut_back, grown_size, write_atomically
+from walker.runs.tables import append_rows, go_back_to, mark_of, write_table
+from walker.support.files import write_atomically
 
 CANDIDATES = "candidates.csv"
 GENERATIONS = "generations.csv"
@@ -33,7 +33,7 @@ class Tables:
     def add_candidates(self, generation: Generation, finishing: Iterable[tuple[int, Outcome]]) -> dict[int, Outcome]:
         """Add each member's row as it finishes, then put the rows in order. Return the outcomes by id."""
         path = self._logs / CANDIDATES
-        size_before = grown_size(path)
+        before = mark_of(path)
         members = generation.members
         outcomes, rows = {}, {}
         for id, outcome in finishing:
@@ -41,8 +41,9 @@ class Tables:
             outcomes[id] = outcome
             rows[id] = self._row(generation.number, id, members[id], outcome, status)
             append_rows(path, self._columns, [rows[id]])
-        cut_back(path, size_before)
-        append_rows(path, self._columns, [rows[id] for id in sorted(rows)])
+        if list(rows) != sorted(rows):
+            go_back_to(path, before)
+            append_rows(path, self._columns, [rows[id] for id in sorted(rows)])
         return outcomes
 
     def add_centre(self, generation: int, id: int, centre: Child, outcome: Outcome) -> None:
