@@ -17,7 +17,8 @@ from walker.config.evolution import STRATEGIES, EvolveConfig
 from walker.evolution.shared_policy import BodyPopulation
 from walker.evolution.space import Space
 from walker.physics import state
-from walker.physics.rules import FELL, FINISHED
+from walker.physics.body import leg_area
+from walker.physics.rules import FELL, FINISHED, STAGNATED
 from walker.runs import archive
 from walker.runs.models import load_model
 from walker.runs.tables import read_rows
@@ -85,11 +86,12 @@ def test_a_population_that_is_interrupted_and_restored_goes_on_alike(tmp_path, s
     assert (cut.tested_body(), rows_of(tmp_path / "cut")) == (whole.tested_body(), rows_of(tmp_path / "whole"))
 
 
-def test_a_fall_gets_its_penalty_back_and_physics_reach_the_bodies_and_the_context(tmp_path):
+@pytest.mark.parametrize("ending", [FELL, STAGNATED])
+def test_a_fall_or_stall_gets_its_penalty_back_and_physics_reach_the_bodies_and_the_context(tmp_path, ending):
     def falling(bodies, seeds):
         assert len(set(seeds)) == 1
         reports = play(bodies, seeds)
-        reports[:, [state.EPISODE_RETURN, state.STATUS]] = -30, FELL
+        reports[:, [state.EPISODE_RETURN, state.STATUS]] = -30, ending
         return reports
 
     population = population_in(tmp_path, population=3, genes={"friction": {"low": 0.5, "high": 2}})
@@ -207,3 +209,16 @@ def test_what_one_training_cannot_do_is_refused(cli, tmp_path, text, words):
     (tmp_path / "space.toml").write_text(text)
     done = cli("evolve", "--shared_policy", "--config", "space.toml")
     assert (done.status, words in done.err, (tmp_path / "logs").exists()) == (2, True, False)
+
+
+@pytest.mark.parametrize("fault", ["float('nan')", "1 / 0"])
+def test_a_body_with_no_fitness_fails_alone_and_is_never_the_leader(tmp_path, fault):
+    (tmp_path / "fit.py").write_text(f"def f(e): return {fault} if e.leg_area < 1 else -e.leg_area")
+    population = population_in(tmp_path, fitness=f"{tmp_path}/fit.py:f", generations=6)
+    for steps in range(0, 1001, 100):
+        population.after_iteration(Status(steps, 0), play)
+        assert leg_area(population.tested_body().legs) >= 1
+    rows = rows_of(tmp_path)
+    failed = [row["candidate"] for row in rows if row["status"] == "failed"]
+    assert failed == [row["candidate"] for row in rows if float(row["leg_area"]) < 1] != []
+    assert f"Candidate {failed[0]}: {tmp_path}/fit.py, line 1" in (tmp_path / "rank_0.log").read_text()

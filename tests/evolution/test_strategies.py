@@ -159,3 +159,17 @@ def test_the_measures_worked_by_hand_and_one_fall_does_not_choose_the_winner():
     unlucky, steady, clumsy = walker(340, 1), walker(330, 0), walker(340, 2)
     assert (unlucky.fitness, unlucky.speed, unlucky.distance, unlucky.falls) == pytest.approx((290, 4, 75, 1 / 8))
     assert unlucky.merit > steady.merit > clumsy.merit
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 60])
+def test_nsga2s_front_is_those_that_nothing_dominates_with_ties_too(count):
+    config = EvolveConfig.build({"strategy": "nsga2"})
+    strategy = make_strategy(Space(config), config)
+    for seed in range(20):
+        pairs = np.random.default_rng(seed).integers(0, 8, (count, 2)).tolist()
+        ranked = strategy.rank([Candidate(id, [0.5], fitness, 0, area, 0) for id, (fitness, area) in enumerate(pairs)])
+        beaten_by = [{id for id, b in enumerate(pairs) if b != a and b[0] >= a[0] and b[1] <= a[1]} for a in pairs]
+        order = [each.id for each in ranked]
+        assert sorted(order) == list(range(count))
+        assert all(beaten_by[id] <= set(order[:place]) for place, id in enumerate(order))
+        assert {each.id for each in strategy.kept(ranked)} == {id for id in order if not beaten_by[id]}

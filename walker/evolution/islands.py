@@ -234,6 +234,7 @@ def search_with_shared_policy(evolution: Evolution) -> Finding:
     cut_short_by = "stop_when_solved" if island.solved else "max_seconds"
     facts |= {
         "generations": generations,
+        "refunds_stalls": config.fitness == "return",
         "ended_by": "total_steps" if steps >= (config.total_steps or 0) else cut_short_by,
         "steps": sum(each.result["steps"] for each in islands),
         "seconds": max(each.result["seconds"] for each in islands) + time.monotonic() - began,

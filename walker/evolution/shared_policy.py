@@ -9,15 +9,16 @@ import numpy as np
 
 from walker.config.evolution import EvolveConfig
 from walker.config.genes import PHYSICS_GENES, SEGMENTS
+from walker.errors import RunError
 from walker.evaluation.fitness import fitness_function
 from walker.evolution.outcome import Outcome, failed_unless_finite, measured
 from walker.evolution.search import Search
 from walker.evolution.space import Genome, Space
 from walker.evolution.strategies import Generation
 from walker.evolution.tables import CANDIDATES, GENERATIONS, Tables
-from walker.physics import state
 from walker.physics.body import Body
-from walker.physics.rules import FELL, PENALTY
+from walker.physics.rules import PENALTY
+from walker.runs.logs import Log
 from walker.runs.migrations import current_evolution
 from walker.support.seeds import Purpose, derived_seed, draw_seeds
 from walker.training.callbacks import POOL_SIZE, Callbacks, Play, Status
@@ -40,11 +41,18 @@ class PolicyEvaluator:
     config: EvolveConfig
     play: Play
     steps: int
+    log_path: Path  # for the causes of failures
 
     def evaluate(self, generation: Generation) -> Iterable[tuple[int, Outcome]]:
         members = generation.members
         genomes = [member.genome for member in members.values()]
-        return zip(members, self.test(genomes, self.config.candidate_episodes or 1, generation.number), strict=True)
+        tested = self.test(genomes, self.config.candidate_episodes or 1, generation.number)
+        outcomes = dict(zip(members, tested, strict=True))
+        with Log(self.log_path) as log:
+            for id, outcome in outcomes.items():
+                for trouble in outcome.troubles:
+                    log.warning(f"Candidate {id}: {trouble}")
+        return outcomes.items()
 
     def test(self, genomes: Sequence[Genome], episodes: int, generation: int) -> list[Outcome]:
         """Return each body's outcome over the same `episodes` terrains, which differ with each generation."""
@@ -54,12 +62,16 @@ class PolicyEvaluator:
         return [self._outcome(Body.from_row(body), own) for body, own in zip(bodies, reports, strict=True)]
 
     def _outcome(self, body: Body, last_reports: np.ndarray) -> Outcome:
-        outcome = failed_unless_finite(measured(Outcome(), last_reports, body, fitness_function(self.config.fitness)))
+        try:
+            outcome = failed_unless_finite(
+                measured(Outcome(), last_reports, body, fitness_function(self.config.fitness))
+            )
+        except RunError as error:  # the user's fitness has raised, or has given no finite number
+            return Outcome(troubles=(str(error),))
         if self.config.fitness != "return" or outcome.fitness is None:
             return outcome
-        # Over so few episodes a fall is mostly luck, so its penalty is given back.
-        refund = float(-PENALTY * np.mean(last_reports[:, state.STATUS] == FELL))
-        return outcome._replace(fitness=outcome.fitness + refund)
+        # Over so few episodes a fall or a stall is mostly luck, so its penalty is given back.
+        return outcome._replace(fitness=outcome.fitness - float(PENALTY) * (outcome.falls or 0.0))
 
 
 def _varying_columns(genes: Sequence[str]) -> list[int]:
@@ -85,6 +97,7 @@ class BodyPopulation(Callbacks):
         self._config = config
         self._total_steps = config.total_steps or 0
         self._tables = Tables(logs, space)
+        self._log_path = logs / "rank_0.log"
         self._start_body = np.asarray(space.body(space.start))
         self._columns = _varying_columns(space.names)
         self.context_size = len(self._columns)
@@ -96,7 +109,7 @@ class BodyPopulation(Callbacks):
 
     def after_iteration(self, status: Status, play: Play) -> None:
         steps = status.steps
-        evaluator = PolicyEvaluator(self._space, self._config, play, steps)
+        evaluator = PolicyEvaluator(self._space, self._config, play, steps, self._log_path)
         while not self._chosen and self._generation_is_due(steps):
             self.search.advance(evaluator, self._tables)
             self._tables.write_archive(self.search.showcase())
@@ -125,7 +138,9 @@ class BodyPopulation(Callbacks):
         if self._chosen:
             return self._chosen
         centre = self.search.strategy.centre()
-        if centre is not None:
+        # Where some bodies have failed, the centre may lie among them.
+        some_failed = 0 < len(self.search.ranked) < self._config.population
+        if centre is not None and not some_failed:
             return None, centre
         fittest = self.search.fittest(1)
         return (fittest[0].id, fittest[0].genome) if fittest else (None, self._space.start)
@@ -146,6 +161,8 @@ class BodyPopulation(Callbacks):
 
     def _choose(self, evaluator: PolicyEvaluator) -> tuple[int | None, Genome]:
         """Return the winner: the strategy's centre, or else the best finalist in a longer test."""
+        if not self.search.ranked:
+            raise RunError(f"every candidate failed; the causes are in {self._log_path}")
         if self.leader[0] is None:
             return self.leader
         finalists = self.search.fittest(FINALISTS)

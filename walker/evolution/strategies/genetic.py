@@ -85,8 +85,9 @@ class Nsga2(Genetic):
             Individual(each.genome, _TwoObjectives((each.fitness, getattr(each, self.config.objective))), each)
             for each in super().rank(candidates)
         ]
-        fronts = tools.sortNondominated(pool, len(pool))
+        fronts = tools.sortLogNondominated(pool, len(pool))
         for front in fronts:
+            front.sort(key=lambda each: each.candidate.id)  # ties in crowding must not depend on the sort's order
             tools.emo.assignCrowdingDist(front)
             front.sort(key=lambda each: (-each.fitness.crowding_dist, -each.candidate.fitness))
         return [[each.candidate for each in front] for front in fronts]
