@@ -10,6 +10,7 @@ from walker.config.plan import read_plan, spelt_out
 from walker.config.toml import with_config_file
 from walker.config.training import TrainConfig
 from walker.errors import InputError
+from walker.evolution.evolve import configure
 from walker.evolution.jobs import JobFactory
 from walker.runs.folder import create_run
 from walker.runs.lifecycle import reopen_run
@@ -126,6 +127,8 @@ def test_a_search_space_as_people_save_it(tmp_path):
         ("genes.legs_1 = {low = 1, high = 2}", "with body scale"),
         ('genes.curriculum = {choices = ["none", "terrain"]}', "needs obstacles"),
         ("genes.hidden_size = {low = 8, high = 9}\ninherit = true", "one shape of network"),
+        ("genes.epochs = {low = 1, high = 3}", "would change nothing: only --algo ppo reads it"),
+        ("genes.stagnation_distance = {low = 1, high = 3}\nstagnation_window = 0", "would change nothing"),
         ("genes = {}\nscale_legs = 1", "nothing to search"),
         ("population = 1", "population must be"),
         ("population = 1e9", "population must be"),
@@ -187,3 +190,12 @@ def test_the_whole_run_keeps_its_budget_where_a_long_legged_candidate_has_anothe
 
 def test_a_shared_policy_over_leg_scale_trains_for_three_usual_trainings():
     assert EvolveConfig.build({"shared_policy": True}).plain()["total_steps"] == 3 * 4_500_000
+
+
+def test_a_gene_that_one_of_the_searched_learners_reads_is_allowed():
+    genes = {"algo": {"choices": ["a3c", "ppo"]}, "epochs": {"low": 1, "high": 3}}
+    assert "epochs" in configure(EvolveConfig.read_values({"genes": genes})).genes
+
+
+def test_a_gene_at_its_bound():
+    assert [Gene("tau", "linear", 0.5, 0.9).bound_at(value) for value in (0.5, 0.7, 0.899)] == ["low", None, "high"]

@@ -110,7 +110,7 @@ def test_a_run_resumes_exactly_and_its_winner_is_an_ordinary_model(cli, tmp_path
     policy = walker.load_policy(whole["model"])
     assert policy.legs == whole["legs"] == [float(scale) for scale in rows[whole["best_candidate"]]["legs"].split()]
     assert policy.act(np.zeros(24)).shape == (4,)
-    assert all(each["low"] <= each["effect"] <= each["high"] for each in whole["gene_effects"])
+    assert [each["effect"] for each in whole["gene_effects"]] == [None] * 4  # only fresh trainings measure those
     assert "thigh length" in done.out
 
     advance = BodyPopulation.after_iteration
@@ -154,7 +154,8 @@ def test_islands_without_a_shared_disk_and_playable_cells(cli, tmp_path, inline)
     inline.shares_disk = False
     options = TINY | {"islands": 2, "strategy": "map_elites", "bins": 2, "model": "CONV", "algo": "ppo"}
     options |= {"confirm_seeds": 1, "confirm_steps": 64, "confirm_episodes": 1, "minibatch_size": 64}
-    assert cli("evolve", *flags(**options)).status == 0
+    done = cli("evolve", *flags(**options))
+    assert (done.status, "Baseline" in done.out) == (0, False)  # its 64 steps are not set against the winner's 1,280
     result, logs = result_in(tmp_path), tmp_path / "logs/run"
     first, second = result["islands"]
     assert first["legs"] != second["legs"]

@@ -1,3 +1,5 @@
+"""The `evolve` command, and its closing lines."""
+
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -7,28 +9,11 @@ from walker.cli.summary import say_where, score_line
 from walker.cli.terminal import Terminal
 from walker.config.evolution import EvolveConfig
 from walker.config.genes import gene_label
+from walker.evaluation.wording import score_words
 
 EPILOG = """\
 The genes are the body, lr, final_effort_weight, final_std_floor and speed_limit, or those in the [genes] table of
 --config. With --shared_policy they are the body alone. An option that you give is fixed, and not searched."""
-
-
-def _say_genes(terminal: Terminal, result: Mapping[str, Any]) -> None:
-    genes, effects = result["best_genes"], result.get("gene_effects")
-    if effects is None:  # the result of an earlier release
-        terminal.table(["gene", "value"], [(gene_label(name, genes), value) for name, value in genes.items()])
-        return
-    header, rows = (
-        ["gene", "value", "change"],
-        [[each["label"], genes[each["gene"]], each["words"]] for each in effects],
-    )
-    if any(each["effect"] is not None for each in effects):
-        header += ["effect", "95% interval"]
-        for row, each in zip(rows, effects, strict=True):
-            row.append(None if each["effect"] is None else f"{each['effect']:+.3g}")
-            row.append(None if each["low"] is None else f"{each['low']:.3g} to {each['high']:.3g}")
-    terminal.table(header, rows)
-    terminal.say(result["gene_effects_method"])
 
 
 def run(arguments: list[str], terminal: Terminal) -> None:
@@ -45,6 +30,36 @@ def run(arguments: list[str], terminal: Terminal) -> None:
         f"The winner is candidate {result['best_candidate']}, with fitness {result['fitness']:.4g}:"
     )
     _say_genes(terminal, result)
+    _say_other_walkers(terminal, result)
+    terminal.say(score_line(result))
+    _say_baseline(terminal, result)
+    terminal.say(result["verdict"])
+    say_where(terminal, result)
+
+
+def _say_genes(terminal: Terminal, result: Mapping[str, Any]) -> None:
+    genes = result["best_genes"]
+    effects = result.get("gene_effects")
+    # Format 1 has no effects. Format 2 could take them from a shared policy, where they measured the policy.
+    if effects is None or "shared policy" in result["gene_effects_method"]:
+        terminal.table(["gene", "value"], [(gene_label(name, genes), value) for name, value in genes.items()])
+        return
+    header = ["gene", "value", "change"]
+    rows = []
+    for each in effects:
+        bound = f", at its {each['at_bound']} bound" if each.get("at_bound") else ""
+        rows.append([each["label"], genes[each["gene"]], each["words"] + bound])
+    if any(each["effect"] is not None for each in effects):
+        header += ["effect", "95% interval"]
+        for row, each in zip(rows, effects, strict=True):
+            row.append(None if each["effect"] is None else f"{each['effect']:+.3g}")
+            row.append(None if each["low"] is None else f"{each['low']:.3g} to {each['high']:.3g}")
+    terminal.table(header, rows)
+    terminal.say(result["gene_effects_method"])
+
+
+def _say_other_walkers(terminal: Terminal, result: Mapping[str, Any]) -> None:
+    """Say what the search has found besides its winner."""
     if "islands" in result:
         terminal.say(f"It comes from island {result['best_island']} of {len(result['islands'])}.")
     if "cells" in result:
@@ -52,15 +67,18 @@ def run(arguments: list[str], terminal: Terminal) -> None:
             f"The archive over {' and '.join(result['measures'])} has {result['cells']} of {result['bins'] ** 2} cells "
             f"filled. Their models are in {Path(result['model']).with_name('cells')}."
         )
+    if result.get("dropped_cells"):
+        terminal.say(
+            f"The search had filled {len(result['dropped_cells'])} more, but when their bodies were tested with the "
+            "final policy, they landed in other cells or failed."
+        )
     if "pareto_front" in result:
         front = " ".join(map(str, result["pareto_front"]))
         terminal.say(f"Pareto front of fitness against {result['objective']}: candidates {front}.")
-    terminal.say(score_line(result))
-    if result["baseline_score"] is not None:
-        steps = result.get("baseline_steps", result["lineage_steps"])
-        terminal.say(
-            f"Baseline {result['baseline_score']:.1f} ± {result['baseline_score_std']:.1f}, "
-            f"after {'the same ' if steps == result['lineage_steps'] else ''}{steps:,} steps."
-        )
-    terminal.say(result["verdict"])
-    say_where(terminal, result)
+
+
+def _say_baseline(terminal: Terminal, result: Mapping[str, Any]) -> None:
+    """Give the baseline's score, but only if it had as many steps as the winner."""
+    steps = result["lineage_steps"]
+    if result["baseline_score"] is not None and result.get("baseline_steps", steps) == steps:
+        terminal.say(f"Baseline {score_words(result, 'baseline_score')}, after the same {steps:,} steps.")

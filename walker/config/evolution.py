@@ -8,7 +8,16 @@ from pydantic import PrivateAttr
 from walker.config.course import with_implied_env
 from walker.config.execution import PLACEMENT, ExecutorSettings
 from walker.config.fields import Choice, Name, Number, Several, Switch, option, whole
-from walker.config.genes import LEG_GENES, Gene, GeneTable, Table, body_genes, body_options, default_genes
+from walker.config.genes import (
+    LEG_GENES,
+    Gene,
+    GeneTable,
+    Table,
+    body_genes,
+    body_options,
+    default_genes,
+    unread_options,
+)
 from walker.config.roots import FILES
 from walker.config.training import NETWORK_SHAPE, RUN, TESTING, TUNED, TrainConfig
 from walker.config.user_code import Spec, UserCode
@@ -260,6 +269,13 @@ class EvolveConfig(ExecutorSettings, TrainConfig):
                 raise InputError(f"{name} cannot be a gene with --inherit: weights fit only one shape of network")
         self.training()
         self._extremes()
+
+    def check_genes_are_read(self) -> None:
+        """Raise InputError for a gene that no candidate's training would read. A run that has begun is not asked."""
+        unread = [unread_options(training) for training in self._extremes()]
+        for name in self.genes:
+            if all(name in each for each in unread):
+                raise InputError(f"{name} cannot be a gene here, for it would change nothing: {unread[0][name]}")
 
     def _check_shared_policy(self) -> None:
         for gene in self.gene_list:

@@ -24,6 +24,7 @@ DEFAULT_FACTORS = {
     "final_std_floor": (1 / 3, 4 / 3),
     "speed_limit": (0.9, 1.4),
 }
+NEAR_A_BOUND = 0.01  # of a gene's range
 SPACING = Choice("linear", "log", "integer", "choice")
 Table = dict[str, dict[str, Any]]
 
@@ -73,6 +74,27 @@ class Gene(NamedTuple):
         if self.scale == "log":
             return math.log(value / self.low) / math.log(self.high / self.low)
         return float((value - self.low) / (self.high - self.low))
+
+    def bound_at(self, value: Any) -> str | None:
+        """Return "low" or "high" if a value lies at that end of the range, so that a better one may lie beyond."""
+        if self.choices or self.low == self.high:
+            return None
+        position = self.position_of(value)
+        if value == self.low or position < NEAR_A_BOUND:
+            return "low"
+        return "high" if value == self.high or position > 1 - NEAR_A_BOUND else None
+
+
+def unread_options(config: TrainConfig) -> dict[str, str]:
+    """Return the options that make no difference to a training with these settings, each with the reason."""
+    unread = {}
+    if config.algo == "a3c":
+        unread |= dict.fromkeys(("epochs", "minibatch_size", "clip_range"), "only --algo ppo reads it")
+    if config.network is not None:
+        unread |= dict.fromkeys(("hidden_size", "hidden_layers"), "your own network takes the built-in layers' place")
+    if config.stagnation_window == 0:
+        unread["stagnation_distance"] = "stagnation_window is 0"
+    return unread
 
 
 def _searchable() -> dict[str, Kind]:

@@ -14,12 +14,6 @@ BY_RETRAINING = (
     "An effect is the score on Box2D that is lost when that gene alone is put back to stock, over {seeds} fresh "
     "trainings a side of {steps:,} steps each. The 95% intervals hold for all genes together."
 )
-BY_SHARED_POLICY = (
-    "An effect is the fitness that is lost when that gene alone is put back to stock, for the shared policy as it "
-    "ended, on {episodes} paired terrains of the training simulator. That policy has practised on the winner's body, "
-    "so the loss overstates what a fresh training would show; --effect_seeds measures that. The 95% intervals cover "
-    "the terrains only, and hold for all genes together."
-)
 
 
 class Reversions:
@@ -36,6 +30,7 @@ class Reversions:
         stock |= dict(zip(SEGMENTS, body_of(stock).legs, strict=True))
         self._values = {name: legs.get(name, value) for name, value in genes.items()}
         self._stock = stock
+        self._bounds = {gene.name: gene.bound_at(genes[gene.name]) for gene in factory.space.genes}
         self.options: dict[str, dict[str, Any]] = {}
         for name, value in self._values.items():
             if value == stock[name]:
@@ -60,6 +55,7 @@ class Reversions:
                 "words": change_in_words(name, value, self._stock[name], self._values),
                 "value": value,
                 "stock": self._stock[name],
+                "at_bound": self._bounds[name],
                 "effect": figures.get("mean"),
                 "low": figures.get("low"),
                 "high": figures.get("high"),
@@ -124,6 +120,8 @@ class Confirmation:
 
         origin = "afresh" if self._config.load is None else "on from the loaded model"
         verdict = f"Trained {origin} for {self.steps:,} steps each: {compared['verdict']}"
+        if gap.get("low") is not None and not gap["beyond_noise"]:
+            verdict += " So this test cannot tell which is better; more --confirm_seeds would narrow the interval."
         if gap:
             verdict += _medians_and_falls(*((side["median"], side["fall_rate"]) for side in sides.values()))
         failed = sum(side["failed"] for side in sides.values())

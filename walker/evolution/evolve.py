@@ -128,6 +128,7 @@ def configure(given: Mapping[str, Any]) -> EvolveConfig:
         if name not in given:
             options.pop(name, None)
     config = EvolveConfig.build(options)
+    config.check_genes_are_read()
     _check_user_code(config)
     return config
 

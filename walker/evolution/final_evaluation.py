@@ -35,9 +35,10 @@ class FinalEvaluation:
         lineage_steps = self.winner.lineage_steps + self._final_steps
         self._confirmation = Confirmation(factory, self.winner.id, self.winner.genes, lineage_steps)
         self._confirmation_models: dict[str, bytes] = {}
-        self._baseline_steps = lineage_steps
-        if self._facts.get("baseline_steps"):
-            self._baseline_steps = self._facts["baseline_steps"]
+        self._baseline_steps = self._facts.get("baseline_steps") or lineage_steps
+        if not config.confirm_seeds and self._baseline_steps != lineage_steps:  # a stand-in cannot give the verdict
+            self.baseline = None
+            self._baseline_steps = lineage_steps
         elif config.shared_policy and config.confirm_seeds and self.baseline is None:
             # The baseline would cost as much as the whole search, so the confirmation's first stands in for it.
             self._baseline_steps = self._confirmation.steps
@@ -128,8 +129,7 @@ class FinalEvaluation:
         baseline_training = config.training(**self._baseline_options, total_steps=self._baseline_steps)
         ours = self._summary(winner.model, self._winner_options, config.test_episodes)
         theirs = self._summary(self.baseline, self._baseline_options, config.test_episodes)
-        result: dict[str, Any] = self._confirmation.reversions.result({}, NOT_MEASURED)
-        result |= self._facts | {"physics": {}} | ours
+        result = self._facts | {"physics": {}} | ours | self._confirmation.reversions.result({}, NOT_MEASURED)
         result |= {
             "steps": self._steps,
             "fitness": winner.fitness,

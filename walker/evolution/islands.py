@@ -13,11 +13,9 @@ import numpy as np
 
 from walker.config.evolution import EvolveConfig
 from walker.errors import InputError, RunError
-from walker.evaluation.statistics import paired_difference
 from walker.evolution.checkpoint import read_checkpoint, refusing
-from walker.evolution.confirmation import BY_SHARED_POLICY, Reversions
 from walker.evolution.jobs import JobFactory, digest
-from walker.evolution.outcome import BATCHES, Outcome
+from walker.evolution.outcome import FEWEST_TO_TRIM, Outcome
 from walker.evolution.search import with_outcome
 from walker.evolution.shared_policy import BodyPopulation
 from walker.evolution.space import BODY_OPTIONS, Space, body_of
@@ -216,7 +214,7 @@ def search_with_shared_policy(evolution: Evolution) -> Finding:
         if outcome.fitness is None:
             raise RunError(f"the winner's test failed: {store.last_trouble}")
         id, genome = island.population.leader
-        facts = _gene_effects(factory, store, island, space.values(genome)) | _publish_kept(evolution, store, island)
+        facts = _publish_kept(evolution, store, island)
     if island.folder.logs != run.logs:  # the run's own tables and checkpoint are the best island's
         for name in (CANDIDATES, GENERATIONS, "metrics.csv"):
             write_atomically(run.logs / name, grown_bytes(island.folder.logs / name))
@@ -251,7 +249,7 @@ def _still_stands(earlier: Mapping[str, Any], config: EvolveConfig) -> bool:
 
 def _test(factory: JobFactory, store: Store, walkers: list[Walker], multiple: float) -> list[Outcome]:
     """Return the walkers' outcomes on the same fresh terrains: `multiple` times tester_episodes of them."""
-    episodes = max(round(multiple * factory.config.tester_episodes), BATCHES)
+    episodes = max(round(multiple * factory.config.tester_episodes), FEWEST_TO_TRIM)
     keys = [f"test-{digest(model)}-{episodes}" for _, model in walkers]
     jobs = {
         key: factory.final_test(turn, *walker)._replace(episodes=episodes)
@@ -259,19 +257,6 @@ def _test(factory: JobFactory, store: Store, walkers: list[Walker], multiple: fl
     }
     outcomes = dict(store.outcomes(jobs))
     return [outcomes[key] for key in keys]
-
-
-def _gene_effects(factory: JobFactory, store: Store, island: TrainedIsland, genes: Mapping[str, Any]) -> dict[str, Any]:
-    reversions = Reversions(factory, genes)
-    bodies = [factory.space.options_for(genes), *reversions.options.values()]
-    own, *others = _test(factory, store, [*map(island.walker, bodies)], WINNER_MULTIPLE)
-    effects = {
-        name: paired_difference(own.batch_fitnesses, other.batch_fitnesses, len(others))
-        for name, other in zip(reversions.options, others, strict=True)
-        if own.batch_fitnesses and other.batch_fitnesses
-    }
-    episodes = max(WINNER_MULTIPLE * factory.config.tester_episodes, BATCHES)
-    return reversions.result(effects, BY_SHARED_POLICY.format(episodes=episodes))
 
 
 def _publish_kept(evolution: Evolution, store: Store, island: TrainedIsland) -> dict[str, Any]:
@@ -292,4 +277,6 @@ def _publish_kept(evolution: Evolution, store: Store, island: TrainedIsland) -> 
         for id, (_, model) in walkers.items():
             (run.models / SEARCH.folder).mkdir(exist_ok=True)
             write_atomically(run.models / SEARCH.folder / f"{id}.pt", model)
-    return dict(showcase.result)
+        return dict(showcase.result)
+    # A walker whose speed or energy has changed moves to another cell, and may leave its own empty.
+    return {**showcase.result, "dropped_cells": sorted(search.showcase().cells.keys() - showcase.cells.keys())}

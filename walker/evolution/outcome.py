@@ -9,7 +9,7 @@ from walker.evaluation.fitness import Episodes, Fitness
 from walker.physics.body import Body
 from walker.physics.constants import STEPS_PER_SECOND
 
-BATCHES = 8
+FEWEST_TO_TRIM = 8  # episodes, for the worst to be left out
 
 
 class Outcome(NamedTuple):
@@ -29,7 +29,6 @@ class Outcome(NamedTuple):
     falls: float | None = None
     mean_return: float | None = None
     trimmed_fitness: float | None = None  # without the worst episode
-    batch_fitnesses: tuple[float, ...] = ()  # of equal parts of the episodes
 
     @property
     def merit(self) -> float:
@@ -50,11 +49,10 @@ def measured(outcome: Outcome, last_reports: np.ndarray, body: Body, fitness: Fi
         falls=float(episodes.fell.mean()),
         mean_return=float(episodes.returns.mean()),
     )
-    if len(last_reports) < BATCHES:
+    if len(last_reports) < FEWEST_TO_TRIM:
         return outcome
-    parts = [np.delete(last_reports, episodes.returns.argmin(), axis=0), *np.array_split(last_reports, BATCHES)]
-    trimmed, *batches = (fitness(Episodes.from_reports(part, body)) for part in parts)
-    return outcome._replace(trimmed_fitness=trimmed, batch_fitnesses=tuple(batches))
+    trimmed = Episodes.from_reports(np.delete(last_reports, episodes.returns.argmin(), axis=0), body)
+    return outcome._replace(trimmed_fitness=fitness(trimmed))
 
 
 def failed_unless_finite(outcome: Outcome) -> Outcome:

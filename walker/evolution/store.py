@@ -18,6 +18,7 @@ from walker.execution.executors import JobExecutor
 from walker.execution.supervisor import JobContext, JobResult
 from walker.runs.folder import FORMAT_VERSION, RunFolder
 from walker.runs.logs import Log
+from walker.runs.migrations import current_outcome
 from walker.runs.models import unpack_model
 from walker.support.files import cut_back, write_atomically
 
@@ -53,7 +54,10 @@ class Entry(NamedTuple):
 def read_journal(path: Path) -> dict[str, Entry]:
     """Return the latest entry under each key."""
     try:
-        return {entry["key"]: Entry(entry.get("job"), Outcome(**entry["outcome"])) for entry in _entries(path)}
+        return {
+            entry["key"]: Entry(entry.get("job"), Outcome(**current_outcome(entry["outcome"])))
+            for entry in _entries(path)
+        }
     except (ValueError, KeyError, TypeError):
         raise InputError(f"{path} is damaged; delete it to repeat the jobs that it lists") from None
 

@@ -176,6 +176,11 @@ def current_evolution(saved: dict[str, Any]) -> dict[str, Any]:
     return search | dict(saved["breeder"]) | {"identity": identity, "evaluator": evaluator}
 
 
+def current_outcome(saved: dict[str, Any]) -> dict[str, Any]:
+    """Return a job's outcome in an evolution's journal."""
+    return {name: value for name, value in saved.items() if name != "batch_fitnesses"}
+
+
 def current_user_strategy(saved: dict[str, Any]) -> dict[str, Any]:
     """Return the snapshot of a user's strategy: its `state`, as `user_state.state_of` gives it, and `kept`."""
     if "own" in saved:  # format 2
