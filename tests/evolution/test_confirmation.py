@@ -8,13 +8,20 @@ from tests.conftest import flags
 from tests.evolution.conftest import LEAST
 from walker.config.evolution import EvolveConfig
 from walker.config.genes import SEGMENTS, change_in_words, gene_label
-from walker.evolution.confirmation import Confirmation, Reversions
+from walker.evolution.confirmation import Confirmation, Reversions, unconfirmed_verdict
 from walker.evolution.jobs import JobFactory
 from walker.evolution.space import body_of
 
 
 def result_in(tmp_path):
     return json.loads((tmp_path / "logs/run/result.json").read_text())
+
+
+def summary(score):
+    """Of one episode. The walker falls if it scores 330, and does not walk if it scores under 0."""
+    ending = "fell" if score == 330 else "finished"
+    figures = {"score": score, "score_median": score, "fall_rate": float(score == 330), "walks": score >= 0}
+    return figures | {"episodes": 1, "episode_scores": [score], "episode_endings": [ending]}
 
 
 def test_genes_in_words():
@@ -39,11 +46,7 @@ def test_the_confirmation_worked_by_hand():
     assert len({each["seed"] for each in trainings[:3]}) == 3
     scores = dict(zip(confirmation.jobs, (340, 341, 342, 330, 331, 332, 336, 337, 338), strict=True))
 
-    def summary_of(key):
-        endings = ["fell" if scores[key] == 330 else "finished"]
-        return {"score": scores[key], "episodes": 1, "episode_scores": [scores[key]], "episode_endings": endings}
-
-    result = confirmation.result(summary_of)
+    result = confirmation.result(lambda key: summary(scores[key]))
     found, margin = result["confirmation"], 2.776445 * (2 / 3) ** 0.5  # Student's t with 4 degrees of freedom
     assert (found["low"], found["high"], found["confirmed"]) == pytest.approx((10 - margin, 10 + margin, True))
     assert (found["winner"]["median"], found["baseline"]["fall_rate"]) == pytest.approx((341, 1 / 3))
@@ -57,14 +60,15 @@ def test_confirmation_is_added_to_a_finished_run_without_redoing_anything(cli, t
     done = cli("evolve", *flags(**LEAST))
     first, best = result_in(tmp_path), (tmp_path / "models/run/best.pt").read_bytes()
     assert first["confirmation"] is None
-    assert all(word in done.out for word in ("unconfirmed", "median", "fell in", "were not measured"))
+    assert all(word in done.out for word in ("no winner that walks", "did not learn to walk", "were not measured"))
+    assert (first["walks"], first["baseline_walks"], "noise" in done.out) == (False, False, False)
     inline.trainings.clear()
     assert cli("evolve", "--resume", "run", "--confirm_seeds", 2, "--confirm_episodes", 1).status == 0
     result = result_in(tmp_path)
     assert [each["total_steps"] for each in inline.trainings] == [256] * 3  # the baseline's own is the fourth
     assert {name: inline.trainings[0][name] for name in first["genes"]} == first["best_genes"]
     assert result["confirmation"]["baseline"]["scores"][0] == first["baseline_episode_scores"][0]
-    assert "over 2 and 2 trainings" in result["verdict"]
+    assert "2 of the winner's 2 trainings and 2 of the baseline's did not learn to walk" in result["verdict"]
     assert (tmp_path / "models/run/best.pt").read_bytes() == best
 
 
@@ -73,3 +77,28 @@ def test_successive_halving_shares_out_the_final_steps(cli, tmp_path, inline):
     assert cli("evolve", *flags(**options)).status == 0
     assert [each["total_steps"] for each in inline.trainings] == [128] * 4 + [64] * (4 + 2) + [320, 64]
     assert (result_in(tmp_path)["lineage_steps"], result_in(tmp_path)["steps"]) == (320, 512 + 7 * 64 + 320)
+
+
+@pytest.mark.parametrize(
+    ("winner", "baseline", "difference", "words"),
+    [
+        ((300, 340, 380), (335, 336, 337), 4, "cannot tell"),
+        ((-10, -11, -12), (-90, -91, -92), None, "no verdict"),
+        ((340, 341, 342), (-90, -91, -92), None, "no verdict"),
+        ((340, 342, -90), (320, 321, 322), 20, "walks less often"),
+    ],
+)
+def test_no_gain_is_confirmed_by_noise_or_by_walkers_that_do_not_walk(winner, baseline, difference, words):
+    config = EvolveConfig.build({"genes": {}, "confirm_seeds": 3, "effect_seeds": 3})
+    confirmation = Confirmation(JobFactory(config, None), 7, {"scale_legs": 1.3}, 1000)
+    scores = dict(zip(confirmation.jobs, (*winner, *baseline, *baseline), strict=True))
+    result = confirmation.result(lambda key: summary(scores[key]))
+    assert (result["confirmation"]["confirmed"], result["confirmation"]["difference"]) == (False, difference)
+    assert result["gene_effects"][0]["effect"] == difference
+    assert words in result["verdict"]
+
+
+def test_the_verdict_on_one_training_a_side():
+    assert all(word in unconfirmed_verdict(summary(340), summary(330)) for word in ("unconfirmed", "median", "fell in"))
+    assert "the baseline did not learn" in unconfirmed_verdict(summary(340), summary(-90))
+    assert "though the baseline did" in unconfirmed_verdict(summary(-90), summary(340))

@@ -161,3 +161,12 @@ def test_winner_settings_train_the_winner_again(cli, inline):
 def test_winner_settings_name_no_seed_if_no_one_training_made_the_winner(cli, inline):
     found = walker.evolve(**LEAST | {"shared_policy": True, "total_steps": 128, "test_episodes": 0})
     assert (found.winner_repeatable, "seed" in found.winner_settings) == (False, False)
+
+
+@pytest.mark.parametrize(("steps_to_walk", "generations"), [(128, 2), (129, 3)])
+def test_two_long_generations_with_no_walker_end_the_search(cli, inline, monkeypatch, steps_to_walk, generations):
+    monkeypatch.setattr("walker.evolution.budget.STEPS_TO_WALK", steps_to_walk)
+    found = walker.evolve(**LEAST | {"generations": 3})
+    assert (found.generations, found.ended_by == "not_walking", found.walks) == (generations, generations == 2, False)
+    assert (found.baseline_score is None) == (generations == 2)
+    assert {row["walks"] for row in rows_of(Path(found.logs))} == {"False"}

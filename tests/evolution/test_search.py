@@ -168,3 +168,19 @@ def test_the_first_generation_lies_around_the_given_legs(tmp_path):
     bodies = np.array([row["legs"].split() for row in rows_of(tmp_path)], float)
     assert bodies[0].tolist() == legs
     assert (bodies - legs).std() == pytest.approx(0.03, rel=0.15)
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_one_that_does_not_walk_never_ranks_above_one_that_does(tmp_path, strategy):
+    def evaluate(jobs):
+        """Small legs are the fittest and the cheapest, but do not walk."""
+        for key, outcome in evaluator(lambda settings: -settings["scale_legs"])(jobs):
+            yield key, outcome._replace(walks=outcome.fitness <= -1)
+
+    trainings = searched(tmp_path, evaluate, 3, population=10, strategy=strategy)
+    walks = [each.walks for each in trainings.search.ranked]
+    assert walks == sorted(walks, reverse=True)
+    assert "False" in {row["walks"] for row in rows_of(tmp_path)}
+    assert json.loads((tmp_path / "models/best.pt").read_bytes())["scale_legs"] >= 1
+    assert all(float(row["best"]) <= -1 for row in read_rows(tmp_path / "generations.csv"))
+    assert strategy != "nsga2" or all(each.walks for each in trainings.search.kept)

@@ -223,3 +223,42 @@ def test_a_body_with_no_fitness_fails_alone_and_is_never_the_leader(tmp_path, fa
     failed = [row["candidate"] for row in rows if row["status"] == "failed"]
     assert failed == [row["candidate"] for row in rows if float(row["leg_area"]) < 1] != []
     assert f"Candidate {failed[0]}: {tmp_path}/fit.py, line 1" in (tmp_path / "rank_0.log").read_text()
+
+
+@pytest.mark.parametrize(
+    ("walks_at", "generations_at", "closed_at"),
+    [(100, [300, 400, 500, 600], 700), (600, [650, 700, 750, 800], 850)],
+)
+def test_the_search_waits_for_a_walk_and_then_fits_in_the_steps_left(tmp_path, walks_at, generations_at, closed_at):
+    """In thousands of steps."""
+    population = population_in(tmp_path, total_steps=10**6, generations=4, warmup_share=0.2, search_share=0.6)
+    for thousands in range(0, 1001, 10):
+        population.after_iteration(Status(1000 * thousands, 1000 * walks_at if thousands >= walks_at else None), play)
+        is_closed = (population.training_bodies() == np.asarray(population.tested_body())).all()
+        assert (is_closed, population.should_stop()) == (thousands >= closed_at, False)
+    assert [int(row["steps"]) // 1000 for row in read_rows(tmp_path / "generations.csv")] == generations_at
+
+
+@pytest.mark.parametrize(("total_steps", "gives_up"), [(10**6, True), (10**5, False)])
+def test_only_a_long_training_that_does_not_walk_is_given_up(tmp_path, total_steps, gives_up):
+    population = population_in(tmp_path, total_steps=total_steps)
+    for share, stops in ((0.59, False), (0.6, gives_up)):
+        population.after_iteration(Status(round(share * total_steps), None), play)
+        assert population.should_stop() == stops
+    assert (population.search.generations == 0) == gives_up
+
+
+def test_a_search_that_is_given_up_says_why_and_trains_nothing_more(cli, tmp_path, inline, monkeypatch):
+    after_iteration = BodyPopulation.after_iteration
+    monkeypatch.setattr("walker.evolution.shared_policy.STEPS_TO_WALK", 1000)
+    monkeypatch.setattr(
+        BodyPopulation,
+        "after_iteration",
+        lambda self, status, play: after_iteration(self, Status(status.steps, None), play),
+    )
+    done = cli("evolve", *flags(**TINY | {"confirm_seeds": 2, "test_episodes": 0}))
+    result = result_in(tmp_path)
+    assert (done.status, result["ended_by"], result["steps"], result["walks"]) == (0, "not_walking", 768, False)
+    assert (inline.trainings, result["baseline_steps"], result["confirmation"]) == ([], 0, None)
+    assert result["why_not"] in done.out
+    assert cli("report", "run").status == 0

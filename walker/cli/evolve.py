@@ -25,9 +25,10 @@ def run(arguments: list[str], terminal: Terminal) -> None:
     from walker.evolution.evolve import evolve
 
     result = evolve(given, terminal, parsed.resume)
+    chosen = "There is no winner that walks. best.pt is" if result.get("walks") is False else "The winner is"
     terminal.say(
         f"Evolved {result['generations']} generations, {result['steps']:,} steps, in {result['seconds']:.0f} s. "
-        f"The winner is candidate {result['best_candidate']}, with fitness {result['fitness']:.4g}:"
+        f"{chosen} candidate {result['best_candidate']}, with fitness {result['fitness']:.4g}:"
     )
     _say_genes(terminal, result)
     _say_other_walkers(terminal, result)
@@ -72,7 +73,7 @@ def _say_other_walkers(terminal: Terminal, result: Mapping[str, Any]) -> None:
             f"The search had filled {len(result['dropped_cells'])} more, but when their bodies were tested with the "
             "final policy, they landed in other cells or failed."
         )
-    if "pareto_front" in result:
+    if "pareto_front" in result and result.get("walks") is not False:
         front = " ".join(map(str, result["pareto_front"]))
         terminal.say(f"Pareto front of fitness against {result['objective']}: candidates {front}.")
 
@@ -81,4 +82,5 @@ def _say_baseline(terminal: Terminal, result: Mapping[str, Any]) -> None:
     """Give the baseline's score, but only if it had as many steps as the winner."""
     steps = result["lineage_steps"]
     if result["baseline_score"] is not None and result.get("baseline_steps", steps) == steps:
-        terminal.say(f"Baseline {score_words(result, 'baseline_score')}, after the same {steps:,} steps.")
+        failure = " It did not learn to walk." if result.get("baseline_walks") is False else ""
+        terminal.say(f"Baseline {score_words(result, 'baseline_score')}, after the same {steps:,} steps.{failure}")

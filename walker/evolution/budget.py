@@ -5,10 +5,11 @@ import time
 
 from walker.envs.courses import SOLVED_SCORE
 from walker.evolution.separate_trainings import SeparateTrainings
-from walker.evolution.stages import Evolution
+from walker.evolution.stages import NOT_WALKING, STEPS_TO_WALK, Evolution
 from walker.execution.gpu_groups import MAX_GROUP_SIZE
 from walker.training.preflight import SECONDS_PER_SCORED_EPISODE
 
+GENERATIONS_TO_FIND_A_WALKER = 2
 RETEST_SHARE = 0.15  # of a training's time
 SECONDS_BETWEEN_REPORTS = 0.25
 
@@ -24,7 +25,7 @@ class Budget:
         self._report_at = 0.0
 
     def reason_to_stop(self) -> str | None:
-        """Return the option that ends the search now, or None if another generation is to start."""
+        """Return what ends the search now, or None if another generation is to start."""
         config = self._config
         generations = self._search.generations
         if generations >= config.generations:
@@ -33,9 +34,18 @@ class Budget:
             return "total_steps"
         if config.stop_when_solved and any(each.mean_return > SOLVED_SCORE for each in self._trainings.finalists):
             return "stop_when_solved"
+        if self._nothing_walks():
+            return NOT_WALKING
         needed = self._generation_seconds(generations)
         needed += self.final_evaluation_seconds(generations + 1, config.final_steps)
         return "max_seconds" if generations and needed > self._seconds_allowed() else None
+
+    def _nothing_walks(self) -> bool:
+        return (
+            self._config.steps_per_candidate >= STEPS_TO_WALK
+            and self._trainings.generations_without_walker >= GENERATIONS_TO_FIND_A_WALKER
+            and not any(each.walks for each in self._trainings.finalists)
+        )
 
     def final_steps(self) -> int:
         """Return the steps of the winner's final training: fewer than asked for, if they would pass max_seconds."""
@@ -103,8 +113,8 @@ class Budget:
         finished = self._trainings.finished.values()
         detail = f"generation {self._search.generations + 1} of {config.generations}"
         detail += f", {len(finished)} of {config.population} candidates"
-        fitnesses = [each.fitness for each in self._search.ranked]
-        fitnesses += [each.fitness for each in finished if each.fitness is not None]
+        fitnesses = [each.fitness for each in self._search.ranked if each.walks]
+        fitnesses += [each.fitness for each in finished if each.fitness is not None and each.walks]
         if fitnesses:
             detail += f", best fitness {max(fitnesses):.4g}"
         spent = self._trainings.seconds

@@ -1,6 +1,7 @@
 """Tests a search's findings by fresh trainings on equal budgets: is the gain real, and which genes made it?"""
 
 from collections.abc import Callable, Mapping
+from statistics import fmean, median
 from typing import Any
 
 from walker.config.genes import SEGMENTS, change_in_words, gene_label
@@ -107,38 +108,76 @@ class Confirmation:
 
     def _confirmed(self, groups: Mapping[str, list[Summary]]) -> dict[str, Any]:
         seeds = self._config.confirm_seeds
-        compared = compare_groups({"the winner": groups["winner"][:seeds], "the baseline": groups["baseline"]})
-        sides = {
-            name: {key: row[key] for key in ("scores", "mean", "fall_rate")}
-            | {"median": row["episode_median"], "failed": seeds - row["trainings"]}
-            for name, row in zip(("winner", "baseline"), compared["groups"], strict=True)
-        }
+        trainings = {"the winner": groups["winner"][:seeds], "the baseline": groups["baseline"]}
+        winner, baseline = (_side(each) for each in trainings.values())
+        compared = compare_groups({name: _walkers(each) for name, each in trainings.items()})
         gap: dict[str, Any] = next(iter(compared["differences"]), {})
-        confirmation = {"seeds": seeds, "steps": self.steps, "episodes": self._config.confirm_episodes, **sides}
-        confirmation |= {"difference": gap.get("mean"), "low": gap.get("low"), "high": gap.get("high")}
-        confirmation["confirmed"] = (gap.get("low") or 0) > 0
+        is_as_reliable = winner["not_walking"] <= baseline["not_walking"]
+        confirmation = {
+            "seeds": seeds,
+            "steps": self.steps,
+            "episodes": self._config.confirm_episodes,
+            "winner": winner,
+            "baseline": baseline,
+            "difference": gap.get("mean"),
+            "low": gap.get("low"),
+            "high": gap.get("high"),
+            "confirmed": (gap.get("low") or 0) > 0 and is_as_reliable,
+        }
 
         origin = "afresh" if self._config.load is None else "on from the loaded model"
-        verdict = f"Trained {origin} for {self.steps:,} steps each: {compared['verdict']}"
-        if gap.get("low") is not None and not gap["beyond_noise"]:
-            verdict += " So this test cannot tell which is better; more --confirm_seeds would narrow the interval."
+        verdict = f"Trained {origin} for {self.steps:,} steps each: "
         if gap:
-            verdict += _medians_and_falls(*((side["median"], side["fall_rate"]) for side in sides.values()))
-        failed = sum(side["failed"] for side in sides.values())
-        if failed:
-            verdict += f" {failed} of the {2 * seeds} trainings failed."
+            verdict += compared["verdict"]
+            if gap["low"] is not None and not gap["beyond_noise"]:
+                verdict += " So this test cannot tell which is better; more --confirm_seeds would narrow the interval."
+            verdict += _medians_and_falls(*((row["episode_median"], row["fall_rate"]) for row in compared["groups"]))
+        else:
+            verdict += "no verdict, for that needs a training that walks on each side."
+        if winner["not_walking"] or baseline["not_walking"]:
+            verdict += (
+                f" {winner['not_walking']} of the winner's {seeds} trainings and {baseline['not_walking']} of the "
+                "baseline's did not learn to walk, and are left out."
+            )
+        if gap and not is_as_reliable:
+            verdict += " The winner walks less often, so no gain is confirmed."
+        if winner["failed"] or baseline["failed"]:
+            verdict += f" {winner['failed'] + baseline['failed']} of the {2 * seeds} trainings failed."
         return {"confirmation": confirmation, "verdict": verdict}
 
     def _effects(self, groups: Mapping[str, list[Summary]]) -> dict[str, Any]:
         seeds = self._config.effect_seeds
         names = self.reversions.options
-        scores = {name: [each["score"] for each in group[:seeds] if each["episodes"]] for name, group in groups.items()}
+        scores = {name: [each["score"] for each in _walkers(group[:seeds])] for name, group in groups.items()}
         effects = {
             name: welch_difference(scores["winner"], scores[f"stock-{name}"], len(names))
             for name in names
             if scores["winner"] and scores[f"stock-{name}"]
         }
-        return self.reversions.result(effects, BY_RETRAINING.format(seeds=seeds, steps=self.steps))
+        method = BY_RETRAINING.format(seeds=seeds, steps=self.steps)
+        left_out = sum(seeds - len(own) for name, own in scores.items() if name != "baseline")
+        if left_out:
+            method += f" {left_out} trainings failed or did not learn to walk, and are left out."
+        return self.reversions.result(effects, method)
+
+
+def _walkers(trainings: list[Summary]) -> list[Summary]:
+    return [each for each in trainings if each["walks"]]
+
+
+def _side(trainings: list[Summary]) -> dict[str, Any]:
+    """Return one side of a confirmation: the figures of all its trainings that have a score, walking or not."""
+    scored = [each for each in trainings if each["episodes"]]
+    episodes = [score for each in scored for score in each["episode_scores"]]
+    scores = [fmean(each["episode_scores"]) for each in scored]
+    return {
+        "scores": scores,
+        "mean": fmean(scores) if scored else None,
+        "median": median(episodes) if scored else None,
+        "fall_rate": fmean(each["fall_rate"] for each in scored) if scored else None,
+        "failed": len(trainings) - len(scored),
+        "not_walking": len(scored) - len(_walkers(scored)),
+    }
 
 
 def _medians_and_falls(winner: tuple[float, float], baseline: tuple[float, float]) -> str:
@@ -150,6 +189,11 @@ def _medians_and_falls(winner: tuple[float, float], baseline: tuple[float, float
 
 def unconfirmed_verdict(winner: Summary, baseline: Summary) -> str:
     """Return the verdict on one training of each side."""
+    if winner["walks"] is False:
+        others = ", though the baseline did" if baseline["walks"] else ""
+        return f"No verdict on a gain: the winner did not learn to walk{others}."
+    if baseline["walks"] is False:
+        return "No verdict on the size of a gain: the winner walks, but the baseline did not learn to."
     verdict = baseline_verdict(winner["episode_scores"], baseline["episode_scores"])
     if not (winner["episodes"] and baseline["episodes"]):
         return f"{verdict} The winner is unconfirmed."

@@ -9,14 +9,15 @@ from walker.evolution.finalists import trained_on
 from walker.evolution.jobs import Job, evaluator_in_this_process
 from walker.evolution.outcome import Outcome
 from walker.evolution.space import body_of
-from walker.evolution.stages import Evolution, Finding
+from walker.evolution.stages import NOT_WALKING, Evolution, Finding
 from walker.evolution.store import Scorer, Store
 from walker.runs.logs import Log
 from walker.runs.models import unpack_model
 from walker.support.seeds import Purpose, derived_seed
 
 NOT_OF_A_TRAINING = ("log_dir", "model_dir", "logger", "workers", "gpu_ids", "test_episodes")
-BASELINE_FIGURES = ("score", "score_std", "episode_scores", "episode_endings")
+GAVE_UP = "No verdict: the search stopped early because nothing walked, and it trained no baseline or confirmation."
+BASELINE_FIGURES = ("score", "score_std", "episode_scores", "episode_endings", "walks")
 
 
 class FinalEvaluation:
@@ -24,6 +25,7 @@ class FinalEvaluation:
 
     def __init__(self, evolution: Evolution, finding: Finding) -> None:
         config, factory = evolution.config, evolution.factory
+        self._gave_up = finding.facts["ended_by"] == NOT_WALKING  # so there is nothing to compare or to confirm
         self._evolution = evolution
         self._config = config
         self._scorer = Scorer(evolution.run, config, evolution.executor)
@@ -34,6 +36,8 @@ class FinalEvaluation:
 
         lineage_steps = self.winner.lineage_steps + self._final_steps
         self._confirmation = Confirmation(factory, self.winner.id, self.winner.genes, lineage_steps)
+        if self._gave_up:
+            self._confirmation.jobs.clear()
         self._confirmation_models: dict[str, bytes] = {}
         self._baseline_steps = self._facts.get("baseline_steps") or lineage_steps
         if not config.confirm_seeds and self._baseline_steps != lineage_steps:  # a stand-in cannot give the verdict
@@ -43,7 +47,7 @@ class FinalEvaluation:
             # The baseline would cost as much as the whole search, so the confirmation's first stands in for it.
             self._baseline_steps = self._confirmation.steps
         # Each is None if there is no such training to do.
-        self._baseline_key = baseline_key(self._baseline_steps) if self.baseline is None else None
+        self._baseline_key = baseline_key(self._baseline_steps) if self.baseline is None and not self._gave_up else None
         self._final_key = f"final-{self.winner.id}-{lineage_steps}" if self._final_steps else None
 
     def run(self) -> dict[str, Any]:
@@ -128,11 +132,13 @@ class FinalEvaluation:
         config, winner = self._config, self.winner
         baseline_training = config.training(**self._baseline_options, total_steps=self._baseline_steps)
         ours = self._summary(winner.model, self._winner_options, config.test_episodes)
+        if ours["walks"] is None:  # there was no test on Box2D
+            ours |= {"walks": winner.test.walks, "why_not": winner.test.why_not}
         theirs = self._summary(self.baseline, self._baseline_options, config.test_episodes)
         result = self._facts | {"physics": {}} | ours | self._confirmation.reversions.result({}, NOT_MEASURED)
         result |= {
             "steps": self._steps,
-            "fitness": winner.fitness,
+            "fitness": winner.test.fitness,
             "shared_policy": config.shared_policy,
             "genes": list(winner.genes),
             "best_candidate": winner.id,
@@ -147,6 +153,8 @@ class FinalEvaluation:
             "confirmation": None,
             "verdict": unconfirmed_verdict(ours, theirs),
         }
+        if self._gave_up:
+            return result | {"verdict": GAVE_UP}
         result |= self._confirmation.result(
             lambda key: self._summary(
                 self._confirmation_models.get(key), self._confirmation.options[key], config.confirm_episodes

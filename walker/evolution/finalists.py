@@ -8,7 +8,7 @@ from walker.evolution.budget import Budget
 from walker.evolution.jobs import JobFactory, evaluator
 from walker.evolution.outcome import Outcome
 from walker.evolution.separate_trainings import SeparateTrainings
-from walker.evolution.stages import LAST_STAGE, Evolution, Finding, Winner
+from walker.evolution.stages import LAST_STAGE, NOT_WALKING, Evolution, Finding, Winner
 from walker.evolution.store import Store
 from walker.runs.logs import Log
 from walker.support.interrupts import stop_if_interrupted
@@ -31,12 +31,12 @@ def search_by_trainings(evolution: Evolution) -> Finding:
                 if "best" not in row:
                     evolution.observer.note(f"Warning: all of generation {row['generation']} failed; see {log_path}")
                 stop_if_interrupted()
-        final_steps = budget.final_steps()
+        final_steps = 0 if ended_by == NOT_WALKING else budget.final_steps()
         earlier = run.last_result()
         if earlier and _still_stands(earlier, trainings, final_steps, config.final_steps):
             return evolution.unchanged_finding(earlier | {"ended_by": ended_by})
         log.info(f"The search ends by {ended_by}; the winner gets {final_steps:,} more steps")
-    if final_steps < config.final_steps:
+    if final_steps < config.final_steps and ended_by != NOT_WALKING:
         evolution.observer.note(
             f"To keep near max_seconds, the winner's final training is cut to {final_steps:,} steps."
         )
@@ -70,7 +70,7 @@ def _still_stands(earlier: dict[str, Any], trainings: SeparateTrainings, final_s
 
 
 def _best_first(field: Iterable[Winner]) -> list[Winner]:
-    return sorted(field, key=lambda each: (-each.merit, each.id))
+    return sorted(field, key=lambda each: (each.test.merit, -each.id), reverse=True)
 
 
 def _test_finalists(trainings: SeparateTrainings, factory: JobFactory, store: Store, log: Log) -> list[Winner]:
@@ -90,7 +90,7 @@ def _test_finalists(trainings: SeparateTrainings, factory: JobFactory, store: St
             genes = space.values(each.genome)
             model = trainings.store.model(each.id)
             lineage = trainings.lineage(each.id)
-            field.append(Winner(each.id, genes, model, outcome.fitness, lineage, each.lineage_steps, outcome.merit))
+            field.append(Winner(each.id, genes, model, outcome, lineage, each.lineage_steps))
     return _best_first(field)
 
 
@@ -107,13 +107,15 @@ def _halve(field: list[Winner], factory: JobFactory, store: Store, log: Log, ste
         outcomes = dict(store.outcomes(jobs))
         spent += sum(outcome.steps for outcome in outcomes.values())
         field = _best_first(trained_on(each, outcomes[key], store, key, steps) for key, each in running.items())
-        log.info("After a round of halving: " + ", ".join(f"candidate {each.id} {each.fitness:.4g}" for each in field))
+        log.info(
+            "After a round of halving: " + ", ".join(f"candidate {each.id} {each.test.fitness:.4g}" for each in field)
+        )
     return field[0], spent
 
 
 def trained_on(winner: Winner, outcome: Outcome, store: Store, key: str, steps: int) -> Winner:
     """Return the better of a walker before and after the further training of `steps` that the job `key` gave it."""
     winner = winner._replace(lineage_steps=winner.lineage_steps + steps)
-    if outcome.fitness is None or outcome.merit <= winner.merit:
+    if outcome.merit <= winner.test.merit:
         return winner
-    return winner._replace(model=store.model(key), fitness=outcome.fitness, merit=outcome.merit)
+    return winner._replace(model=store.model(key), test=outcome)

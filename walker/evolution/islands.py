@@ -19,7 +19,7 @@ from walker.evolution.outcome import FEWEST_TO_TRIM, Outcome
 from walker.evolution.search import with_outcome
 from walker.evolution.shared_policy import BodyPopulation
 from walker.evolution.space import BODY_OPTIONS, Space, body_of
-from walker.evolution.stages import LAST_STAGE, Evolution, Finding, Winner
+from walker.evolution.stages import LAST_STAGE, NOT_WALKING, Evolution, Finding, Winner
 from walker.evolution.store import SEARCH, Store
 from walker.evolution.strategies import Child
 from walker.evolution.tables import CANDIDATES, GENERATIONS, Tables, write_cells
@@ -87,10 +87,15 @@ class TrainedIsland:
         saved = self._model.progress or {}
         self.population = island.population(folder)
         self.population.restore(with_arrays(saved["population"]))
-        self.solved: bool = saved["tester"]["solved"]
         self._weights = saved["weights_with_context"]
-        shape = EvolveConfig.build(island.settings).training().shape
-        self._shape = shape._replace(context_size=self.population.context_size)
+        config = EvolveConfig.build(island.settings)
+        self._shape = config.training().shape._replace(context_size=self.population.context_size)
+        if result["stopped_early"]:
+            self.ended_by = NOT_WALKING
+        elif result["steps"] >= config.total_steps:
+            self.ended_by = "total_steps"
+        else:
+            self.ended_by = "stop_when_solved" if saved["tester"]["solved"] else "max_seconds"
 
     def walker(self, options: Mapping[str, Any]) -> Walker:
         """Return an ordinary model for a body, by folding that body into the policy's weights."""
@@ -221,7 +226,12 @@ def search_with_shared_policy(evolution: Evolution) -> Finding:
         write_atomically(run.checkpoint, island.folder.checkpoint.read_bytes())
         facts["best_island"] = island.number
         facts["islands"] = [
-            {"island": each.number, "fitness": tested.fitness, "legs": list(body_of(options).legs)}
+            {
+                "island": each.number,
+                "fitness": tested.fitness,
+                "walks": tested.walks,
+                "legs": list(body_of(options).legs),
+            }
             for each, tested, (options, _) in zip(islands, outcomes, walkers, strict=True)
         ]
     generations = island.population.search.generations
@@ -229,16 +239,15 @@ def search_with_shared_policy(evolution: Evolution) -> Finding:
         id = generations * config.population
         Tables(run.logs, space).add_centre(max(generations - 1, 0), id, Child(genome), outcome)
     steps = island.result["steps"]
-    cut_short_by = "stop_when_solved" if island.solved else "max_seconds"
     facts |= {
         "generations": generations,
         "refunds_stalls": config.fitness == "return",
-        "ended_by": "total_steps" if steps >= (config.total_steps or 0) else cut_short_by,
+        "ended_by": island.ended_by,
         "steps": sum(each.result["steps"] for each in islands),
         "seconds": max(each.result["seconds"] for each in islands) + time.monotonic() - began,
     }
     evolution.progress.begin(LAST_STAGE, 1.0)
-    return Finding(Winner(id, space.values(genome), walkers[best][1], outcome.fitness, [id], steps), facts)
+    return Finding(Winner(id, space.values(genome), walkers[best][1], outcome, [id], steps), facts)
 
 
 def _still_stands(earlier: Mapping[str, Any], config: EvolveConfig) -> bool:

@@ -6,8 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from walker.evaluation.fitness import Episodes, Fitness
+from walker.evaluation.walking import why_not_walking
+from walker.physics import state
 from walker.physics.body import Body
 from walker.physics.constants import STEPS_PER_SECOND
+from walker.physics.rules import FELL
 
 FEWEST_TO_TRIM = 8  # episodes, for the worst to be left out
 
@@ -29,19 +32,27 @@ class Outcome(NamedTuple):
     falls: float | None = None
     mean_return: float | None = None
     trimmed_fitness: float | None = None  # without the worst episode
+    walks: bool | None = None  # None if that is not known
+    why_not: str | None = None
 
     @property
-    def merit(self) -> float:
-        """What a winner is chosen by: one fall is mostly luck, and outweighs the gap between two good walkers."""
-        if self.trimmed_fitness is not None:
-            return self.trimmed_fitness
-        return -math.inf if self.fitness is None else self.fitness
+    def merit(self) -> tuple[bool, float]:
+        """What a winner is chosen by: whether it walks, and then its trimmed fitness.
+
+        One fall is mostly luck, and outweighs the gap between two good walkers.
+        """
+        if self.fitness is None:
+            return False, -math.inf
+        return self.walks is not False, self.fitness if self.trimmed_fitness is None else self.trimmed_fitness
 
 
 def measured(outcome: Outcome, last_reports: np.ndarray, body: Body, fitness: Fitness) -> Outcome:
     """Return `outcome` with the figures of a test, from the last report of each of its episodes."""
     episodes = Episodes.from_reports(last_reports, body)
+    why_not = why_not_walking(episodes.distances, last_reports[:, state.STATUS] == FELL, body.legs)
     outcome = outcome._replace(
+        walks=why_not is None,
+        why_not=why_not,
         fitness=fitness(episodes),
         energy=float(episodes.energies.mean()),
         speed=float(STEPS_PER_SECOND * episodes.distances.sum() / episodes.lengths.sum()),

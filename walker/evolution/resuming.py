@@ -8,7 +8,7 @@ from typing import Any
 
 from walker.config.evolution import BUDGETS, SCORING, EvolveConfig
 from walker.errors import InputError
-from walker.evolution.stages import BASELINE, WINNER
+from walker.evolution.stages import BASELINE, NOT_WALKING, WINNER
 from walker.evolution.store import FINAL, SEARCH, read_journal
 from walker.evolution.tables import CANDIDATES
 from walker.runs.folder import CODE_FILE, RunFolder
@@ -42,7 +42,7 @@ def has_failed_tests(result: Mapping[str, Any]) -> bool:
     confirmation = result.get("confirmation")
     if confirmation and (confirmation["winner"]["failed"] or confirmation["baseline"]["failed"]):
         return True
-    return result.get("baseline_steps") == 0
+    return result.get("baseline_steps") == 0 and result["ended_by"] != NOT_WALKING
 
 
 def edited_options(run: RunFolder, config: EvolveConfig) -> list[str]:

@@ -29,7 +29,8 @@ class Evaluator(Protocol):
 def with_outcome(candidate: Candidate, outcome: Outcome) -> Candidate:
     """Return the candidate with the fitness and the measures of this test."""
     measures: dict[str, Any] = {name: getattr(outcome, name) or 0.0 for name in MEASURES}
-    return candidate._replace(fitness=-math.inf if outcome.fitness is None else outcome.fitness, **measures)
+    fitness = -math.inf if outcome.fitness is None else outcome.fitness
+    return candidate._replace(fitness=fitness, walks=outcome.walks is not False, **measures)
 
 
 class Search:
@@ -116,9 +117,9 @@ class Search:
         return self.ranked[: max(self._config.population // 2, self._config.elites)]
 
     def fittest(self, count: int) -> list[Candidate]:
-        """Return the fittest of the latest generation and of those that are kept, best first."""
+        """Return the fittest of the latest generation and of those that are kept. All that walk come first."""
         known = {candidate.id: candidate for candidate in (*self.kept, *self.ranked)}
-        return sorted(known.values(), key=lambda candidate: (-candidate.fitness, candidate.id))[:count]
+        return sorted(known.values(), key=lambda each: (not each.walks, -each.fitness, each.id))[:count]
 
     def showcase(self) -> Showcase:
         """Return what the strategy has found besides a winner."""

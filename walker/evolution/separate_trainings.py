@@ -56,6 +56,7 @@ class SeparateTrainings:
         self.steps: int = saved.get("steps", 0)
         self.seconds_per_step: float = saved.get("seconds_per_step", 0.0)
         self._prune_threshold: float = saved.get("prune_threshold", -math.inf)  # the fitness to reach by halfway
+        self.generations_without_walker: int = saved.get("generations_without_walker", 0)  # the latest, in a row
         self._began: float = time.monotonic() - saved.get("seconds", 0.0)
         for name in (CANDIDATES, GENERATIONS):  # rows written after the checkpoint are about to be written again
             go_back_to(run.logs / name, saved.get("sizes", {}).get(name, 0))
@@ -76,7 +77,7 @@ class SeparateTrainings:
         row = self.search.advance(self, self._tables)
         figures = "".join(f"{name} {row[name]:.4g}, " for name in ("best", "mean", "spread") if name in row)
         failed = sum(outcome.fitness is None for outcome in self.finished.values())
-        self._log.info(f"Generation {row['generation']}: {figures}{failed} failed")
+        self._log.info(f"Generation {row['generation']}: {figures}{row['walking']} walked, {failed} failed")
         self.finished = {}
         self._save()
         self._publish()
@@ -95,6 +96,9 @@ class SeparateTrainings:
                     f"Generation {generation.number}, candidate {elite.id} tested again: "
                     f"fitness {fitness:.4g}, was {elite.fitness:.4g}"
                 )
+        walks = [outcome.walks for outcome in self.finished.values() if outcome.walks is not None]
+        if walks:
+            self.generations_without_walker = 0 if any(walks) else self.generations_without_walker + 1
         self._take_stock([self.finished[id] for id in generation.children])
 
     def _jobs(self, generation: Generation) -> dict[str, Job]:
@@ -133,6 +137,7 @@ class SeparateTrainings:
             "seconds": self.seconds,
             "seconds_per_step": self.seconds_per_step,
             "prune_threshold": self._prune_threshold,
+            "generations_without_walker": self.generations_without_walker,
             "sizes": {name: mark_of(self._run.logs / name) for name in (CANDIDATES, GENERATIONS)},
         }
         archive.save(self._run.checkpoint, KIND, self.search.checkpoint(state))

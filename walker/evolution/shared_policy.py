@@ -14,6 +14,7 @@ from walker.evaluation.fitness import fitness_function
 from walker.evolution.outcome import Outcome, failed_unless_finite, measured
 from walker.evolution.search import Search
 from walker.evolution.space import Genome, Space
+from walker.evolution.stages import STEPS_TO_WALK
 from walker.evolution.strategies import Generation
 from walker.evolution.tables import CANDIDATES, GENERATIONS, Tables
 from walker.physics.body import Body
@@ -27,6 +28,7 @@ CONTEXT_GAIN = 2.0  # of a body's log-scales
 SETTLING_SHARE = 0.1  # of total_steps, over which the pool closes on the winner
 SETTLING_STAGES = 20
 FINALISTS = 8
+GIVE_UP_SHARE = 0.6  # of total_steps, by which the policy must walk
 
 
 def _body_rows(space: Space, genomes: Iterable[Genome]) -> np.ndarray:
@@ -86,8 +88,8 @@ def _varying_columns(genes: Sequence[str]) -> list[int]:
 class BodyPopulation(Callbacks):
     """Runs a search inside the shared policy's training.
 
-    The workers train on a pool of bodies: the next generation, and more that are bred like it. Generations are
-    evaluated at even intervals of steps. After the last, the pool closes on the winner.
+    The workers train on a pool of bodies: the next generation, and more that are bred like it. Once the policy
+    walks, generations are evaluated at even intervals of steps. After the last, the pool closes on the winner.
     """
 
     growing_files = (CANDIDATES, GENERATIONS)
@@ -105,23 +107,31 @@ class BodyPopulation(Callbacks):
         self._chosen: tuple[int | None, Genome] | None = None
         self._settling = (0, 0)  # the steps at which the pool starts to close, and is closed
         self._stage = 0  # of SETTLING_STAGES
+        self._gives_up = False
         self._breed_pool()
 
     def after_iteration(self, status: Status, play: Play) -> None:
         steps = status.steps
+        squeeze = self._squeeze(status)
+        self._gives_up = squeeze is None and steps >= GIVE_UP_SHARE * self._total_steps
+        if squeeze is None:
+            return
         evaluator = PolicyEvaluator(self._space, self._config, play, steps, self._log_path)
-        while not self._chosen and self._generation_is_due(steps):
+        while not self._chosen and self._generation_is_due(steps, squeeze):
             self.search.advance(evaluator, self._tables)
             self._tables.write_archive(self.search.showcase())
             self._breed_pool()
         if not self._chosen and self.search.generations >= self._config.generations:
             self._chosen = self._choose(evaluator)
-            self._settling = (steps, steps + max(round(SETTLING_SHARE * self._total_steps), 1))
+            self._settling = (steps, steps + max(round(squeeze * SETTLING_SHARE * self._total_steps), 1))
         if self._chosen:
             begins, ends = self._settling
             stage = min(SETTLING_STAGES * (steps - begins) // (ends - begins), SETTLING_STAGES)
             if stage != self._stage:
                 self._settle(stage)
+
+    def should_stop(self) -> bool:
+        return self._gives_up
 
     def contexts(self, bodies: np.ndarray) -> np.ndarray:
         return np.asarray(CONTEXT_GAIN * np.log(bodies / self._start_body)[:, self._columns])
@@ -145,11 +155,25 @@ class BodyPopulation(Callbacks):
         fittest = self.search.fittest(1)
         return (fittest[0].id, fittest[0].genome) if fittest else (None, self._space.start)
 
-    def _generation_is_due(self, steps: int) -> bool:
+    def _squeeze(self, status: Status) -> float | None:
+        """Return the share that is left of the steps after the warm-up, once the policy walks, and None until then.
+
+        The rest of the plan shrinks by this factor. On a policy that cannot walk, the body that falls furthest wins.
+        """
+        if status.walking_since is None:
+            waits = self._total_steps >= STEPS_TO_WALK and self.search.generations == 0
+            return None if waits else 1.0
+        warmup_steps = (self._config.warmup_share or 0.0) * self._total_steps
+        if self._total_steps < STEPS_TO_WALK or not warmup_steps < status.walking_since < self._total_steps:
+            return 1.0
+        return (self._total_steps - status.walking_since) / (self._total_steps - warmup_steps)
+
+    def _generation_is_due(self, steps: int, squeeze: float) -> bool:
         config = self._config
         done = self.search.generations
         first, last = config.warmup_share or 0.0, config.search_share or 0.0
-        share = last - (last - first) * (1 - (done + 1) / config.generations)
+        planned_share = first + (last - first) * (done + 1) / config.generations
+        share = 1 - squeeze * (1 - planned_share)
         return done < config.generations and steps >= round(share * self._total_steps)
 
     def _breed_pool(self) -> None:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from walker.config.evolution import EvolveConfig
 from walker.evolution.jobs import JobFactory, evaluator
+from walker.evolution.outcome import Outcome
 from walker.evolution.store import FINAL, Store
 from walker.execution.executors import JobExecutor
 from walker.runs.folder import RunFolder
@@ -16,6 +17,8 @@ from walker.support.observer import Observer, Progress, seconds_left
 
 WINNER = "best.pt"
 BASELINE = "baseline.pt"
+NOT_WALKING = "not_walking"  # as a result's `ended_by`
+STEPS_TO_WALK = 1_000_000  # a shorter training is not expected to walk, so no search waits for it or gives up on it
 LAST_STAGE = "the winner and the baseline"
 
 
@@ -110,10 +113,9 @@ class Winner(NamedTuple):
     id: int
     genes: dict[str, Any]
     model: bytes
-    fitness: float
+    test: Outcome  # on terrains that the search has not seen
     lineage: list[int]  # the candidates whose training went into its weights, oldest first
     lineage_steps: int
-    merit: float = 0.0  # what a further training of it has to beat
 
 
 class Finding(NamedTuple):
@@ -127,8 +129,9 @@ class Finding(NamedTuple):
 
 def earlier_finding(run: RunFolder, result: dict[str, Any]) -> Finding:
     """Return the finding behind a run's result, so that testing it further trains nothing again."""
+    test = Outcome(result["fitness"], walks=result.get("walks"), why_not=result.get("why_not"))
     winner = Winner(
-        result["best_candidate"], result["best_genes"], run.best_model.read_bytes(), result["fitness"],
+        result["best_candidate"], result["best_genes"], run.best_model.read_bytes(), test,
         result["lineage"], result["lineage_steps"],
     )  # fmt: skip
     baseline = run.models / BASELINE

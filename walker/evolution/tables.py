@@ -15,10 +15,10 @@ from walker.support.files import write_atomically
 CANDIDATES = "candidates.csv"
 GENERATIONS = "generations.csv"
 ARCHIVE = "archive.csv"
-GENERATION_COLUMNS = ("generation", "best", "mean", "spread", "seconds", "steps")
+GENERATION_COLUMNS = ("generation", "best", "mean", "spread", "seconds", "steps", "walking")
 COLUMNS_AFTER_GENES = (
     "fitness", "status", "seconds", "steps", "energy", "leg_area", "legs",
-    "speed", "distance", "falls", "leg_length", "mean_return",
+    "speed", "distance", "falls", "leg_length", "mean_return", "walks",
 )  # fmt: skip
 
 
@@ -70,9 +70,12 @@ class Tables:
     ) -> dict[str, Any]:
         """Add a generation's row, and return it. If all its members failed, it has no fitnesses."""
         row: dict[str, Any] = {"generation": number, "seconds": round(seconds, 3), "steps": steps}
-        fitnesses = [outcome.fitness for _, outcome in sorted(outcomes.items()) if outcome.fitness is not None]
-        if fitnesses:
-            row |= {"best": max(fitnesses), "mean": fmean(fitnesses), "spread": pstdev(fitnesses)}
+        row["walking"] = sum(bool(outcome.walks) for outcome in outcomes.values())
+        ranked = [(each.walks is not False, each.fitness) for each in outcomes.values() if each.fitness is not None]
+        if ranked:
+            fitnesses = [fitness for _, fitness in ranked]
+            _, best = max(ranked)  # of those that walk, if any does
+            row |= {"best": best, "mean": fmean(fitnesses), "spread": pstdev(fitnesses)}
         append_rows(self._logs / GENERATIONS, GENERATION_COLUMNS, [row])
         return row
 

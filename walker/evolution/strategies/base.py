@@ -34,6 +34,7 @@ class Candidate(NamedTuple):
     distance: float = 0.0
     falls: float = 0.0
     mean_return: float = 0.0
+    walks: bool = True
 
 
 class Generation(NamedTuple):
@@ -86,7 +87,7 @@ class Strategy:
 
     def rank(self, candidates: Sequence[Candidate]) -> list[Candidate]:
         """Return a generation's candidates best first: its elites, and its children that did not fail."""
-        return sorted(candidates, key=lambda candidate: (candidate.stopped, -candidate.fitness, candidate.id))
+        return sorted(candidates, key=lambda each: (not each.walks, each.stopped, -each.fitness, each.id))
 
     def tell(self, children: Sequence[Candidate]) -> None:
         """Learn from the last `ask`'s children, best first and failures last. It is not called if all failed."""

@@ -81,9 +81,14 @@ class Nsga2(Genetic):
     prunes = False  # a low fitness may still be on the front
 
     def _fronts(self, candidates: Sequence[Candidate]) -> list[list[Candidate]]:
+        """Return the fronts of those that walk, and then of the rest: standing still is cheap, but no trade-off."""
+        groups = [each for each in candidates if each.walks], [each for each in candidates if not each.walks]
+        return [front for group in groups if group for front in self._pareto_fronts(group)]
+
+    def _pareto_fronts(self, candidates: Sequence[Candidate]) -> list[list[Candidate]]:
         pool = [
             Individual(each.genome, _TwoObjectives((each.fitness, getattr(each, self.config.objective))), each)
-            for each in super().rank(candidates)
+            for each in candidates
         ]
         fronts = tools.sortLogNondominated(pool, len(pool))
         for front in fronts:
@@ -121,7 +126,7 @@ class MapElites(Genetic):
         return tuple(int(np.digitize(getattr(candidate, name), edges[1:-1])) for name, edges in self._edges.items())
 
     def _fittest_by_cell(self, candidates: Iterable[Candidate]) -> dict[Cell, Candidate]:
-        rising = sorted(candidates, key=lambda candidate: (candidate.fitness, -candidate.id))
+        rising = sorted(candidates, key=lambda candidate: (candidate.walks, candidate.fitness, -candidate.id))
         return dict(sorted({self._cell(each): each for each in rising if np.isfinite(each.fitness)}.items()))
 
     def ask(self, count: int, parents: Sequence[Candidate], seed: int) -> list[Child]:
@@ -146,7 +151,7 @@ class MapElites(Genetic):
         for index, (name, edges) in zip(cell, self._edges.items(), strict=True):
             row |= {name: getattr(candidate, name), f"{name}_bin": index}
             row |= {f"{name}_low": float(edges[index]), f"{name}_high": float(edges[index + 1])}
-        return row | {"legs": self.space.legs_text(candidate.genome)}
+        return row | {"legs": self.space.legs_text(candidate.genome), "walks": candidate.walks}
 
     def snapshot(self) -> dict[str, Any]:
         return {"archive": self._archive}
