@@ -113,6 +113,7 @@ class FinalEvaluation:
         own = unpack_model(winner.model).settings
         is_one_whole_training = (
             not config.shared_policy
+            and not config.final_steps
             and len(winner.lineage) == 1
             and own["seed"] == derived_seed(config.seed, Purpose.CANDIDATE_TRAINING, winner.id)
             and own["total_steps"] <= winner.lineage_steps  # or it was stopped at halfway
