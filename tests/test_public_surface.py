@@ -44,6 +44,7 @@ OPTIONS = {
     "batch": "resume config workers scheduler stall_seconds gpu_ids name log_dir model_dir",
     "eval": COURSE + """
         json config episodes seed workers breakdown breakdown_levels breakdown_episodes log_dir model_dir suite grid out
+        trace
     """,
     "play": COURSE + "config log_dir model_dir video seed",
     "logs": "follow config log_dir rank candidate status json",

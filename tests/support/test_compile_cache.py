@@ -102,3 +102,7 @@ def test_a_damaged_file_is_compiled_again(tmp_path, damage):
     assert code.read() == b"machine code"
     code.path.write_bytes(damage(code.path.read_bytes()))
     assert code.read() == b"machine code"
+
+
+def test_a_builder_may_return_text(tmp_path):
+    assert Compiled(tmp_path / "code.js", "os:fspath", ("café",)).read() == "café".encode()

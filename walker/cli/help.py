@@ -44,8 +44,8 @@ COMMANDS = {
     ),
     "eval": Command(
         "score a model on Box2D",
-        "episodes seed suite breakdown grid env terrain difficulty scale_legs network workers",
-        ("eval stock --episodes 200 --json", "eval hardcore --breakdown"),
+        "episodes seed suite breakdown trace grid env terrain difficulty scale_legs network workers",
+        ("eval stock --episodes 200 --json", "eval hardcore --breakdown", "eval stock --trace steps.csv"),
     ),
     "play": Command(
         "watch a model in a window, or film it",

@@ -69,6 +69,7 @@ def _build(item: Compiled) -> None:
     with FileLock(item.path.with_suffix(".lock")):
         if not item.is_ready:
             content = getattr(importlib.import_module(module), function)(*item.arguments)
+            content = content.encode() if isinstance(content, str) else content
             write_atomically(item.path, _checksum(item.path, content) + b"\n" + content)
 
 
