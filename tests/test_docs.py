@@ -41,8 +41,8 @@ def for_pages(has=lambda page: True):
 
 
 def shrink_plan(plan):
-    text = re.sub(r"(?m)^(test_episodes|generations) = .*", "", plan.read_text("utf-8"))
-    budgets = TRAINING | SEARCH | {"total_steps": 64}
+    text = re.sub(r"(?m)^(test_episodes|generations|total_steps) = .*", "", plan.read_text("utf-8"))
+    budgets = TRAINING | SEARCH | {"total_steps": 2048 if "shared_policy" in text else 64}
     plan.write_text("".join(f"{name} = {value}\n" for name, value in budgets.items()) + text, "utf-8")
 
 
@@ -59,7 +59,8 @@ def test_the_documented_commands_work(page, cli, monkeypatch):
     for screen in ("DISPLAY", "WAYLAND_DISPLAY"):
         monkeypatch.delenv(screen, raising=False)
     shutil.copytree(ROOT / "examples", "examples")
-    shrink_plan(Path("examples/batch-plan.toml"))
+    for plan in ("batch-plan.toml", "worlds.toml"):
+        shrink_plan(Path("examples", plan))
     for words in commands_in(page):
         outcome = cli(*words, *flags(**budget_for(words)))
         assert outcome.status == 0, (words, outcome.err)

@@ -39,7 +39,7 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
 
 JOBLIB = """
 import joblib
-from walker.execution.processes import SPAWN, start_child
+from walker.support.children import SPAWN, start_child
 
 def job():
     import operator

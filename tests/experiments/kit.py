@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 import pytest
 import tomli_w
 
+from walker.evaluation.judge import conditions
 from walker.execution.executors import JobExecutor
 from walker.execution.supervisor import JobContext, JobResult, attempt
 
@@ -45,16 +46,22 @@ def inline(undrawn, monkeypatch):
     monkeypatch.setattr("walker.experiments.run_group.estimate_seconds", lambda *_: None)
 
 
-@pytest.fixture
-def made_up_scores(monkeypatch):
-    """In place of Box2D: every episode scores 100 times the leg scale, plus the seed of the training."""
+def score_by(monkeypatch, formula):
+    """In place of Box2D: every episode scores `formula(config)`. A model that scores under 0 does not walk."""
 
     def scored(model, config, observer):
-        scores = [100 * config.scale_legs + config.seed] * config.test_episodes
+        scores = [formula(config)] * config.test_episodes
         figures = {"score": scores[0] if scores else None, "score_std": 0.0, "episodes": len(scores), "solved": False}
-        return figures | {"episode_scores": scores, "episode_endings": ["finished"] * len(scores), "physics": {}}
+        figures |= {"walks": formula(config) >= 0, "why_not": None if formula(config) >= 0 else "It stands still."}
+        return figures | {"episode_scores": scores, "episode_endings": ["finished"] * len(scores)} | conditions(config)
 
     monkeypatch.setattr("walker.training.train._scored", scored)
+
+
+@pytest.fixture
+def made_up_scores(monkeypatch):
+    """Every episode scores 100 times the leg scale, plus the seed of the training."""
+    score_by(monkeypatch, lambda config: 100 * config.scale_legs + config.seed)
 
 
 def write_toml(path, **table):

@@ -12,7 +12,7 @@ from tests.experiments.kit import LEAST, InlineExecutor, files_under, refused, w
 from walker.config.experiments import BatchConfig, Member, SweepConfig
 from walker.config.toml import read_toml
 from walker.config.training import TrainConfig
-from walker.experiments.member_settings import MemberSettings
+from walker.experiments.members import MemberSettings
 from walker.runs.folder import open_run
 from walker.runs.tables import read_rows
 
@@ -108,7 +108,7 @@ def test_a_batch_that_goes_on_with_gpus_keeps_its_budgets(kind):
     assert on_cpu.plain() | {"gpu_ids": [0]} == on_gpu.plain()
 
 
-def test_a_batchs_only_copy_of_a_model_is_not_replaced():
+def test_a_batchs_only_copy_of_a_model_is_not_replaced(made_up_scores):
     walker.batch(write_plan("plan.toml", {"name": "one"}))
     model = Path("models/plan/best.pt").read_bytes()
     shutil.rmtree("models/plan/runs/one")
@@ -127,7 +127,7 @@ def test_a_member_that_cannot_be_resumed_fails_alone_and_unchanged():
 
 
 @pytest.mark.parametrize("shares_disk", [True, False])
-def test_a_plan_finds_the_users_code_beside_it_and_sends_it_to_workers(monkeypatch, shares_disk):
+def test_a_plan_finds_the_users_code_beside_it_and_sends_it_to_workers(monkeypatch, made_up_scores, shares_disk):
     plan = write_plan("p/plan.toml", {"name": "g", "grid": {"fitness": ["own.py:mine", "speed"]}})
     Path("p/own.py").write_text(REWARD.format(7.5))
     submit = InlineExecutor.submit

@@ -6,9 +6,11 @@ import signal
 import pytest
 
 from tests.conftest import TINY, flags, start, wait_until
-from tests.experiments.kit import LEAST
+from tests.experiments.kit import LEAST, InlineExecutor, write_plan
+from walker.experiments.batch import batch
 from walker.runs.models import load_model
 from walker.runs.tables import read_rows
+from walker.support.observer import Observer
 
 PLAN = """\ufeffTest-Episodes = 0\r
 tester_episodes = 1\r
@@ -73,6 +75,48 @@ def test_a_batch_goes_on_past_a_failure_and_later_tries_it_again(cli, tmp_path, 
     done = cli("batch", "--resume", "my plån")
     assert done.status == 0
     assert "1 of 3 runs to do" in done.err
+
+
+def test_progress_never_falls_and_the_summary_says_who_is_running(cli, tmp_path, inline):
+    search = {"command": "evolve", "population": 2, "generations": 1, "steps_per_candidate": 64, "final_steps": 0}
+    plan = write_plan("plan.toml", {"name": "one"}, search | {"name": "two"}, search | {"name": "three"})
+    shares, states = [], []
+
+    def summary():
+        return " ".join(row["state"] for row in read_rows(tmp_path / "logs/plan/summary.csv"))
+
+    class Watcher(Observer):
+        def progress(self, progress):
+            shares.append(progress.done)
+            states.append(summary())
+
+    batch(plan, {}, Watcher())
+    assert shares == sorted(shares)
+    assert shares[-1] >= 2 / 3
+    assert list(dict.fromkeys(states)) == [
+        "running waiting waiting",
+        "finished running waiting",
+        "finished finished running",
+    ]
+
+
+def test_an_interrupt_leaves_no_member_running(cli, tmp_path, inline, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(InlineExecutor, "submit", interrupt)
+    assert cli("batch", write_plan("plan.toml", {"name": "one"}, {"name": "two"})).status == 130
+    assert [row["state"] for row in read_rows(tmp_path / "logs/plan/summary.csv")] == ["stopped", "waiting"]
+
+
+@pytest.mark.slow
+def test_a_resume_writes_the_pages_that_are_missing(cli, tmp_path):
+    assert cli("sweep", *flags(**LEAST, scale_legs=1, seeds=1, name="s")).status == 0
+    pages = [tmp_path / "logs/s" / name for name in ("report.html", "sweep.png", "runs/legs1-seed1/report.html")]
+    for page in pages:
+        page.unlink()
+    assert "0 of 1 runs to do" in cli("sweep", "--resume", "s").err
+    assert all(page.is_file() for page in pages)
 
 
 @pytest.mark.slow

@@ -3,12 +3,11 @@ import pytest
 
 from walker.evaluation.statistics import (
     baseline_verdict,
-    compare_groups,
     paired_difference,
     t_critical,
     welch_difference,
 )
-from walker.experiments.verdicts import Trained, judge_scales
+from walker.experiments.verdicts import Trained, compare_groups, judge_scales
 
 LEVEL = [(25, 100), (50, 290), (75, 305), (100, 310)]
 
@@ -57,6 +56,16 @@ def test_groups_are_compared_over_trainings_and_falls_are_remarked_on():
     assert found["verdict"].startswith("safe scores 11.0 more than bold, which is within noise")
     assert "bold fell in 1 of 20 episodes, against 0 of 20, but its median episode is 9.0 better" in found["verdict"]
     assert "No verdict on failed" in found["verdict"]
+
+
+def test_no_verdict_rests_on_a_side_that_did_not_always_walk():
+    divers = [each | {"walks": False} for each in trainings([400], [401])]
+    found = compare_groups({"divers": divers, "a": trainings([300], [350]), "b": trainings([290], [356])})
+    assert found["verdict"].startswith("a scores 2.0 more than b, which is within noise")
+    assert "the test cannot tell" in found["verdict"]
+    assert found["verdict"].endswith("No verdict on divers: 2 of its 2 trainings did not learn to walk.")
+    [gap] = compare_groups({"divers": divers, "a": trainings([300], [301])})["differences"]
+    assert (gap["mean"], gap["walks"], gap["beyond_noise"]) == (100, False, False)
 
 
 def test_falls_are_not_blamed_for_a_gap_that_a_poor_training_made():

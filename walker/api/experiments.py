@@ -16,7 +16,12 @@ def _text(path: str | Path | None) -> str | None:
 
 
 def sweep(*, resume: str | Path | None = None, **options: Any) -> Result:
-    """Train each of `scale_legs` on several seeds. Runs that fail do not raise: the result's `failed` lists them."""
+    """Train each of `scale_legs` on several seeds. Runs that fail do not raise: the result's `failed` lists them.
+
+    Args:
+        resume: a sweep to go on with.
+        options: those of the command `sweep`.
+    """
     from walker.config.experiments import SweepConfig
     from walker.config.toml import with_config_file
     from walker.experiments.sweep import sweep
@@ -27,7 +32,13 @@ def sweep(*, resume: str | Path | None = None, **options: Any) -> Result:
 
 
 def batch(plan: str | Path | None = None, *, resume: str | Path | None = None, **options: Any) -> Result:
-    """Work through a plan's file. Runs that fail do not raise: the result's `failed` lists them."""
+    """Work through a plan. Runs that fail do not raise: the result's `failed` lists them.
+
+    Args:
+        plan: the plan's TOML file.
+        resume: a batch to go on with, by its own copy of the plan unless `plan` is given too.
+        options: those of the command `batch`.
+    """
     from walker.config.experiments import BatchConfig
     from walker.config.toml import with_config_file
     from walker.experiments.batch import batch
@@ -37,8 +48,15 @@ def batch(plan: str | Path | None = None, *, resume: str | Path | None = None, *
         return Result(batch(_text(plan), with_config_file(BatchConfig, options), Observer(), _text(resume)))
 
 
-def compare(*sides: str | Path, resume: str | Path | None = None, **options: Any) -> Result:
-    """Train each config file or run afresh on the same seeds. The keywords are the options of `compare`."""
+def compare(*sides: str | Path | Result, resume: str | Path | None = None, **options: Any) -> Result:
+    """Train each side afresh on the same seeds and budget, and say which differ.
+
+    Args:
+        sides: config files, runs, models or results. With `cross=True`, one batch: each of its bodies, and the
+            stock one, is then trained in each of its worlds, and the result's `cross` has the table.
+        resume: a comparison to go on with, in place of `sides`.
+        options: those of the command `compare`. A training option holds for every side.
+    """
     from walker.config.experiments import CompareConfig
     from walker.config.toml import with_config_file
     from walker.experiments.compare import compare
@@ -50,9 +68,13 @@ def compare(*sides: str | Path, resume: str | Path | None = None, **options: Any
 
 
 def load_runs(*paths: str | Path, log_dir: str | Path = "logs") -> "Runs":
-    """A row for each run in these runs, groups or folders, with its settings: `pandas.DataFrame(load_runs(...))`.
+    """Return a row for each run, with its settings, as `pandas.DataFrame` takes them.
 
     The attributes `metrics`, `ranks`, `candidates` and `generations` are tables of the same kind.
+
+    Args:
+        paths: runs, groups, or folders of them. With none, all of `log_dir`.
+        log_dir: where a run's name is looked up.
     """
     from walker.runs.run_tables import load_runs
 
@@ -60,7 +82,7 @@ def load_runs(*paths: str | Path, log_dir: str | Path = "logs") -> "Runs":
 
 
 def _paths(arguments: tuple[Any, ...]) -> list[str]:
-    """They may also come as one list, and a result stands for its run."""
+    """Return the arguments as text. They may also come as one list, and a result stands for its run."""
     items = arguments[0] if len(arguments) == 1 and isinstance(arguments[0], list | tuple) else arguments
     for item in items:
         if not isinstance(item, str | Path | Result):

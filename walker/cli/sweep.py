@@ -1,7 +1,9 @@
+"""The command `sweep`."""
+
 from pathlib import Path
 
+from walker.cli.batch import SEED_COLUMNS, close_run_group, say_worlds, seed_cells
 from walker.cli.options import Parser
-from walker.cli.summary import close_run_group, interval, rounded
 from walker.cli.terminal import Terminal
 from walker.config.experiments import SweepConfig
 
@@ -18,15 +20,10 @@ def run(arguments: list[str], terminal: Terminal) -> None:
 
     result = sweep(given, terminal, parsed.resume)
     rows = [
-        [
-            f"{row['scale_legs']:g}",
-            "  ".join(f"{score:.1f}" for score in row["scores"]),
-            rounded(row["mean"]),
-            interval(row),
-            row["verdict"],
-        ]
+        [f"{row['scale_legs']:g}", *seed_cells(row), "did not walk" if row["walks"] is False else row["verdict"]]
         for row in result["scales"]
     ]
-    terminal.table(["scale_legs", "score of each seed", "mean", "95% interval", "verdict"], rows)
+    terminal.table(["scale_legs", *SEED_COLUMNS, "verdict"], rows)
+    say_worlds(terminal, result)
     terminal.say(f"{result['verdict']}\nPlot:   {Path(result['logs']) / 'sweep.png'}")
     close_run_group(terminal, result)

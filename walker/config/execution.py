@@ -1,4 +1,4 @@
-"""The settings that say where jobs run. `evolve`, `sweep` and `batch` share them."""
+"""The settings that say where jobs run. `evolve` and the groups of runs share them."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,7 +7,8 @@ from walker.config.fields import Number, Settings, Text, option, whole
 from walker.config.training import TUNED
 from walker.support.machine import usable_cores
 
-EXECUTION, LOCAL = "where jobs run", "local"
+EXECUTION = "where jobs run"
+LOCAL = "local"
 # None of these changes a result, so each may be given anew when a run goes on.
 PLACEMENT = {"workers", "scheduler", "stall_seconds", "gpu_ids", "log_dir", "model_dir"}
 

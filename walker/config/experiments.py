@@ -7,27 +7,31 @@ from pydantic import PrivateAttr
 
 from walker.config.course import BODY, MAX_SEED, SCALE
 from walker.config.execution import PLACEMENT, ExecutorSettings
-from walker.config.fields import Name, Number, Several, option, whole
+from walker.config.fields import Name, Number, Several, Switch, option, whole
 from walker.config.roots import FILES, Roots
 from walker.config.training import RUN, TrainConfig
 from walker.errors import InputError
 
-MOST_MEMBERS, MOST_SCALES = 10_000, 100
+MOST_MEMBERS = 10_000
+MOST_SCALES = 100
 
 
 class Member(NamedTuple):
     """One run of a group. `kind` is train or evolve, and `options` are those that were given for it.
 
-    In a comparison, `label` names the side that it trains for.
+    In a comparison, `label` names the side that it trains for. `model_digest` is a hash of the model it loads.
     """
 
     name: str
     kind: str
     options: dict[str, Any]
     label: str | None = None
+    model_digest: str | None = None
 
 
 class BatchConfig(Roots, ExecutorSettings):
+    """What holds for a whole group: its name, its folders, and where its jobs run."""
+
     gpu_ids: tuple[int, ...] = option(
         (-1,), TrainConfig.kind_of("gpu_ids"), RUN, "GPUs, which the trainings take in turn; -1 for the CPU"
     )
@@ -67,6 +71,8 @@ def _defaults_at(scale: float, given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 class SweepConfig(SeededTrainings):
+    """A training's options, with several leg scales in place of one."""
+
     scale_legs: tuple[float, ...] = option(  # type: ignore[assignment]
         (0.8, 1.0, 1.2), Several(SCALE, 1, MOST_SCALES), BODY, "the leg scales to compare"
     )
@@ -101,7 +107,7 @@ class SweepConfig(SeededTrainings):
 
     @property
     def members(self) -> list[Member]:
-        """Seed by seed, so that a sweep which is cut short has something for every scale."""
+        """Every training, seed by seed, so that a sweep which is cut short has something for every scale."""
         return [self.member(scale, seed) for seed in self.seed_range for scale in self.scale_legs]
 
     def check(self) -> None:
@@ -116,4 +122,5 @@ class CompareConfig(SeededTrainings):
     """Of the training options, only those that are given count: each replaces that of every side."""
 
     seeds: int = option(5, whole(1, 100), RUN, "trainings of each side; their seeds count up from seed")
+    cross: bool = option(False, Switch(), RUN, "train each body of a batch, and the stock one, in each of its worlds")
     name: str | None = option(None, Name(), FILES, "the comparison's name (default: one that follows from its sides)")

@@ -25,11 +25,12 @@ OF_THE_BATCH = BatchConfig.model_fields.keys()
 
 
 def digest(options: Mapping[str, Any]) -> str:
-    """A short name for these options, whatever their order."""
+    """Return a short hash of these options, whatever their order."""
     return hashlib.sha256(json.dumps(options, sort_keys=True).encode()).hexdigest()[:8]
 
 
 def _label(value: Any) -> str:
+    """Return how a grid's value appears in a member's name."""
     if isinstance(value, UserCode):
         return f"{Path(value.rpartition(':')[0].removesuffix('.py')).name}.{value.name}"
     if isinstance(value, tuple):
@@ -40,6 +41,7 @@ def _label(value: Any) -> str:
 
 
 def _grid_points(settings: type[Settings], grid: Any, where: str) -> list[dict[str, Any]]:
+    """Return the options of each combination in a grid. `where` begins any message about it."""
     if not isinstance(grid, dict) or not all(isinstance(values, list) and values for values in grid.values()):
         raise InputError(f"{where}grid must be a table of lists, such as {{seed = [1, 2]}}")
     if math.prod(map(len, grid.values())) > MOST_MEMBERS:
@@ -55,11 +57,14 @@ def _grid_points(settings: type[Settings], grid: Any, where: str) -> list[dict[s
 
 
 def _members_of(entry: dict[str, Any], common: Mapping[str, Any], folder: Path, where: str) -> Iterator[Member]:
+    """Yield the members of one [[run]]. Its own options win over its config file, which wins over `common`."""
+    command = entry.pop("command", "train")
     try:
-        kind = Choice(*KINDS).read(command := entry.pop("command", "train"))
+        kind = Choice(*KINDS).read(command)
     except ValueError:
         raise InputError(f"{where}command must be train or evolve, not {command!r}") from None
-    settings, grid = KINDS[kind], entry.pop("grid", {})
+    settings = KINDS[kind]
+    grid = entry.pop("grid", {})
     options = {name: value for name, value in common.items() if name in settings.model_fields}
     if "config" in entry:
         path = folder / expanded(str(entry.pop("config")))
@@ -71,15 +76,17 @@ def _members_of(entry: dict[str, Any], common: Mapping[str, Any], folder: Path, 
         for name in (own | point).keys() & OF_THE_BATCH:
             raise InputError(f"{where}{name} is for the whole batch: give it at the top of the plan")
         parts = [stem or f"{kind}-{digest(options | own)}", *(name + _label(value) for name, value in point.items())]
-        if len((name := "-".join(parts)).encode()) > Name.MAX_BYTES:
+        name = "-".join(parts)
+        if len(name.encode()) > Name.MAX_BYTES:
             name = f"{parts[0][:40]}-{digest(point)}"
         yield Member(name, kind, options | own | point)
 
 
 def read_plan(path: Path, megabytes: int = MAX_MEGABYTES) -> tuple[dict[str, Any], list[Member]]:
-    """The options of the batch itself, and its members. A run's `config` is found from the plan's folder."""
+    """Return the options of the batch itself, and its members. A run's `config` is found from the plan's folder."""
     path = expanded(path)
-    plan, members = read_toml(path, megabytes), dict[str, Member]()
+    plan = read_toml(path, megabytes)
+    members: dict[str, Member] = {}
     entries = plan.pop("run", None)
     if not isinstance(entries, list) or not entries or not all(isinstance(entry, dict) for entry in entries):
         raise InputError(f"{path} lists no runs: start each with a line [[run]]")
@@ -96,5 +103,5 @@ def read_plan(path: Path, megabytes: int = MAX_MEGABYTES) -> tuple[dict[str, Any
 
 
 def spelt_out(members: Iterable[Member]) -> str:
-    """As a plan with no grids, which needs no other file."""
+    """Return the text of a plan for these members, which has no grids and needs no config file."""
     return tomli_w.dumps({"run": [{"name": each.name, "command": each.kind} | each.options for each in members]})

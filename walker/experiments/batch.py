@@ -6,9 +6,10 @@ from typing import Any
 
 from walker.config.execution import PLACEMENT
 from walker.config.experiments import BatchConfig, Member
-from walker.config.plan import SPELT_OUT_MEGABYTES, read_plan, spelt_out
+from walker.config.plan import SPELT_OUT_MEGABYTES, digest, read_plan, spelt_out
+from walker.config.user_code import code_in
 from walker.errors import InputError
-from walker.experiments.member_folders import finished_members
+from walker.experiments.members import finished_members, is_same_member, member_folder, model_digest, started_members
 from walker.experiments.run_group import RunGroup, earlier_run, origin_of
 from walker.reporting.report import closing_report
 from walker.runs.folder import RunFolder, list_runs
@@ -19,48 +20,80 @@ from walker.support.observer import Observer
 
 
 def _check_same_plan(run: RunFolder, plan: Path, members: Sequence[Member]) -> None:
-    """The batch's own plan may be edited freely. Another file must hold the runs that were started."""
-    started, named = {logs.name for logs in list_runs(run.logs / MEMBERS)}, {member.name for member in members}
-    if source := origin_of(run).get("plan"):
-        is_same = source == relative_path(plan, run.logs) or started <= named
-        is_same = is_same or (not (run.logs.resolve() / source).exists() and bool(started & named))
-    else:
-        is_same = not started or bool(started & named)
-    if not is_same:
+    """Raise InputError if the batch was made from another plan.
+
+    Its own plan may be edited freely, or moved. Another file must hold all the runs that were started.
+    """
+    started = {logs.name for logs in list_runs(run.logs / MEMBERS)}
+    named = {member.name for member in members}
+    source = origin_of(run).get("plan")
+    has_moved = not source or not (run.logs.resolve() / source).exists()
+    if not (source == relative_path(plan, run.logs) or started <= named or (has_moved and started & named)):
         raise InputError(f"the batch {run.name} already exists, and was made from another plan: choose another --name")
 
 
-def _own_plan(run: RunFolder) -> tuple[dict[str, Any], list[Member]]:
-    """One that was cut short may still be valid TOML, and would quietly lose runs or their options."""
+def _own_plan(run: RunFolder) -> list[Member]:
+    """Return the members of the batch's copy of its plan. One that was cut short may be valid TOML, but is refused."""
     path = run.logs / "plan.toml"
     if not path.is_file() or path.stat().st_size < origin_of(run).get("plan_bytes", 0):
         raise InputError(
             f"cannot resume {run.name}: {path} is missing or cut short. Its runs still stand: give its PLAN.toml too"
         )
-    return read_plan(path, SPELT_OUT_MEGABYTES)
+    return read_plan(path, SPELT_OUT_MEGABYTES)[1]
+
+
+def _under_earlier_names(run: RunFolder, members: Sequence[Member], config: BatchConfig) -> list[Member]:
+    """Return the members, each under the name that it started with. A name may come from a path that has changed."""
+    started = {member.name: member for member in started_members(run)}
+    unclaimed = {name: started[name] for name in sorted(started.keys() - {member.name for member in members})}
+
+    def has_only_moved(saved: Member, now: Member) -> bool:
+        is_same = is_same_member(saved, now, spelt_out=False) and digest(saved.options) != digest(now.options)
+        return is_same and not member_folder(run, saved).edited_code(now.options)
+
+    renamed = []
+    for member in members:
+        name = member.name
+        if unclaimed and name not in started and (code_in(member.options) or "load" in member.options):
+            now = member._replace(model_digest=model_digest(member.options, dict(config)))
+            name = next((saved.name for saved in unclaimed.values() if has_only_moved(saved, now)), name)
+            unclaimed.pop(name, None)
+        renamed.append(member._replace(name=name))
+    return renamed
 
 
 def batch(plan: str | None, given: Mapping[str, Any], observer: Observer, resume: str | None = None) -> dict[str, Any]:
-    """A resumed batch follows its own copy of the plan, unless it is given one."""
+    """Run a batch, or go on with one, and return its result.
+
+    Args:
+        plan: the plan's file.
+        given: the options that the user chose, each already read by its kind.
+        observer: is told of notes and progress.
+        resume: the batch to go on with. It follows its own copy of the plan, unless `plan` is given too.
+    """
     run: RunFolder | None
     if resume is not None:
         run, config, _ = reopen_run(BatchConfig, "batch", resume, given, PLACEMENT)
-        _, members = read_plan(Path(plan)) if plan else _own_plan(run)
-        logs = run.logs
-    elif plan is None:
-        raise InputError("batch needs a PLAN.toml, or --resume RUN")
-    else:
+        members = read_plan(Path(plan))[1] if plan else _own_plan(run)
+    elif plan is not None:
         from_plan, members = read_plan(Path(plan))
-        config = BatchConfig.build({"name": Path(plan).stem.lstrip(".")} | from_plan | dict(given))
-        run, logs = earlier_run("batch", config, from_plan | dict(given)), expanded(config.log_dir) / str(config.name)
-        if run:
+        options = from_plan | dict(given)
+        config = BatchConfig.build({"name": Path(plan).stem.lstrip(".")} | options)
+        run = earlier_run("batch", config, options)
+    else:
+        raise InputError("batch needs a PLAN.toml, or --resume RUN")
+    dropped = []  # finished runs that the plan no longer names stay in the summary
+    if run:
+        members = _under_earlier_names(run, members, config)
+        if plan and resume is None:
             _check_same_plan(run, expanded(plan), members)
-    origin = {"plan": relative_path(expanded(plan), logs) if plan else origin_of(run).get("plan")}
-    if run:  # finished runs that the plan no longer names stay in the summary
         named = {member.name.lower() for member in members}
-        members += [member for member in finished_members(run) if member.name.lower() not in named]
-    group, own_plan = RunGroup(config, run, members, observer), spelt_out(members).encode()
-    with group.opened("batch", config.plain(), origin | {"plan_bytes": len(own_plan)}):
+        dropped = [member for member in finished_members(run) if member.name.lower() not in named]
+    logs = run.logs if run else expanded(config.log_dir) / str(config.name)
+    source = relative_path(expanded(plan), logs) if plan else origin_of(run).get("plan")
+    own_plan = spelt_out(members).encode()
+    group = RunGroup(config, run, members + dropped, observer)
+    with group.opened("batch", config.plain(), {"plan": source, "plan_bytes": len(own_plan)}):
         write_atomically(group.run.logs / "plan.toml", own_plan)
         group.work()
         result = group.finish({})

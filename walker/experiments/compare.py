@@ -3,106 +3,89 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from walker.config.course import CourseSettings, course_of
 from walker.config.execution import PLACEMENT
 from walker.config.experiments import MOST_MEMBERS, CompareConfig, Member
+from walker.config.genes import unread_options
 from walker.config.plan import spelt_out
-from walker.config.roots import roots_in
 from walker.config.training import TrainConfig
+from walker.config.user_code import code_in
 from walker.errors import InputError
-from walker.evaluation.statistics import compare_groups
-from walker.experiments.member_folders import OPTIONS_FILE, finished_members, is_same_member
-from walker.experiments.member_settings import code_in, default_name
+from walker.experiments.cross import cross_sides, judge_cross
+from walker.experiments.members import OPTIONS_FILE, default_name, finished_members, is_same_member
 from walker.experiments.run_group import RunGroup, earlier_run, origin_of
-from walker.experiments.sides import labelled, settings_of
-from walker.experiments.summary import course_key
+from walker.experiments.sides import UNEQUAL, Sides, for_every_side, on_equal_terms, read_sides
+from walker.experiments.summary import Finished, differing_settings
+from walker.experiments.verdicts import compare_groups
 from walker.reporting.report import closing_report
 from walker.runs.folder import RunFolder
-from walker.runs.lifecycle import cannot_resume, is_same_setting, reopen_run
+from walker.runs.lifecycle import cannot_resume, changed_settings, is_same_setting, reopen_run
 from walker.support.files import write_atomically
 from walker.support.observer import Observer
 
-Sides = dict[str, dict[str, Any]]  # by label, every option of a training but its seed and where it runs
 RENEWABLE = PLACEMENT | {"seeds"}
-# A side's own are dropped. These would give it a start, or make its budget depend on its luck or on the machine.
-UNEQUAL = ("load", "max_seconds", "stop_when_solved")
-PER_MEMBER = {*PLACEMENT, "name", "seed"}
-# Every side gets the same count of checks too, for the best of more checks is better by chance alone.
-NOT_A_SIDES_OWN = {*PER_MEMBER, *UNEQUAL, "step_test", "logger"}
 
 
-def _overridden(own: dict[str, Any], shared: dict[str, Any]) -> dict[str, Any]:
-    """As with a loaded model, a new course drops the old one's dials."""
-    return {name: own[name] for name in own if name not in CourseSettings.model_fields} | course_of(own, shared)
-
-
-def _equalised(sides: Sides, config: CompareConfig, given: Mapping[str, Any], observer: Observer) -> Sides:
-    """Each gets the largest budget and the longest test among them, unless these are given."""
-    placed = {"workers": 1, "gpu_ids": config.gpu_ids[:1]}
-    shared = {name: given[name] for name in given if name in TrainConfig.model_fields and name not in PER_MEMBER}
-
-    def built(label: str, options: dict[str, Any]) -> dict[str, Any]:
-        try:
-            return TrainConfig.build(options | placed).plain()
-        except InputError as error:
-            raise InputError(f"{label}: {error}") from None
-
-    sides = {label: _overridden(own, shared) for label, own in sides.items()}
-    budgets = {label: built(label, options)["total_steps"] for label, options in sides.items()}
-    episodes = max(options.get("test_episodes", 0) for options in sides.values()) or config.test_episodes
-    equal = {"total_steps": max(budgets.values()), "test_episodes": episodes}
-    if len(set(budgets.values())) > 1:
-        observer.note(f"The budgets differ, so each gets the largest, {equal['total_steps']:,} steps.")
-    spelt = {label: built(label, options | equal) for label, options in sides.items()}
-    return {label: {name: spelt[label][name] for name in spelt[label] if name not in PER_MEMBER} for label in sides}
-
-
-def _read_sides(sources: Sequence[str], config: CompareConfig, given: Mapping[str, Any], observer: Observer) -> Sides:
-    if len(sources) < 2:
-        raise InputError("compare needs at least two config files or runs, or --resume RUN")
-    if len(sources) * config.seeds > MOST_MEMBERS:
-        raise InputError(f"that makes more than {MOST_MEMBERS:,} runs")
+def _new_origin(
+    sources: Sequence[str], config: CompareConfig, given: Mapping[str, Any], observer: Observer
+) -> dict[str, Any]:
+    """Return what a comparison is made from: its `sides`, and for a cross table the layout of that, as `cross`."""
     for name in UNEQUAL:
         if given.get(name):
             raise InputError(f"compare trains afresh for equal steps, so it takes no --{name}")
     if given.get("test_episodes") == 0:
         raise InputError("compare needs scores: test_episodes must be at least 1")
-    sides = {}
-    for label, source in labelled(sources).items():
-        own = settings_of(source, roots_in(given), given)
-        if "load" in own:
-            observer.note(f"{label} started from {own['load']}; here it is trained from scratch.")
-        sides[label] = {name: value for name, value in own.items() if name not in NOT_A_SIDES_OWN}
-    return _equalised(sides, config, given, observer)
+    layout = None
+    if config.cross:
+        sides, layout = cross_sides(sources, given, observer)
+    else:
+        sides = read_sides(sources, given, observer)
+    return {"sides": on_equal_terms(sides, config, given, observer), "cross": layout}
 
 
-def _saved_sides(run: RunFolder, given: Mapping[str, Any]) -> Sides:
-    """With the user's code as it is given again: a Python object was not saved."""
-    if not isinstance(saved := origin_of(run).get("sides"), dict):
+def _saved_origin(run: RunFolder, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the saved origin, with the user's code where it is given again. Any other change is refused."""
+    origin = origin_of(run)
+    if not isinstance(origin.get("sides"), dict):
         raise cannot_resume(run, f"{run.logs / OPTIONS_FILE} is missing")
-    sides = {label: TrainConfig.read_values(options) for label, options in saved.items()}
+    sides = {label: TrainConfig.read_values(options) for label, options in origin["sides"].items()}
     for options in sides.values():
+        for name in changed_settings(TrainConfig, options, for_every_side(given)):
+            raise InputError(f"a resumed comparison keeps its {name}; to change that, start a new one")
         options |= {name: code for name, code in code_in(given).items() if is_same_setting(options.get(name), code)}
-    return sides
+    return origin | {"sides": sides}
+
+
+def _is_same_side(saved: dict[str, Any], now: dict[str, Any]) -> bool:
+    """Return whether a side is unchanged. Options that are off, such as `reward`, are not saved, and so count too."""
+    optional = {name for name, field in TrainConfig.model_fields.items() if field.default is None}
+    optional -= TrainConfig.tuned_defaults({}).keys()
+    if optional & (saved.keys() ^ now.keys()):
+        return False
+    return is_same_member(Member("", "train", saved), Member("", "train", now), spelt_out=True)
 
 
 def _check_same(run: RunFolder, sides: Sides, seed: int) -> None:
+    """Raise InputError unless the run was started with these sides, and from this seed."""
     saved = origin_of(run).get("sides", sides)
     is_same = saved.keys() == sides.keys() and run.settings().get("seed", seed) == seed
-    pairs = ((Member(label, "train", saved[label]), Member(label, "train", sides[label])) for label in sides)
-    if not is_same or not all(
-        is_same_member(*pair, spelt_out=True) and pair[0].options.keys() <= pair[1].options.keys() for pair in pairs
-    ):
+    if not is_same or not all(_is_same_side(saved[label], sides[label]) for label in sides):
         raise InputError(
             f"the comparison {run.name} was started with other sides or options: continue it with --resume, "
             "or give this one another --name"
         )
 
 
+def _default_name(sides: Sides, config: CompareConfig) -> str:
+    options = {f"{label} {name}": value for label, side in sides.items() for name, value in side.items()}
+    return default_name("cross" if config.cross else "compare", options | {"": config.seed}, dict(config))
+
+
 def _members(sides: Sides, config: CompareConfig, run: RunFolder | None) -> list[Member]:
-    """Seed by seed, so that every side has as many trainings at any time. Seeds that are finished stay in."""
+    """Return the trainings seed by seed, so that every side has as many at any time. Finished seeds stay in."""
     done = [member.options.get("seed", 0) for member in finished_members(run)] if run else []
-    seeds = range(config.seed, max(config.seed_range[-1], *done, 0) + 1)
+    seeds = range(config.seed, max([config.seed_range[-1], *done]) + 1)
+    if len(sides) * len(seeds) > MOST_MEMBERS:
+        raise InputError(f"that makes more than {MOST_MEMBERS:,} runs")
     return [
         Member(f"{label}-seed{seed}", "train", options | {"seed": seed}, label)
         for seed in seeds
@@ -110,38 +93,70 @@ def _members(sides: Sides, config: CompareConfig, run: RunFolder | None) -> list
     ]
 
 
-def _findings(sides: Sides, members: Sequence[Member], group: RunGroup) -> dict[str, Any]:
-    finished = group.finished()
-    found = compare_groups({label: [each.result for each in finished if each.member.label == label] for label in sides})
-    if len({course_key(each.config) for each in finished}) > 1:
+def _judge_sides(results: Mapping[str, list[dict[str, Any]]], finished: Sequence[Finished]) -> dict[str, Any]:
+    """Return the findings, with a verdict that says what they are not a test of."""
+    found = compare_groups(results)
+    configs = [each.config for each in finished]
+    differing = [
+        name for name in differing_settings(configs) if not all(name in unread_options(config) for config in configs)
+    ]
+    if len({each.world for each in finished}) > 1:
         found["verdict"] += " The sides walk different courses or physics, so these are scores on different tasks."
-    seeds = sorted({member.options["seed"] for member in members})
-    return found | {"total_steps": members[0].options["total_steps"], "seeds": seeds}
+    if len(differing) > 1:
+        found["verdict"] += (
+            f" The sides differ in {len(differing)} settings ({', '.join(differing)}), so this tests no one of them."
+        )
+    return found | {"differing": differing}
+
+
+def _findings(group: RunGroup, origin: Mapping[str, Any]) -> dict[str, Any]:
+    """Judge the finished trainings, and write a cross table's own files."""
+    finished = group.finished()
+    results: dict[str, list[dict[str, Any]]] = {label: [] for label in origin["sides"]}
+    for each in finished:
+        results[str(each.member.label)].append(each.result)
+    if not origin.get("cross"):
+        return _judge_sides(results, finished)
+    found = judge_cross(origin["cross"], results)
+    group.write_table("cross.csv", found["cross"]["cells"])
+    return found
 
 
 def compare(
     sources: Sequence[str], given: Mapping[str, Any], observer: Observer, resume: str | None = None
 ) -> dict[str, Any]:
-    """`given` holds the options that the user chose, each already read by its kind."""
+    """Run a comparison, or go on with one, and return its result.
+
+    Args:
+        sources: config files, runs or models; or, with the option `cross`, one batch.
+        given: the options that the user chose, each already read by its kind.
+        observer: is told of notes and progress.
+        resume: the comparison to go on with, in place of `sources`.
+    """
     run: RunFolder | None
     if resume is not None:
         if sources:
             raise InputError("a resumed comparison keeps its sides: give --resume RUN alone")
-        run, config, _ = reopen_run(CompareConfig, "compare", resume, given, RENEWABLE)
-        sides, chosen = _saved_sides(run, given), set(run.settings())
+        own = {name: value for name, value in given.items() if name not in for_every_side(given)}
+        run, config, _ = reopen_run(CompareConfig, "compare", resume, own, RENEWABLE)
+        origin = _saved_origin(run, given)
+        chosen = set(run.settings())
     else:
-        config, chosen = CompareConfig.build(given), set(given)
-        sides = _read_sides(sources, config, given, observer)
-        flat = {f"{label} {name}": value for label, options in sides.items() for name, value in options.items()}
-        config = config.model_copy(update={"name": config.name or default_name("compare", flat | {"": config.seed})})
-        if run := earlier_run("compare", config.as_batch, given):
-            _check_same(run, sides, config.seed)
-    members = _members(sides, config, run)
+        config = CompareConfig.build(given)
+        origin = _new_origin(sources, config, given, observer)
+        chosen = set(given)
+        config = config.model_copy(update={"name": config.name or _default_name(origin["sides"], config)})
+        run = earlier_run("compare", config.as_batch, given)
+        if run:
+            _check_same(run, origin["sides"], config.seed)
+    members = _members(origin["sides"], config, run)
     settings = {name: value for name, value in config.plain().items() if name in {*chosen, *RENEWABLE, "name", "seed"}}
+    seeds = sorted({member.options["seed"] for member in members})
+    budget = {"total_steps": members[0].options["total_steps"], "seeds": seeds}
     group = RunGroup(config.as_batch, run, members, observer)
-    with group.opened("compare", settings, {"sides": sides}):
+    with group.opened("compare", settings, origin):
         write_atomically(group.run.logs / "plan.toml", spelt_out(members))
         group.work()
-        result = group.finish(_findings(sides, members, group))
+        result = group.finish(_findings(group, origin) | budget)
     closing_report(group.run, observer, *group.networks)
     return result

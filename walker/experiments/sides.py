@@ -1,65 +1,134 @@
-"""What each side of a comparison stands for: the options of one training."""
+"""What each side of a comparison stands for: the options of one training, on equal terms with the others."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+from walker.config.course import CourseSettings, course_of
+from walker.config.execution import PLACEMENT
+from walker.config.experiments import CompareConfig
+from walker.config.roots import roots_in
 from walker.config.toml import with_config_file
 from walker.config.training import TrainConfig
+from walker.config.user_code import code_in
 from walker.errors import InputError
-from walker.experiments.member_settings import code_in
-from walker.runs.folder import RunFolder, is_run, open_run
+from walker.runs.folder import RunFolder, find_run, open_run
 from walker.runs.models import load_model
 from walker.support.files import expanded
+from walker.support.observer import Observer
 
+Sides = dict[str, dict[str, Any]]  # by label, every option of a training but its seed and where it runs
 LABEL_LETTERS = 40
 FILES_OF_A_RUN = ("config.toml", "best.pt", "last.pt")
+# A side's own are dropped. These would give it a start, or make its budget depend on its luck or on the machine.
+UNEQUAL = ("load", "max_seconds", "stop_when_solved")
+PER_MEMBER = {*PLACEMENT, "name", "seed"}
+# Every side gets the same count of checks too, for the best of more checks is better by chance alone.
+NOT_A_SIDES_OWN = {*PER_MEMBER, *UNEQUAL, "step_test", "logger"}
 
 
-def labelled(sources: Sequence[str]) -> dict[str, str]:
-    """By a short name of each one's own, which can be part of a folder's."""
-    labels: dict[str, str] = {}
-    for source in sources:
-        path = expanded(source).absolute()
-        stem = path.parent.name if path.name in FILES_OF_A_RUN else path.stem if path.is_file() else path.name
-        stem = "".join(letter if letter.isprintable() and letter != "\\" else "_" for letter in stem)
-        stem = stem.lstrip(".")[:LABEL_LETTERS] or "side"
-        names = (stem if number == 1 else f"{stem}-{number}" for number in itertools.count(1))
-        labels[next(name for name in names if name.lower() not in map(str.lower, labels))] = source
-    return labels
+def unused_label(stem: str, taken: Collection[str]) -> str:
+    """Return the stem, numbered if need be. Labels name folders, so they must differ in more than case."""
+    lowered = {label.lower() for label in taken}
+    labels = (stem if number == 1 else f"{stem}-{number}" for number in itertools.count(1))
+    return next(label for label in labels if label.lower() not in lowered)
 
 
-def _of_model(source: str, roots: Mapping[str, str], given: Mapping[str, Any]) -> dict[str, Any]:
-    """Opening a model runs no code, so any that it names must be given again."""
-    saved = load_model(source, roots["model_dir"], roots["log_dir"]).settings
+def _stem(source: str) -> str:
+    """Return a short name for a file or a run, which can be part of a folder's."""
+    path = expanded(source).absolute()
+    stem = path.stem if path.is_file() else path.name
+    if path.name in FILES_OF_A_RUN:
+        stem = path.parent.name
+    stem = "".join(letter if letter.isprintable() and letter != "\\" else "_" for letter in stem)
+    return stem.lstrip(".")[:LABEL_LETTERS] or "side"
+
+
+def check_code_unedited(run: RunFolder, options: Mapping[str, Any], given: Mapping[str, Any]) -> None:
+    """Raise InputError if a run's code has been edited, for a training with that would not stand for the run."""
+    for name in run.edited_code({name: value for name, value in options.items() if name not in given}):
+        raise InputError(
+            f"{options[name]} has been edited since {run.name} used it: undo the edit, or give --{name} for every side"
+        )
+
+
+def _model_settings(source: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a model's training settings. Opening a model runs no code, so any that it names must be given again."""
+    saved = load_model(source, **roots_in(given)).settings
     options = TrainConfig.read_values({name: saved[name] for name in saved if name in TrainConfig.model_fields})
     for name in code_in(options).keys() - given.keys():
         raise InputError(f"{source} was trained with its own {name}: name its run, or give --{name}")
     return options
 
 
-def _of_winner(run: RunFolder, roots: Mapping[str, str], given: Mapping[str, Any]) -> dict[str, Any]:
-    """Its budget is all the steps that went into the winner's weights, unless the evolution names one."""
+def winner_settings(run: RunFolder, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the settings that train an evolution's winner. In format 1, its budget is all that its weights had."""
     result = run.last_result()
     if result is None:
         raise InputError(f"the evolution {run.name} has no winner yet")
     if "winner_settings" in result:
         return TrainConfig.read_values(result["winner_settings"], f"{run.logs / 'result.json'}: ")
-    return _of_model(str(run.best_model), roots, given) | {"total_steps": result["lineage_steps"]}
+    return _model_settings(str(run.best_model), given) | {"total_steps": result["lineage_steps"]}
 
 
-def settings_of(source: str, roots: Mapping[str, str], given: Mapping[str, Any]) -> dict[str, Any]:
-    """From a config file, a training, an evolution's winner, or a model."""
+def _settings_of(source: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the options of a config file, a training, an evolution's winner, or a model."""
     path = expanded(source)
     if path.suffix != ".pt" and path.is_file():
         return with_config_file(TrainConfig, {"config": source})
-    if not is_run(expanded(roots["log_dir"]) / source) and not is_run(path):
+    log_dir = roots_in(given)["log_dir"]
+    if find_run(source, log_dir) is None:
         if path.suffix == ".toml":
             raise InputError(f"cannot read {source}: there is no such file")
-        return _of_model(source, roots, given)
-    run = open_run(source, roots["log_dir"], given.get("model_dir"))
+        return _model_settings(source, given)
+    run = open_run(source, log_dir, given.get("model_dir"))
     if run.kind == "evolve":
-        return _of_winner(run, roots, given)
-    if run.kind != "train":
+        options = winner_settings(run, given)
+    elif run.kind == "train":
+        options = TrainConfig.read_values(run.settings(), f"{run.logs / 'config.toml'}: ")
+    else:
         raise InputError(f"{run.name} was made by {run.kind}: name one of its runs, in {run.logs / 'runs'}")
-    return TrainConfig.read_values(run.settings(), f"{run.logs / 'config.toml'}: ")
+    check_code_unedited(run, options, given)
+    return options
+
+
+def read_sides(sources: Sequence[str], given: Mapping[str, Any], observer: Observer) -> Sides:
+    """Return each source's own options, under a label of its own."""
+    if len(sources) < 2:
+        raise InputError("compare needs at least two config files or runs, a batch with --cross, or --resume RUN")
+    sides: Sides = {}
+    for source in sources:
+        label = unused_label(_stem(source), sides)
+        sides[label] = _settings_of(source, given)
+        if "load" in sides[label]:
+            observer.note(f"{label} started from {sides[label]['load']}; here it is trained from scratch.")
+    return sides
+
+
+def for_every_side(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Return those of the user's options that replace each side's own."""
+    return {name: value for name, value in given.items() if name in TrainConfig.model_fields and name not in PER_MEMBER}
+
+
+def on_equal_terms(sides: Sides, config: CompareConfig, given: Mapping[str, Any], observer: Observer) -> Sides:
+    """Return the sides with every option spelt out, and with the largest budget and the longest test among them."""
+
+    def with_given(own: Mapping[str, Any]) -> dict[str, Any]:
+        # As with a loaded model, a new course drops the old one's dials.
+        kept = {name: own[name] for name in own if name not in {*NOT_A_SIDES_OWN, *CourseSettings.model_fields}}
+        return kept | course_of(dict(own), for_every_side(given))
+
+    def spelt_out(label: str, options: dict[str, Any]) -> dict[str, Any]:
+        try:
+            settings = TrainConfig.build(options | {"workers": 1, "gpu_ids": config.gpu_ids[:1]}).plain()
+        except InputError as error:
+            raise InputError(f"{label}: {error}") from None
+        return {name: value for name, value in settings.items() if name not in PER_MEMBER}
+
+    sides = {label: with_given(own) for label, own in sides.items()}
+    budgets = {spelt_out(label, options)["total_steps"] for label, options in sides.items()}
+    if len(budgets) > 1:
+        observer.note(f"The budgets differ, so each gets the largest, {max(budgets):,} steps.")
+    episodes = max(options.get("test_episodes", 0) for options in sides.values()) or config.test_episodes
+    equal = {"total_steps": max(budgets), "test_episodes": episodes}
+    return {label: spelt_out(label, options | equal) for label, options in sides.items()}

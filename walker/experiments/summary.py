@@ -1,4 +1,4 @@
-"""What a group's members add up to: the rows of summary.csv, and the best of them."""
+"""What a group's members add up to: the rows of summary.csv, the best of them, and what to bear in mind."""
 
 import filecmp
 from collections.abc import Mapping, Sequence
@@ -8,10 +8,12 @@ from walker.config.course import CourseSettings
 from walker.config.evolution import EvolveConfig
 from walker.config.execution import PLACEMENT
 from walker.config.experiments import Member
+from walker.config.genes import unread_options
 from walker.config.plan import digest
 from walker.config.training import TrainConfig
-from walker.evaluation.judge import summarise
-from walker.experiments.member_folders import unused_path
+from walker.evaluation.judge import conditions, summarise
+from walker.evaluation.wording import condition_words
+from walker.experiments.members import unused_path
 from walker.physics.terrain import Terrain
 from walker.runs.folder import RunFolder
 from walker.runs.identity import MEMBERS
@@ -19,60 +21,103 @@ from walker.runs.tables import with_settings
 from walker.support.files import write_atomically
 
 COLUMNS = ("name", "kind", "state", "scale_legs", "seed", "score", "score_std", "steps", "seconds", "error", "fitness")
+MOST_NAMED = 5  # runs in one sentence
+UNEQUAL_STEPS = 1.1  # equal budgets come out a little apart, for a training ends on a whole iteration
 
 
 class Finished(NamedTuple):
+    """A member that has a result."""
+
     member: Member
     config: TrainConfig
     folder: RunFolder
     result: dict[str, Any]
 
+    @property
+    def walks(self) -> bool:
+        """False only if it is known not to walk. The results of earlier releases do not say."""
+        return self.result.get("walks") is not False
+
+    @property
+    def world(self) -> str:
+        return world_key(self.config, self.result)
+
+
+def world_key(course: CourseSettings, result: Mapping[str, Any] | None = None) -> str:
+    """Return a key that is equal for equal ground and physics. An evolution's result has the physics it found."""
+    names = CourseSettings.model_fields.keys() - {"scale_legs", "legs", "difficulty", *Terrain._fields}
+    world = {name: getattr(course, name) for name in names}
+    if isinstance(course.terrain, Terrain):  # the dials in force, however they were given
+        world["terrain"] = course.terrain
+    return digest(world | (result or {}).get("physics", {}))
+
+
+def world_words(course: CourseSettings, result: Mapping[str, Any] | None = None) -> str:
+    """Return the env's name, and what was changed in its ground and physics."""
+    found = {"physics": result["physics"]} if result and result.get("physics") else {}
+    return course.env + condition_words(conditions(course) | found)
+
 
 def differing_settings(configs: Sequence[TrainConfig]) -> list[str]:
-    """Among those that have the option: a training has no population, which is no difference."""
+    """Return the options that differ among the members that have them: a training's lack of a population is none."""
     seen: dict[str, set[str]] = {}
     for config in configs:
         for name, value in config:
             seen.setdefault(name, set()).add(repr(value))
-    left_out = {*PLACEMENT, "name", "scale_legs", "seed", "genes"}
-    return [name for name, values in seen.items() if len(values) > 1 and name not in left_out]
+    return [name for name, values in seen.items() if len(values) > 1 and name not in {*PLACEMENT, "name", "seed"}]
+
+
+def unread_notes(configs: Sequence[TrainConfig]) -> list[str]:
+    """Return a sentence for each option that is all that sets some runs apart, although nothing reads it."""
+    firsts: dict[str, TrainConfig] = {}
+    reasons = {}
+    for config in configs:
+        unread = unread_options(config)
+        ignored = {*unread, *PLACEMENT, "seed"}
+        first = firsts.setdefault(repr([value for name, value in config if name not in ignored]), config)
+        reasons |= {name: reason for name, reason in unread.items() if getattr(config, name) != getattr(first, name)}
+    return [
+        f"{name} has no effect here ({reason}), so runs that differ only in it are the same training."
+        for name, reason in reasons.items()
+    ]
 
 
 def summary_row(
     member: Member, config: TrainConfig, result: Mapping[str, Any] | None, error: str | None, differing: Sequence[str]
 ) -> dict[str, Any]:
-    row = {name: (result or {}).get(name) for name in COLUMNS}
+    """Return the member's row of summary.csv, with its values of the `differing` settings."""
     state = "finished" if result else "waiting" if error is None else "failed"
-    row |= {"name": member.name, "kind": member.kind, "state": state, "seed": config.seed, "error": error}
+    result = result or {}
     searched = config.genes if isinstance(config, EvolveConfig) else {}
-    values = config.plain() | dict.fromkeys(searched) | (result or {}).get("best_genes", {})
-    row |= {"scale_legs": values.get("scale_legs")} | ({"group": member.label} if member.label else {})
-    return with_settings(row, {name: values.get(name) for name in differing})
+    values = config.plain() | dict.fromkeys(searched) | result.get("best_genes", {})
+    if "terrain_points" in values:  # hundreds of numbers
+        values["terrain_points"] = f"profile {digest({'': values['terrain_points']})}"
+    row = {name: result.get(name) for name in COLUMNS}
+    row |= {"name": member.name, "kind": member.kind, "state": state, "seed": config.seed, "error": error}
+    row["scale_legs"] = values.get("scale_legs")
+    if member.label:
+        row["group"] = member.label
+    row = with_settings(row, {name: values.get(name) for name in differing if name not in ("scale_legs", "genes")})
+    return row | {"walks": result.get("walks"), "world": world_words(config, result)}
 
 
-def course_key(config: TrainConfig, result: Mapping[str, Any] | None = None) -> str:
-    """Equal for runs whose scores mean the same. An evolution may have searched its physics."""
-    names = CourseSettings.model_fields.keys() - {"scale_legs", "legs", "difficulty", *Terrain._fields}
-    course = {name: getattr(config, name) for name in names}
-    if isinstance(config.terrain, Terrain):  # the dials in force, however they were given
-        course["terrain"] = config.terrain
-    return digest(course | (result or {}).get("physics", {}))
-
-
-def best_members(finished: Sequence[Finished]) -> list[Finished]:
-    """One for each course and kind of fitness, in the plan's order.
-
-    It is chosen by fitness, which the test's seeds had no part in, so the choice does not flatter its score.
-    """
+def _rivals(finished: Sequence[Finished]) -> list[list[Finished]]:
+    """Return the members that have a model, in lists that share a world and a kind of fitness, in the plan's order."""
     rivals: dict[tuple[str, str], list[Finished]] = {}
     for each in finished:
         if each.folder.best_model.is_file():
-            rivals.setdefault((course_key(each.config, each.result), each.config.fitness), []).append(each)
-    return [max(group, key=lambda each: each.result["fitness"]) for group in rivals.values()]
+            fitness = each.folder.code_digests().get("fitness", each.config.fitness)
+            rivals.setdefault((each.world, fitness), []).append(each)
+    return list(rivals.values())
+
+
+def _fittest(members: Sequence[Finished]) -> Finished:
+    """Choose by fitness, which the test's seeds had no part in, so that the choice does not flatter the score."""
+    return max(members, key=lambda each: each.result["fitness"])
 
 
 def _publish(group: RunFolder, model: bytes) -> None:
-    """The group's present best.pt is kept under another name if no member still has a copy."""
+    """Make this the group's best.pt. The present one is kept under another name if no member still has a copy."""
     earlier = group.best_model.read_bytes() if group.best_model.is_file() else None
     copies = [*group.models.glob(f"{MEMBERS}/*/best.pt"), *group.models.glob("earlier-*.pt")]
     if earlier not in (None, model) and not any(filecmp.cmp(group.best_model, copy, False) for copy in copies):
@@ -80,16 +125,45 @@ def _publish(group: RunFolder, model: bytes) -> None:
     write_atomically(group.draft("best.pt"), model)
 
 
+def _notes(finished: Sequence[Finished], walkers: Sequence[Sequence[Finished]]) -> list[str]:
+    """Return sentences on the runs that did not walk, and on rivals that did not have the same steps."""
+    notes = []
+    names = [each.member.name for each in finished if not each.walks]
+    if names:
+        listed = ", ".join(names[:MOST_NAMED]) + (" and others" if len(names) > MOST_NAMED else "")
+        notes.append(f"{len(names)} of {len(finished)} runs did not learn to walk, and none is ranked: {listed}.")
+    for rivals in walkers:
+        steps = [each.result["steps"] for each in rivals]
+        if max(steps) > UNEQUAL_STEPS * min(steps):
+            notes.append(
+                f"Runs had from {min(steps):,} to {max(steps):,} steps, so their order is no test of their settings."
+            )
+            break
+    return notes
+
+
 def group_result(group: RunFolder, finished: Sequence[Finished]) -> dict[str, Any]:
-    """The group's own model and score are those of the best member on the plan's first course."""
-    best = best_members(finished)
-    result: dict[str, Any] = summarise([]) | {"fitness": None, "physics": {}}
-    if best:
-        _publish(group, best[0].folder.best_model.read_bytes())
-        result = {name: best[0].result.get(name, blank) for name, blank in result.items()}
+    """Write the group's best.pt, and return what every kind of group has in its result.
+
+    `best_runs` has the fittest walker among each set of rivals. `best_run` is the first of them, unless the group
+    spans several worlds. The model and score are those of `model_run`, which walks if any member does.
+    """
+    rivals = _rivals(finished)
+    walkers = [[each for each in members if each.walks] for members in rivals]
+    walkers = [members for members in walkers if members]
+    best = [_fittest(members) for members in walkers]
+    result: dict[str, Any] = summarise([]) | {"fitness": None, "physics": {}, "ground": {}}
+    source = _fittest((walkers or rivals)[0]) if rivals else None
+    if source:
+        _publish(group, source.folder.best_model.read_bytes())
+        figures = conditions(source.config) | source.result  # an earlier release did not record the ground
+        result = {name: figures.get(name, blank) for name, blank in result.items()}
+    has_one_world = len({each.world for each in finished}) == 1
     return result | {
-        "best_run": best[0].member.name if best else None,
+        "best_run": best[0].member.name if best and has_one_world else None,
         "best_runs": [each.member.name for each in best],
+        "model_run": source.member.name if source else None,
+        "notes": _notes(finished, walkers),
         "steps": sum(each.result["steps"] for each in finished),
         "seconds": round(sum(each.result["seconds"] for each in finished), 3),
     }

@@ -7,17 +7,17 @@ from typing import Any
 
 from walker.config.execution import PLACEMENT
 from walker.config.experiments import MOST_SCALES, Member, SweepConfig
-from walker.config.format_1 import chosen_in_format_1
+from walker.config.user_code import code_in
 from walker.errors import InputError
-from walker.experiments.member_folders import finished_members, is_same_member
-from walker.experiments.member_settings import default_name
+from walker.experiments.members import default_name, finished_members, is_same_member
 from walker.experiments.run_group import RunGroup, earlier_run, origin_of
 from walker.experiments.verdicts import Trained, judge_scales
 from walker.reporting.plots import write_sweep_plot
 from walker.reporting.report import closing_report
 from walker.runs.folder import RunFolder, list_runs, open_run
 from walker.runs.lifecycle import changed_settings, reopen_run, saved_settings
-from walker.runs.run_tables import typed_rows
+from walker.runs.migrations import chosen_in_format_1
+from walker.runs.tables import typed_rows
 from walker.support.observer import Observer
 from walker.training.train import with_loaded_model
 
@@ -26,38 +26,50 @@ DEFAULT_NAME = re.compile("sweep-[0-9a-f]{8}")
 
 
 def _with_loaded_model(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the options with a loaded model's shape and course, but never its leg scale."""
     scales = {name: value for name, value in given.items() if name == "scale_legs"}
     options, _ = with_loaded_model({name: value for name, value in given.items() if name not in scales})
-    options.pop("scale_legs", None)  # the loaded model's own
+    options.pop("scale_legs", None)
     return options | scales
 
 
 def _differences(run: RunFolder, options: Mapping[str, Any], asked: SweepConfig) -> tuple[list[str], list[str]]:
-    """Between the run's settings and those asked for: those that a user chose, and defaults that were retuned."""
-    saved, given = saved_settings(SweepConfig, run), origin_of(run).get("given")
+    """Return the settings in which `asked` differs from the run: those that a user chose, and mere defaults."""
+    saved = saved_settings(SweepConfig, run)
+    given = origin_of(run).get("given")
     if given is None:
-        given = chosen_in_format_1(SweepConfig.build(saved).plain())
-    by_default = SweepConfig.tuned_defaults(options).keys() - {*options, *given}
+        chosen = chosen_in_format_1(SweepConfig.build(saved).plain())
+        by_default = SweepConfig.tuned_defaults(options).keys() - {*options, *chosen}
+    else:
+        by_default = SweepConfig.model_fields.keys() - {*options, *given}
     changed = changed_settings(SweepConfig, saved, {name: value for name, value in asked if name not in RENEWABLE})
+    if "load" in changed and "load" in saved and "load" in options:
+        changed.remove("load")  # it may have moved, and each member checks its content
     return [name for name in changed if name not in by_default], [name for name in changed if name in by_default]
 
 
 def _default_name(options: Mapping[str, Any], config: SweepConfig) -> str:
-    """It leaves out the scales and the count of seeds, so a wider sweep reuses a narrower one.
+    """Return a name that leaves out the scales and the count of seeds, so that a wider sweep reuses a narrower one.
 
-    New options and defaults have changed it since format 1, so a sweep of that format is looked for by its settings.
+    An earlier release had other defaults, and so other names. Its sweeps are found by their settings, unless
+    they use code or a model, whose content they did not record.
     """
-    for logs in list_runs(config.log_dir):
+    settings = {name: value for name, value in config.plain().items() if name not in RENEWABLE}
+    name = default_name("sweep", settings, dict(config))
+    existing = [logs for logs in list_runs(config.log_dir) if DEFAULT_NAME.fullmatch(logs.name)]
+    if code_in(options) or "load" in options or any(logs.name == name for logs in existing):
+        return name
+    for logs in existing:
         with suppress(InputError):
             run = open_run(logs.name, logs.parent)
-            is_format_1 = run.kind == "sweep" and "given" not in origin_of(run)
-            if is_format_1 and DEFAULT_NAME.fullmatch(run.name) and not _differences(run, options, config)[0]:
+            on_gpu = run.settings().get("gpu_ids", [-1])[0] >= 0  # a GPU has defaults of its own
+            if run.kind == "sweep" and on_gpu == config.on_gpu and not _differences(run, options, config)[0]:
                 return run.name
-    return default_name("sweep", {name: value for name, value in config.plain().items() if name not in RENEWABLE})
+    return name
 
 
 def _going_on(run: RunFolder, options: Mapping[str, Any], asked: SweepConfig, observer: Observer) -> SweepConfig:
-    """The same sweep keeps its settings where only the tuned defaults have changed. Another one is refused."""
+    """Return the settings with which the run goes on: it keeps its defaults. Another sweep is refused."""
     chosen, retuned = _differences(run, options, asked)
     if chosen:
         raise InputError(
@@ -70,43 +82,58 @@ def _going_on(run: RunFolder, options: Mapping[str, Any], asked: SweepConfig, ob
 
 
 def _earlier_members(run: RunFolder, config: SweepConfig) -> list[Member]:
-    """Finished trainings of this sweep at scales or seeds that are no longer asked for. They stay in its results."""
-    asked, found = {member.name for member in config.members}, []
+    """Return the sweep's finished trainings at scales or seeds that are no longer asked for. They stay in."""
+    asked = {member.name for member in config.members}
+    found = []
     for saved in finished_members(run):
         member = config.member(saved.options.get("scale_legs", 0), saved.options.get("seed", 0))
-        if member.name == saved.name and member.name not in asked and is_same_member(saved, member, spelt_out=True):
-            found.append(member)
+        if member.name == saved.name and member.name not in asked:
+            # A change of model must not drop the member in silence: the group refuses it.
+            as_loaded = member._replace(model_digest=saved.model_digest)
+            if is_same_member(saved, as_loaded, spelt_out=True):
+                found.append(member)
     return found
 
 
 def _settings_to_save(config: SweepConfig, members: Sequence[Member]) -> dict[str, Any]:
-    """With the earlier scales too, where they have all the seeds, so that resuming it adds no training."""
-    names, scales = {member.name for member in members}, dict.fromkeys(each.options["scale_legs"] for each in members)
+    """Return the settings with the earlier scales too, where those have all the seeds, so a resume adds no training."""
+    names = {member.name for member in members}
+    scales = dict.fromkeys(member.options["scale_legs"] for member in members)
     whole = [scale for scale in scales if all(config.member(scale, seed).name in names for seed in config.seed_range)]
     return config.plain() | {"scale_legs": whole[:MOST_SCALES]}
 
 
 def _trainings(members: Sequence[Member], group: RunGroup) -> dict[float, list[Trained]]:
+    """Return the scored trainings of each scale, from the shortest legs to the longest."""
     scales = sorted({member.options["scale_legs"] for member in members})
     trainings: dict[float, list[Trained]] = {scale: [] for scale in scales}
-    for member, _, folder, result in group.finished():
-        if result["score"] is not None:
-            rows = typed_rows(folder.logs / "metrics.csv")
+    for each in group.finished():
+        if each.result["score"] is not None:
+            rows = typed_rows(each.folder.logs / "metrics.csv")
             checks = [(row["steps"], row["fitness"]) for row in rows if row.get("fitness") is not None]
-            trainings[member.options["scale_legs"]].append(Trained(result["score"], checks))
+            trainings[each.member.options["scale_legs"]].append(Trained(each.result["score"], checks, each.walks))
     return trainings
 
 
 def sweep(given: Mapping[str, Any], observer: Observer, resume: str | None = None) -> dict[str, Any]:
-    """`given` holds the options that the user chose, each already read by its kind."""
+    """Run a sweep, or go on with one, and return its result.
+
+    Args:
+        given: the options that the user chose, each already read by its kind.
+        observer: is told of notes and progress.
+        resume: the sweep to go on with.
+    """
     run: RunFolder | None
     if resume is not None:
-        run, config, _ = reopen_run(SweepConfig, "sweep", resume, given, RENEWABLE)
+        run, config, _ = reopen_run(SweepConfig, "sweep", resume, given, RENEWABLE | {"load"})
+        if config.load and "load" not in run.settings():
+            raise InputError("a resumed sweep keeps its load; to change that, start a new one")
     else:
         options = _with_loaded_model(given)
         config = SweepConfig.build(options)
         config = config.model_copy(update={"name": config.name or _default_name(options, config)})
-        if run := earlier_run("sweep", config.as_batch, given):
+        run = earlier_run("sweep", config.as_batch, given)
+        if run:
             config = _going_on(run, options, config, observer)
     origin = origin_of(run) if run else {"given": list(given)}
     config = config.chosen_by_user(origin.get("given", SweepConfig.model_fields))

@@ -1,0 +1,117 @@
+"""The job that trains one member, an estimate of how long those take, and the group's progress through them."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from walker.config.training import TrainConfig
+from walker.execution.executors import JobExecutor
+from walker.execution.supervisor import JobContext
+from walker.runs.folder import RunFolder
+from walker.runs.models import unpack_model
+from walker.runs.status import Watched
+from walker.support.observer import Observer, Progress
+from walker.training.preflight import SECONDS_PER_SCORED_EPISODE
+from walker.training.train import checkpoint_of, train_in
+
+PROBE_SECONDS = 2.0
+
+
+def train_member(context: JobContext, run: RunFolder, settings: dict[str, Any], model: bytes | None) -> bool:
+    """Train in the run's folders, from its checkpoint if it has one, so a retry loses only the last few seconds."""
+    config = TrainConfig.build(settings)
+    with run.held():
+        start = checkpoint_of(run, config) or (unpack_model(model, config.network) if model else None)
+        run.reopen(settings)
+        train_in(run, config, start, Watched(run, context))
+    return True
+
+
+class _Estimated(Exception):
+    """Ends a probe, with the seconds that its whole training would take."""
+
+
+class _Probe(JobContext):
+    """Times a training from its first report of progress, which is past the cost of warming up."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self._first: tuple[float, float] | None = None
+
+    def progress(self, progress: Progress) -> None:
+        super().progress(progress)
+        now = time.monotonic()
+        self._first = self._first or (now, progress.done)
+        began, done_then = self._first
+        if progress.done > done_then and (now - began > PROBE_SECONDS or progress.done >= 1):
+            raise _Estimated((now - began) / (progress.done - done_then))
+
+
+def _probe_seconds(context: JobContext, settings: dict[str, Any]) -> float:
+    """Return how long this training would take on this worker, going by its first moments."""
+    config = TrainConfig.build(settings | {"test_episodes": 0, "logger": "console"})
+    try:
+        result = train_in(RunFolder(context.folder, context.folder, "train"), config, None, _Probe(context.folder))
+    except _Estimated as estimate:
+        return float(estimate.args[0])
+    return float(result["seconds"])
+
+
+def estimate_seconds(configs: Sequence[TrainConfig], executor: JobExecutor) -> float | None:
+    """Return how long these trainings will take, if every step costs what it does in the first. None if that fails."""
+    probe = {0: executor.submit(_probe_seconds, configs[0].plain())}
+    [(_, result)] = executor.finished(probe, lambda: None)
+    if result.value is None:
+        return None
+    each = [
+        result.value * config.total_steps / configs[0].total_steps + config.test_episodes * SECONDS_PER_SCORED_EPISODE
+        for config in configs
+    ]
+    return float(max(*each, sum(each) / executor.size))
+
+
+class GroupProgress(Observer):
+    """Reports the share of a group's members that is done, which never falls, also from one resume to the next.
+
+    It is the observer of a member that runs in this process, whose progress then counts as a part of one member.
+    """
+
+    def __init__(self, task: str, members: int, finished: int, observer: Observer) -> None:
+        self._task = task
+        self._members = members
+        self._ended = finished
+        self._observer = observer
+        self._share = finished / members
+        self.expect(0, 1, None)
+
+    def expect(self, runs: int, at_once: int, seconds: float | None) -> None:
+        """Start the clock on so many runs, which go `at_once` at a time and are estimated to take `seconds`."""
+        self._runs = runs
+        self._at_once = at_once
+        self._seconds = seconds
+        self._ended_before = self._ended
+        self._began = time.monotonic()
+
+    def member_ended(self) -> None:
+        self._ended += 1
+        ended = self._ended - self._ended_before
+        if ended % self._at_once == 0:  # a whole round tells the true pace
+            self._seconds = (time.monotonic() - self._began) * self._runs / ended
+
+    def report(self, part: float = 0.0, doing: str = "") -> None:
+        """Tell the observer. `part` is how much of a member is done besides those that have ended."""
+        self._share = max(self._share, min((self._ended + part) / self._members, 1.0))
+        elapsed = time.monotonic() - self._began
+        left = None if self._seconds is None else max(self._seconds - elapsed, 0.0)
+        detail = ", ".join(filter(None, [f"{self._ended} of {self._members} runs", doing]))
+        self._observer.progress(Progress(self._task, self._share, left, detail))
+
+    def note(self, text: str) -> None:
+        self._observer.note(text)
+
+    def progress(self, progress: Progress) -> None:
+        # Until a member has ended, the first one's own estimate is the only guide.
+        if self._ended == self._ended_before and progress.seconds_left is not None:
+            self._seconds = (time.monotonic() - self._began + progress.seconds_left) * self._runs
+        self.report(progress.done, ", ".join(filter(None, [progress.task, progress.detail])))
