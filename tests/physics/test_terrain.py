@@ -11,7 +11,7 @@ from walker.envs.box2d_ground import draw_ground
 from walker.envs.box2d_walker import Box2DWalker
 from walker.physics.lanes import LANES
 from walker.physics.state import CELLS, POINTS
-from walker.physics.terrain import BASE_HEIGHT, CELL, GRASS, PIT, STAIRS, STUMP, Terrain
+from walker.physics.terrain import BASE_HEIGHT, CELL, PIT, STAIRS, STUMP, Terrain, blamed_zone
 
 SIDES = ("left", "bottom", "right", "top")
 
@@ -48,7 +48,8 @@ def features(heights, boxes, zones):
     joined = np.isclose(stairs[1:, 0], stairs[:-1, 2], atol=0.01)
     flights = [flight for flight in np.split(stairs, np.flatnonzero(~joined) + 1) if len(flight)]
     rises, slopes = np.diff(stairs[:, 3])[joined], np.diff(heights)
-    on_grass = (zones[: POINTS - 2] == GRASS) & (zones[1 : POINTS - 1] == GRASS)
+    is_grass = ~np.isin(zones, (STUMP, STAIRS, PIT))
+    on_grass = is_grass[: POINTS - 2] & is_grass[1 : POINTS - 1]
     return {
         "stumps": [len(stumps)],
         "pits": [len(walls) / 2],
@@ -128,6 +129,17 @@ def test_roughness_scales_the_bumps(courses):
     assert flat["spread"].max() < 1e-6
     assert half["bend"].mean() == pytest.approx(0.5 * usual, rel=0.1)
     assert double["bend"].mean() == pytest.approx(2 * usual, rel=0.15)
+
+
+@both_simulators
+def test_a_fall_just_after_an_obstacle_is_blamed_on_it_but_a_stall_is_not(courses):
+    for _, boxes, zones in courses(Terrain(pit_rate=0, stair_rate=0), 6):
+        ends, starts = (boxes[:-1, 2] / CELL).round().astype(int), (boxes[1:, 0] / CELL).round().astype(int)
+        assert len(ends)
+        for end, next_start in zip(ends, starts, strict=True):
+            assert {blamed_zone(zone, fell=True) for zone in zones[end : end + 8]} == {"stump"}
+            assert blamed_zone(zones[end + 1], fell=False) == "grass"
+            assert {blamed_zone(zone, fell=True) for zone in zones[end + 8 : next_start - 3]} <= {"grass"}
 
 
 def test_plain_python_lays_the_same_ground_as_compiled_code():

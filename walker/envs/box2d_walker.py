@@ -101,11 +101,11 @@ class Box2DWalker(stock.BipedalWalker):
             read_ground(self, self._ground)
         return self._ground
 
-    def zone(self) -> int:
-        """The kind of obstacle that the hull is at, as an index into `terrain.ZONES`."""
+    def zone(self) -> float:
+        """Return the zone that the hull is in: an index into `terrain.ZONES`, plus `terrain.JUST_AFTER` once past."""
         assert self.hull is not None
         cell = int(self.hull.position.x / stock.TERRAIN_STEP)
-        return int(self.ground()["zone"][0, min(max(cell, 0), CELLS - 1)])
+        return float(self.ground()["zone"][0, min(max(cell, 0), CELLS - 1)])
 
     def _info(self, terminated: bool) -> dict[str, Any]:
         assert self.hull is not None

@@ -8,8 +8,8 @@ import gymnasium
 import numpy as np
 
 from walker.evaluation.gait import trace_row
-from walker.physics.rules import ENDINGS, TIMED_OUT
-from walker.physics.terrain import GRASS, ZONES
+from walker.physics.rules import ENDINGS, FELL, TIMED_OUT
+from walker.physics.terrain import GRASS, ZONES, blamed_zone, is_just_after
 from walker.support.interrupts import stop_if_interrupted
 
 
@@ -22,7 +22,7 @@ class Agent(Protocol):
 class Episode(NamedTuple):
     """One finished episode.
 
-    `x` and `zone` say where it ended, and `obstacles` lists the kinds reached on the way, in order.
+    `x` is where it ended, `zone` the ground that is blamed for that, and `obstacles` the kinds reached, in order.
     `walks_on_grass` is set where the ground stopped the model too soon to tell, and it then walked on grass.
     `trace`, if one was asked for, has a `gait.trace_row` for each step.
     """
@@ -73,7 +73,7 @@ class RunningEpisode:
 def play_episode(agent: Agent, env_keywords: Mapping[str, Any], seed: int, traced: bool = False) -> Episode:
     """Play one episode to its end. If `traced`, keep what the walker did at each step."""
     furthest = 0.0
-    zones = [GRASS]  # wherever the hull went further than before
+    zones: list[float] = [GRASS]  # wherever the hull went further than before
     rows = []
     with RunningEpisode(agent, env_keywords, seed) as episode:
         env = episode.env
@@ -87,9 +87,10 @@ def play_episode(agent: Agent, env_keywords: Mapping[str, Any], seed: int, trace
                 rows.append(trace_row(env))
             stop_if_interrupted()
         x = env.hull.position.x
-    obstacles = tuple(ZONES[zone] for zone, _ in groupby(zones) if zone != GRASS)
+    obstacles = tuple(ZONES[int(zone)] for zone, _ in groupby(zones) if zone != GRASS and not is_just_after(zone))
+    blamed = blamed_zone(zones[-1], fell=episode.outcome == ENDINGS[FELL])
     trace = np.array(rows, np.float32) if traced else None
-    return Episode(seed, episode.total, episode.steps, episode.outcome, x, ZONES[zones[-1]], obstacles, trace=trace)
+    return Episode(seed, episode.total, episode.steps, episode.outcome, x, blamed, obstacles, trace=trace)
 
 
 def gets_as_far_as(x: float, agent: Agent, env_keywords: Mapping[str, Any], seed: int) -> bool:

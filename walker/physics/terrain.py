@@ -16,7 +16,10 @@ THINNEST_BOX = f32(0.02)  # m: Box2D welds the corners of a much thinner one
 
 ZONES = ("grass", "stump", "stairs", "pit")
 GRASS, STUMP, STAIRS, PIT = range(4)
-ZONE_BEFORE, ZONE_AFTER = 3, 1  # cells around an obstacle in which a fall is blamed on it
+ZONE_BEFORE, ZONE_AFTER = 3, 1  # cells around an obstacle in which a walker is at it
+# A walker that trips takes about a second to fall. So up to RECOVERY cells past an obstacle, or to the next one's zone,
+# the zone is the obstacle's kind plus JUST_AFTER.
+RECOVERY, JUST_AFTER = 8, f32(0.5)
 
 
 class Terrain(NamedTuple):
@@ -48,6 +51,19 @@ STUMP_RATE, PIT_RATE, STAIR_RATE = range(5, 8)
 GRASS_COURSE, HARDCORE_COURSE = Terrain.at(0.0), Terrain.at(1.0)
 
 
+def is_just_after(zone: float) -> bool:
+    """Return whether a zone is the stretch past an obstacle, in which a walker may still be stumbling."""
+    return bool(zone % 1 == JUST_AFTER)
+
+
+def blamed_zone(zone: float, fell: bool) -> str:
+    """Return the name of the ground that an episode's ending in this zone is blamed on.
+
+    A fall just after an obstacle belongs to it. Standing still there does not, for the walker has got past.
+    """
+    return ZONES[GRASS if is_just_after(zone) and not fell else int(zone)]
+
+
 @kernel
 def clear_ground(ground: Record, lane: int) -> None:
     for cell in range(CELLS):
@@ -71,8 +87,9 @@ def add_box(ground: Record, lane: int, left: Any, right: Any, bottom: Any, top: 
 
 @kernel
 def mark_zone(ground: Record, lane: int, start: int, end: int, kind: int) -> None:
-    for cell in range(start - ZONE_BEFORE, min(end + ZONE_AFTER, CELLS)):
-        ground.zone[lane, cell] = kind
+    """Mark the zone of an obstacle that fills cells `start` to `end`. Obstacles must be marked from left to right."""
+    for cell in range(start - ZONE_BEFORE, min(end + RECOVERY, CELLS)):
+        ground.zone[lane, cell] = f32(kind) + where(cell < end + ZONE_AFTER, ZERO, JUST_AFTER)
 
 
 @kernel

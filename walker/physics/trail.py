@@ -12,8 +12,9 @@ from walker.physics.state import CELLS, POINTS, TRAIL
 from walker.physics.terrain import (
     BASE_HEIGHT,
     FINISH_X,
-    GRASS,
+    JUST_AFTER,
     PIT,
+    RECOVERY,
     STAIRS,
     START_PAD,
     START_X,
@@ -145,8 +146,9 @@ class Trail:
                 pair, widest = (STUMP, WIDEST_STUMP) if wall.rises else (PIT, WIDEST_PIT)
                 if waiting[0][0] - start <= widest:
                     end, kind = waiting.pop(0)[0], pair
+            zones[end + 1 : end + 1 + RECOVERY] = kind + JUST_AFTER
             zones[start - ZONE_BEFORE - 1 : end + 1 + ZONE_AFTER] = kind
-        self.tables["plain"] = (zones == GRASS) & (np.abs(self.tables["rise"]) < STEEPEST_PLAIN)
+        self.tables["plain"] = ~np.isin(zones, (STUMP, STAIRS, PIT)) & (np.abs(self.tables["rise"]) < STEEPEST_PLAIN)
 
 
 @kernel
