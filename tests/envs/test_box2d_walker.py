@@ -12,9 +12,8 @@ from gymnasium.utils.env_checker import check_env
 
 from tests.physics.rig import BODIES, flailing
 from tests.physics.twin import drop_at
-from walker.envs.box2d_body import HULL_COLOURS
 from walker.envs.box2d_ground import SOIL_COLOUR
-from walker.envs.box2d_walker import Box2DWalker
+from walker.envs.box2d_walker import HULL_COLOURS, Box2DWalker
 from walker.envs.courses import COURSES
 
 GRASS, HARDCORE, LEVEL = (course.env_id for course in COURSES.values())

@@ -14,6 +14,7 @@ from walker.physics.rules import RESTARTED, RUNNING, Rules
 from walker.physics.snapshot import FIELDS
 from walker.physics.terrain import HARDCORE_COURSE
 from walker.runs import archive
+from walker.runs.migrations import current_simulator
 
 COUNT, FORMAT_1 = 70, Path(__file__).with_name("format_1.npz")
 LEGS, DIALS = any_legs(np.random.default_rng(0), COUNT), any_terrain(np.random.default_rng(1), COUNT)
@@ -75,7 +76,7 @@ def test_a_restart_without_seeds_starts_the_episode_that_the_next_step_would():
 def check_format_1(batch, play):
     """35 walkers of release 0.1.0, of unlike bodies on Hardcore, against the steps that it took next."""
     with np.load(FORMAT_1) as saved:
-        assert batch.restore({"blocks": saved["blocks"]})
+        assert batch.restore(current_simulator({"blocks": saved["blocks"]}, 35))
         reports, expected = play(batch, saved["actions"]), saved["reports"]
     assert {RESTARTED, RUNNING} <= set(expected[..., state.STATUS].ravel())
     np.testing.assert_array_equal(reports[0, :, state.EPISODE_STEPS], expected[0, :, state.EPISODE_STEPS])
@@ -89,13 +90,15 @@ def test_walkers_of_format_1_go_on_as_that_release_did():
 
 def test_format_1_of_another_size_is_refused():
     with np.load(FORMAT_1) as saved:
-        assert not new_batch(range(3)).restore({"blocks": saved["blocks"]})
+        assert not new_batch(range(3)).restore(current_simulator({"blocks": saved["blocks"]}, 3))
 
 
 def test_a_released_training_has_its_walkers_in_mid_episode():
     saved = archive.load(Path(__file__).parents[1] / "fixtures/0.1.0/models/training/last.pt", "walker model")
     batch = new_batch(range(4))
-    assert batch.restore(archive.with_arrays(saved["progress"]["worker"]["collector"]["simulator"]))
+    assert batch.restore(
+        current_simulator(archive.with_arrays(saved["progress"]["worker"]["collector"]["simulator"]), 4)
+    )
     walkers = batch.snapshot()["walkers"]
     assert set(walkers) == set(FIELDS)
     assert (walkers["rules.stagnation_window"] == 20).all()

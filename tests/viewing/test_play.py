@@ -11,7 +11,7 @@ from PIL import Image
 from tests.conftest import start, wait_until
 from walker.runs.models import course_for, load_model
 from walker.support.observer import Observer
-from walker.viewing import scene, window
+from walker.viewing import scene, screen
 from walker.viewing.play import play
 from walker.viewing.walk import Walk
 
@@ -82,7 +82,7 @@ def test_a_window_shows_the_walk_until_it_is_closed(cli, make_model, monkeypatch
         if len(seen) == 3:
             pygame.event.post(pygame.event.Event(pygame.QUIT))
 
-    monkeypatch.setattr(window, "has_screen", lambda: True)
+    monkeypatch.setattr(screen, "has_screen", lambda: True)
     monkeypatch.setattr(pygame.display, "flip", look)
     assert "in 4 steps, not over" in cli("play", make_model("m.pt")).out
     assert len(where(Image.frombytes("RGB", (600, 300), seen[-1]), scene.HULL)[0]) > 500

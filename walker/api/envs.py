@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def make_sb3_env(num_envs: int = 128, *, env: str | None = None, seed: int | None = None, **keywords: Any) -> "VecEnv":
-    """A Stable-Baselines3 `VecEnv` on the fast simulator. Wrap it in `VecMonitor` to log episodes.
+    """Return the fast simulator as a Stable-Baselines3 `VecEnv`. Wrap it in `VecMonitor` to log episodes.
 
     `env` is a course, as in `train`, or its Gymnasium id; `level` implies one. The other keywords are
     those of `gymnasium.make_vec`, and the terrain dials.

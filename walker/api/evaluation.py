@@ -17,7 +17,7 @@ class _Warnings(Observer):
 
 
 def load_policy(model: str | Path, network: Any = None) -> "Policy":
-    """From a `.pt` or `.onnx` file, a run's name or folder, or the name of a shipped model.
+    """Return the policy in a `.pt` or `.onnx` file, a run (by its name or folder), or a shipped model.
 
     Opening a model runs no code, so one that was trained with your own `network` needs it again.
     """
@@ -27,7 +27,7 @@ def load_policy(model: str | Path, network: Any = None) -> "Policy":
 
 
 def evaluate(policy: Any, episodes: int = 100, seed: int = 0, **options: Any) -> Result:
-    """The score on Gymnasium's Box2D. The keywords are the options of `eval`, and the result is what `--json` prints.
+    """Score a policy on Gymnasium's Box2D. It takes the options of `eval`, and returns what `--json` prints.
 
     `policy` is whatever `load_policy` takes or gives, or a function from an observation to an action, or an object
     with such an `act`. Its `reset()`, if it has one, is called at each episode's start. A function walks the stock

@@ -36,7 +36,8 @@ def _say_breakdown(terminal: Terminal, result: dict[str, Any]) -> None:
 
 
 def _say_suite(terminal: Terminal, result: dict[str, Any]) -> None:
-    rows, each = result["suite_table"], result["episodes"] // len(result["suite"])
+    rows = result["suite_table"]
+    each = result["episodes"] // len(result["suite"])
     if result["why_not"]:
         terminal.say(result["why_not"])
     terminal.say(f"Suite {result['suite_name']}, {each} Box2D episodes a course{condition_words(result)}:")

@@ -19,7 +19,7 @@ PICTURES = (".png", ".svg", ".pdf")
 
 
 def _files(out: str, model: str) -> list[Path]:
-    """The CSV and the picture. One that `out` does not name in full takes a name that is not in use."""
+    """Return the paths of the CSV and the picture. One that `out` does not name in full takes an unused name."""
     named = expanded(out)
     named = named / "grid" if os.path.isdir(named) or out.endswith(os.sep) else named
     suffix = named.suffix.lower()
@@ -55,7 +55,8 @@ def run_grid(name: str, given: Mapping[str, Any], as_json: bool, terminal: Termi
     grid = Grid(name, given)
     table, picture = _files(grid.config.out or "grid", grid.path)
     result: dict[str, Any] = grid.run(terminal) | {"csv": str(table), "heat_map": str(picture)}
-    rows, (x, y, *_) = result["grid"], (*grid.axes, None)
+    rows = result["grid"]
+    x, y, *_ = *grid.axes, None
     title = f"Mean return on the fast simulator, over {result['episodes']} episodes a cell{condition_words(result)}"
     write_output(table, format_rows(list(rows[0]), rows).encode())
     write_heat_map(rows, str(x), y, "return", title, picture)

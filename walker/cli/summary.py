@@ -34,7 +34,7 @@ def _verdict(result: Mapping[str, Any]) -> str:
 
 
 def network_in(result: Mapping[str, Any]) -> str | None:
-    """The user's own, if the run has one. Its model opens only where that is named again."""
+    """Return the user's own network, if the run has one. Its model opens only where that is named again."""
     logs = Path(result["logs"])
     member = result.get("model_run") or result.get("best_run")
     path = (logs / MEMBERS / member if member else logs) / "config.toml"
@@ -42,8 +42,9 @@ def network_in(result: Mapping[str, Any]) -> str | None:
 
 
 def say_where(terminal: Terminal, result: Mapping[str, Any]) -> None:
-    """The files of a finished run, and what to type next."""
-    logs, model = result["logs"], as_argument(result["model"])
+    """Print the files of a finished run, and what to type next."""
+    logs = result["logs"]
+    model = as_argument(result["model"])
     if network := network_in(result):
         model += f" --network {shlex.quote(network)}"
     terminal.say(f"Model:  {result['model']}\nLogs:   {logs}")

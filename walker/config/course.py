@@ -50,7 +50,7 @@ class Profile(Kind):
 
 
 class CourseSettings(Settings):
-    """`terrain` is the option's name, but here it is the ground in force, so the field is `terrain_points`."""
+    """A body, its physics and its ground. The option `terrain` is the field `terrain_points`: see the property."""
 
     ALIASES: ClassVar[dict[str, str]] = {"terrain": "terrain_points"}
 
@@ -96,7 +96,7 @@ class CourseSettings(Settings):
 
     @property
     def walker_body(self) -> Body:
-        """Not `body`, which is an option of `evolve`."""
+        """The legs and physics in force. It is not named `body`, which is an option of `evolve`."""
         return Body(self.leg_scales, self.physics)
 
     @property

@@ -37,23 +37,30 @@ class Box2DBatch:
             if self._episodes.status[lane] > RUNNING:
                 self._seeds[lane] = int(np.random.default_rng(self._seeds[lane]).integers(2**32, 2**63))
                 observation = self._restart(lane, self._bodies[lane], self._terrain[lane])
-                reward, effort, fell = 0.0, 0.0, False
+                reward = 0.0
+                effort = 0.0
+                fell = False
             else:
                 spent = env.energy
                 observation, reward, _, _, info = env.step(action)
-                effort, fell = env.energy - spent, info["ending"] == ENDINGS[FELL]
+                effort = env.energy - spent
+                fell = info["ending"] == ENDINGS[FELL]
             assert env.hull is not None
             x = env.hull.position.x
-            reports[lane, :OBSERVATION_SIZE], reports[lane, ZONE] = observation, env.zone()
+            reports[lane, :OBSERVATION_SIZE] = observation
+            reports[lane, ZONE] = env.zone()
             record_step(self._episodes, self._rules, reports.T, (x, reward, effort, fell), lane)
 
     def _restart(self, lane: int, body_row: Sequence[float], terrain_row: Sequence[float]) -> np.ndarray:
-        env, body = self._envs[lane], Body.from_row(body_row)
-        env.leg_scales, env.physics, env.dials = body.legs, body.physics, terrain_of_row(terrain_row)
+        env = self._envs[lane]
+        body = Body.from_row(body_row)
+        env.leg_scales = body.legs
+        env.physics = body.physics
+        env.dials = terrain_of_row(terrain_row)
         return env.reset(seed=self._seeds[lane])[0]
 
     def snapshot(self) -> dict[str, Any]:
-        """Box2D's state cannot be saved, but an episode can be played again from its seed."""
+        """Return each episode's seed and actions. Box2D's state cannot be saved, so `restore` plays them again."""
         return {
             "episode": self._episode.view(np.float32).copy(),
             "seeds": list(self._seeds),
@@ -66,7 +73,8 @@ class Box2DBatch:
         episodes = self._episode.view(np.float32)
         if "played" not in snapshot or snapshot["episode"].shape != episodes.shape:
             return False
-        episodes[:], self._seeds = snapshot["episode"], list(snapshot["seeds"])
+        episodes[:] = snapshot["episode"]
+        self._seeds = list(snapshot["seeds"])
         self.assign(*snapshot["assigned"])
         for lane, (setup, actions) in enumerate(zip(snapshot["setups"], snapshot["played"], strict=True)):
             self._restart(lane, *setup)

@@ -22,7 +22,8 @@ BOX_COLOURS = ((255, 255, 255), (153, 153, 153))
 
 def draw_ground(spec: TerrainSpec, seed: int, trail: Trail | None = None) -> Any:
     """Return a GROUND record whose lane 0 holds the course that the fast simulator lays for this seed."""
-    ground, rng = allocate(GROUND, 1)[0], allocate(RNG, 1)[0]
+    ground = allocate(GROUND, 1)[0]
+    rng = allocate(RNG, 1)[0]
     rng.key[0] = rng_key(seed)
     row = terrain_rows(spec).astype(np.float32)
     if isinstance(spec, OnTrail):
@@ -34,7 +35,7 @@ def draw_ground(spec: TerrainSpec, seed: int, trail: Trail | None = None) -> Any
 
 
 def _fields(record: Any) -> SimpleNamespace:
-    """The same memory. A NumPy record takes microseconds to find a field by its name."""
+    """Return a record's fields as attributes. NumPy would take microseconds to find each by its name."""
     return SimpleNamespace(**{name: record[name] for name in record.dtype.names})
 
 
@@ -47,7 +48,8 @@ def build_ground(env: Any, ground: Any, is_level: bool) -> None:
         body.color1, body.color2 = colours
         env.terrain.append(body)
 
-    env.terrain, env.terrain_poly = [], []
+    env.terrain = []
+    env.terrain_poly = []
     env.terrain_x = [point * TERRAIN_STEP for point in range(POINTS)]
     env.terrain_y = ground.height[0, :POINTS].tolist()
     firsts = ground.box[0] == np.arange(CELLS)
@@ -56,7 +58,8 @@ def build_ground(env: Any, ground: Any, is_level: bool) -> None:
         # The tables have a point at each whole cell, so they widen a pit's far wall to reach one. In a
         # level the wall is one cell wide, and the point moves to meet it. The surface is the same.
         if is_level and 1.001 < (right - left) / TERRAIN_STEP < 3:
-            point, right = round(right / TERRAIN_STEP), left + TERRAIN_STEP
+            point = round(right / TERRAIN_STEP)
+            right = left + TERRAIN_STEP
             if point < POINTS:
                 env.terrain_x[point] = right
         add(env.fd_polygon, [(left, bottom), (right, bottom), (right, top), (left, top)], BOX_COLOURS)

@@ -1,6 +1,7 @@
 """The judge: Gymnasium's own walker and its own `step`, with a body and ground that can vary."""
 
 from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import Any
 
 import gymnasium
@@ -8,14 +9,20 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.utils import EzPickle
 
-from walker.envs.box2d import b2RayCastCallback, b2World, stock
-from walker.envs.box2d_body import build_walker
+from walker.envs.box2d import (
+    b2FixtureDef,
+    b2PolygonShape,
+    b2RayCastCallback,
+    b2RevoluteJointDef,
+    b2Transform,
+    b2World,
+    stock,
+)
 from walker.envs.box2d_ground import build_ground, draw_ground, read_ground
-from walker.envs.box2d_view import render_following
 from walker.envs.checks import check_physics_keywords, checked_actions, checked_seed
 from walker.envs.constants import warn_of_edited_constants
 from walker.envs.courses import choose_ground, choose_legs, choose_physics, choose_trail
-from walker.physics.body import Body
+from walker.physics.body import HIP_DROP, JOINT_LIMITS, SPAWN_TILT, Body, segment_sizes, standing_height
 from walker.physics.constants import GRAVITY
 from walker.physics.levels import AnyLevel, Level
 from walker.physics.rules import EFFORT_COST, ENDINGS, FELL, FINISHED
@@ -23,8 +30,84 @@ from walker.physics.state import ACTION_SIZE, CELLS, GROUND, RAYS, allocate
 from walker.physics.terrain import GRASS_COURSE, HARDCORE_COURSE, START_X, Terrain
 from walker.support.rebinding import with_globals
 
+WALKER_CATEGORY, GROUND_CATEGORY = 0x20, 0x01
+HULL_COLOURS = ((127, 51, 229), (76, 76, 127))
+LEG_COLOURS = (((178, 101, 152), (127, 76, 101)), ((128, 51, 102), (77, 26, 51)))
+LOWEST_HULL, HIGHEST_HULL = 5.0, 8.0  # m above the picture's bottom edge
 SETUP = ("leg_scales", "physics", "dials", "trail")
 COPIED = (*SETUP, "_np_random", "_np_random_seed", "action_space", "observation_space", "spec", "render_mode")
+
+
+def build_walker(env: Any, body: Body) -> None:
+    """Make the env's `hull`, `legs` and `joints`, in Gymnasium's order, on which the solver's results depend."""
+    x = stock.TERRAIN_STEP * stock.TERRAIN_STARTPAD / 2
+    y = stock.TERRAIN_HEIGHT + standing_height(body.legs)
+    fixture = _fixture(stock.HULL_FD.shape, stock.HULL_FD, body.physics.hull_density)
+    hull = env.hull = env.world.CreateDynamicBody(position=(x, y), fixtures=fixture)
+    hull.color1, hull.color2 = HULL_COLOURS
+    hull.ApplyForceToCenter((env.np_random.uniform(-stock.INITIAL_RANDOM, stock.INITIAL_RANDOM), 0), True)
+
+    env.legs = []
+    env.joints = []
+    sizes = segment_sizes(body.legs)
+    for leg, tilt in enumerate((-SPAWN_TILT, SPAWN_TILT)):
+        parent = hull
+        anchor = -HIP_DROP
+        top = y + HIP_DROP
+        for index, template in ((2 * leg, stock.LEG_FD), (2 * leg + 1, stock.LOWER_FD)):
+            width, length = sizes[index]
+            fixture = _fixture(b2PolygonShape(box=(width / 2, length / 2)), template, body.physics.leg_density)
+            segment = env.world.CreateDynamicBody(position=(x, top - length / 2), angle=tilt, fixtures=fixture)
+            segment.color1, segment.color2 = LEG_COLOURS[leg]
+            segment.ground_contact = False
+            env.legs.append(segment)
+            env.joints.append(env.world.CreateJoint(_joint(parent, segment, anchor, length / 2, JOINT_LIMITS[index])))
+            parent = segment
+            anchor = -length / 2
+            top = top - length
+
+
+def _fixture(shape: Any, template: Any, density_scale: float) -> Any:
+    return b2FixtureDef(
+        shape=shape, density=template.density * density_scale, friction=template.friction,
+        restitution=template.restitution, categoryBits=WALKER_CATEGORY, maskBits=GROUND_CATEGORY,
+    )  # fmt: skip
+
+
+def _joint(parent: Any, child: Any, parent_y: float, child_y: float, limits: tuple[float, float]) -> Any:
+    return b2RevoluteJointDef(
+        bodyA=parent, localAnchorA=(0, parent_y), bodyB=child, localAnchorB=(0, child_y),
+        enableMotor=True, enableLimit=True, lowerAngle=limits[0], upperAngle=limits[1],
+    )  # fmt: skip
+
+
+def render_following(env: Any) -> Any:
+    """Render with a camera that follows the walker up and down, by showing Gymnasium's a raised copy of the world."""
+    y = env.hull.position.y
+    lift = min(max(y, LOWEST_HULL), HIGHEST_HULL) - y
+
+    def raised(point: Any) -> tuple[float, float]:
+        return point[0], point[1] + lift
+
+    real = {name: getattr(env, name) for name in ("terrain_poly", "lidar", "drawlist")}
+    env.terrain_poly = [
+        ([raised(start), raised(end), *((x, min(0, start[1] + lift, end[1] + lift)) for x, _ in base)], colour)
+        for (start, end, *base), colour in env.terrain_poly
+    ]
+    env.lidar = [SimpleNamespace(p1=raised(ray.p1), p2=raised(ray.p2)) for ray in env.lidar]
+    env.drawlist = [_stand_in(body, raised(body.position)) for body in env.drawlist]
+    try:
+        return with_globals(stock.BipedalWalker.render, TERRAIN_HEIGHT=stock.TERRAIN_HEIGHT + lift)(env)
+    finally:
+        vars(env).update(real)
+
+
+def _stand_in(body: Any, position: tuple[float, float]) -> SimpleNamespace:
+    transform = b2Transform()
+    transform.position = position
+    transform.angle = body.angle
+    fixture = SimpleNamespace(body=SimpleNamespace(transform=transform), shape=body.fixtures[0].shape)
+    return SimpleNamespace(fixtures=[fixture], color1=body.color1, color2=body.color2)
 
 
 class NearestGround(b2RayCastCallback):  # type: ignore[misc]
@@ -36,7 +119,7 @@ class NearestGround(b2RayCastCallback):  # type: ignore[misc]
 
 
 class Box2DWalker(stock.BipedalWalker):
-    """`leg_scales`, `physics` and `dials` may be changed; they take effect at the next reset.
+    """One walker on Box2D. Changes to `leg_scales`, `physics`, `dials` or `trail` take effect at the next reset.
 
     `info` has the episode's `distance` and `energy` so far, and its `ending`: "fell", "finished" or "".
     Time limits are a wrapper's, so an episode that is over with no ending has timed out.
@@ -58,7 +141,8 @@ class Box2DWalker(stock.BipedalWalker):
         check_physics_keywords(physics, Box2DWalker)
         warn_of_edited_constants()
         super().__init__(render_mode, hardcore)
-        self.leg_scales, self.physics = choose_legs(scale_legs, legs), choose_physics(physics)
+        self.leg_scales = choose_legs(scale_legs, legs)
+        self.physics = choose_physics(physics)
         dials, self.trail = choose_trail(terrain)
         self.dials = choose_ground(hardcore, difficulty, dials, level_space, level, self.trail is not None)
         self.lidar = [NearestGround() for _ in range(RAYS)]
@@ -77,7 +161,8 @@ class Box2DWalker(stock.BipedalWalker):
         self._generate_clouds()  # type: ignore[no-untyped-call]
         build_walker(self, Body(self.leg_scales, self.physics))
         self.drawlist = [*self.terrain, *self.legs, self.hull]
-        self.actions, self.energy = [], 0.0
+        self.actions = []
+        self.energy = 0.0
         return self._stock_step(self, np.zeros(ACTION_SIZE, int))[0], self._info(False)
 
     def step(self, action: np.ndarray) -> Any:
@@ -95,7 +180,7 @@ class Box2DWalker(stock.BipedalWalker):
         return render_following(self)
 
     def ground(self) -> Any:
-        """This episode's ground as the fast simulator would hold it: lane 0 of a GROUND record."""
+        """Return this episode's ground as the fast simulator would hold it: lane 0 of a GROUND record."""
         if self._ground is None:
             self._ground = allocate(GROUND, 1)[0]
             read_ground(self, self._ground)
@@ -114,12 +199,15 @@ class Box2DWalker(stock.BipedalWalker):
         return {"distance": x - float(START_X), "energy": self.energy, "ending": ending}
 
     def _new_world(self) -> None:
-        """A used world orders its contacts by its history, so one seed would give many episodes."""
+        """Make a new world. A used one orders its contacts by its history, so one seed would give many episodes."""
         self._destroy()  # type: ignore[no-untyped-call]
         physics = self.physics
         self._contact_detector = stock.ContactDetector(self)
         self.world = b2World((0, float(GRAVITY) * physics.gravity), contactListener=self._contact_detector)
-        self.game_over, self.prev_shaping, self.scroll, self.lidar_render = False, None, 0.0, 0
+        self.game_over = False
+        self.prev_shaping = None
+        self.scroll = 0.0
+        self.lidar_render = 0
         self.fd_edge.friction = self.fd_polygon.friction = stock.FRICTION * physics.friction
         self._effort_cost = float(EFFORT_COST) * physics.torque
         self._stock_step = with_globals(
@@ -142,7 +230,7 @@ class Box2DWalker(stock.BipedalWalker):
         return [(*body.position, body.angle, *body.linearVelocity, body.angularVelocity) for body in bodies]
 
     def __getstate__(self) -> dict[str, Any]:
-        """Box2D's world cannot be copied, but its episode can be played again."""
+        """Save the episode's start and actions. Box2D's world cannot be copied, but it can be played again."""
         state = EzPickle.__getstate__(self) | {"copied": {name: getattr(self, name) for name in COPIED}}
         if self.hull is not None:
             state["episode"] = (*self._start, self.actions, self._motion())

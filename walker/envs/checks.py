@@ -16,7 +16,7 @@ from walker.support.spelling import suggestion
 
 
 def checked_numbers(name: str, value: Any, *shapes: tuple[int, ...]) -> np.ndarray:
-    """Floats, in one of the shapes. Floats keep their precision, which Gymnasium's reward depends on."""
+    """Return floats in one of the shapes. Floats keep their precision, which Gymnasium's reward depends on."""
     try:
         array: np.ndarray = np.asarray(value)
     except ValueError:
@@ -43,14 +43,14 @@ def checked_count(name: str, value: Any, most: int) -> int:
 
 
 def checked_seed(seed: Any) -> int:
-    """Gymnasium itself refuses NumPy's integers."""
+    """Return the seed as Python's integer, since Gymnasium refuses NumPy's."""
     if not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"a seed must be a whole number from 0 up, not {seed!r}")
     return int(seed)
 
 
 def checked_mask(mask: Any, count: int) -> np.ndarray:
-    """Numbers are refused, as they could be meant as indices."""
+    """Return a bool for each env. Numbers are refused, as they could be meant as indices."""
     checked_numbers("reset_mask", mask, (count,))
     if np.asarray(mask).dtype != bool:
         raise InputError(f"reset_mask takes True or False for each env, not {np.asarray(mask).dtype} numbers")
@@ -66,7 +66,7 @@ def checked_autoreset_mode(mode: Any) -> AutoresetMode:
 
 
 def checked_dials(dials: Any) -> dict[str, Any]:
-    """Only the names are checked."""
+    """Return the dials as a dict. Only their names are checked here."""
     if dials is None:
         return {}
     if not isinstance(dials, Mapping):
@@ -89,7 +89,7 @@ def checked_level(level: Any) -> tuple[float, ...]:
 
 
 def check_physics_keywords(keywords: Mapping[str, Any], constructor: Callable[..., Any]) -> None:
-    """`keywords` are those that the constructor does not name, which must all be physics."""
+    """Raise InputError unless all `keywords`, which are those that the constructor does not name, are physics."""
     for name in keywords:
         if name in Terrain._fields:
             raise InputError(f"{name} is a terrain dial: write terrain={{{name!r}: ...}}")

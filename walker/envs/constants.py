@@ -48,7 +48,7 @@ def _edited() -> Iterator[str]:
 
 
 def edited_constants() -> str | None:
-    """A warning to show, if any constant that bears on the walk is not as Gymnasium ships it."""
+    """Return a warning to show, if any constant that bears on the walk is not as Gymnasium ships it."""
     if not (names := ", ".join(_edited())):
         return None
     return (

@@ -49,7 +49,7 @@ def register_envs() -> None:
 def choose_terrain(
     hardcore: bool, difficulty: float | None = None, dials: Mapping[str, float] | None = None
 ) -> Terrain:
-    """The course sets the difficulty unless one is given, and `dials` override single settings."""
+    """Return the dials in force. The course sets the difficulty unless one is given, and `dials` override it."""
     dials = checked_dials(dials)
     difficulty = float(hardcore) if difficulty is None else difficulty
     for name, value in {"difficulty": difficulty, **dials}.items():
@@ -106,7 +106,7 @@ def choose_ground(
 
 
 def choose_physics(multipliers: Mapping[str, Any]) -> Physics:
-    """They become Python's floats, as Gymnasium's constants are: NumPy's would change the reward's precision."""
+    """Return the multipliers as Python's floats, since NumPy's would change the reward's precision."""
     for name, value in multipliers.items():
         if not SMALLEST_MULTIPLIER <= checked_numbers(name, value, ()) <= LARGEST_MULTIPLIER:
             raise InputError(f"{name} must be from {SMALLEST_MULTIPLIER:g} to {LARGEST_MULTIPLIER:g}, not {value}")

@@ -12,15 +12,16 @@ from walker.envs.vector import WalkerVectorEnv
 
 
 class WalkerVecEnv(VecEnv):
-    """`envs` must reset in the same step, as Stable-Baselines3 does."""
+    """Adapts `envs`, which must reset in the same step, as Stable-Baselines3 does."""
 
     def __init__(self, envs: WalkerVectorEnv) -> None:
-        self._envs, self.spec = envs, envs.spec
+        self._envs = envs
+        self.spec = envs.spec
         self._actions: np.ndarray | None = None
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
-        """For the next reset. The base class would draw a missing seed from NumPy's global generator."""
+        """Set the next reset's seed. The base class would draw a missing one from NumPy's global generator."""
         return super().seed(int(np.random.default_rng().integers(2**32)) if seed is None else checked_seed(seed))
 
     def reset(self) -> np.ndarray:
@@ -35,7 +36,8 @@ class WalkerVecEnv(VecEnv):
 
     def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict[str, Any]]]:
         observations, rewards, terminated, truncated, info = self._envs.step(self._actions)
-        dones, infos = terminated | truncated, _by_env(info)
+        dones = terminated | truncated
+        infos = _by_env(info)
         if dones.any():
             finals = _by_env(info["final_info"])
             for lane in np.flatnonzero(dones):
@@ -49,8 +51,9 @@ class WalkerVecEnv(VecEnv):
         self._envs.close()
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        """Those of the Box2D env that say what it is. Its Box2D objects have no counterpart."""
-        envs, values = self._envs, []
+        """Return an attribute of each env. Only those that describe a Box2D env exist here, not its Box2D objects."""
+        envs = self._envs
+        values = []
         for lane in self._get_indices(indices):
             attributes = {
                 "leg_scales": envs.bodies[lane].legs, "physics": envs.bodies[lane].physics,

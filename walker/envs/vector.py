@@ -39,7 +39,7 @@ ENDING_OF_STATUS = np.array([ENDINGS.get(status, "") for status in range(max(END
 
 
 class WalkerVectorEnv(VectorEnv):
-    """Each keyword for the body or the ground, and each `terrain` dial, takes one value or one for each env.
+    """Many walkers. Each keyword for the body or the ground, and each dial, takes one value or one for each env.
 
     A `terrain` that is a file or an array of points is the ground of every env.
 
@@ -102,7 +102,8 @@ class WalkerVectorEnv(VectorEnv):
         self._reports = np.zeros((num_envs, state.REPORT_WIDTH), np.float32)
 
         single = stock.BipedalWalker()
-        self.single_observation_space, self.single_action_space = single.observation_space, single.action_space
+        self.single_observation_space = single.observation_space
+        self.single_action_space = single.action_space
         self.observation_space = batch_space(single.observation_space, num_envs)
         self.action_space = batch_space(single.action_space, num_envs)
 
@@ -128,7 +129,7 @@ class WalkerVectorEnv(VectorEnv):
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
-        """One seed gives env n the seed plus n. `options["reset_mask"]` resets only the envs that it marks."""
+        """Start new episodes: env n with the seed plus n. `options["reset_mask"]` resets only the envs it marks."""
         if options and "reset_mask" in options:
             mask = checked_mask(options["reset_mask"], self.num_envs)
             if self._batch is None:
@@ -136,7 +137,8 @@ class WalkerVectorEnv(VectorEnv):
             self._batch.restart(mask, self._reports, None if seed is None else list(compress(self._seeds(seed), mask)))
         else:
             warn_of_edited_constants()
-            mask, seeds = np.ones(self.num_envs, bool), self._seeds(seed)
+            mask = np.ones(self.num_envs, bool)
+            seeds = self._seeds(seed)
             self.close_extras()
             self._batch = WalkerBatch(
                 seeds, self.bodies, np.array(self.terrains), self._rules, self._threads, self.trail
@@ -147,14 +149,16 @@ class WalkerVectorEnv(VectorEnv):
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         if self._batch is None:
             raise ResetNeeded("call reset before step")
-        reports, status = self._reports, self._reports[:, state.STATUS]
+        reports = self._reports
+        status = self._reports[:, state.STATUS]
         if self.autoreset_mode == AutoresetMode.DISABLED and (status > RUNNING).any():
             raise ResetNeeded("autoreset is disabled: first reset the envs that have ended, with reset_mask")
         actions = checked_actions(actions, (self.num_envs, state.ACTION_SIZE))
         if actions.dtype != np.float32:
             actions = actions.clip(-1, 1)  # the motors do so anyway, and a huge one would overflow float32
         self._batch.step(np.ascontiguousarray(actions, np.float32), reports)
-        rewards, ended = reports[:, state.REWARD].astype(np.float64), status > RUNNING
+        rewards = reports[:, state.REWARD].astype(np.float64)
+        ended = status > RUNNING
         terminated = (status == FELL) | (status == FINISHED)
         truncated = ended & (reports[:, state.EPISODE_STEPS] >= self._rules.max_steps)
         final = {}
@@ -167,7 +171,7 @@ class WalkerVectorEnv(VectorEnv):
         return self._reports[:, : state.OBSERVATION_SIZE].copy()
 
     def _info(self, mask: np.ndarray | None = None) -> dict[str, Any]:
-        """As Gymnasium batches them: `_name` marks the envs that have a `name`, and the rest hold 0 or None."""
+        """Return `info` in Gymnasium's form: `_name` marks the envs that have a `name`; the rest hold 0 or None."""
         reports = self._reports
         info = {
             "distance": reports[:, state.POSITION].astype(np.float64) - float(START_X),
@@ -177,7 +181,9 @@ class WalkerVectorEnv(VectorEnv):
         if mask is None:
             mask = np.ones(self.num_envs, bool)
         else:
-            info["distance"][~mask], info["energy"][~mask], info["ending"][~mask] = 0, 0, None
+            info["distance"][~mask] = 0
+            info["energy"][~mask] = 0
+            info["ending"][~mask] = None
         return info | {f"_{name}": mask.copy() for name in info}
 
     def _final(self, ended: np.ndarray) -> dict[str, Any]:

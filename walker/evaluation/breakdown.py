@@ -11,7 +11,7 @@ RATE_DIALS = {"stump": "stump_rate", "stairs": "stair_rate", "pit": "pit_rate"}
 
 
 def _falls_at(episodes: Sequence[Episode], zone: str) -> dict[str, Any]:
-    """An episode that times out at an obstacle is stuck there."""
+    """Count the obstacles of a kind that were met, the falls at them, and the episodes that timed out there."""
     ended = [episode.ending for episode in episodes if episode.zone == zone]
     met = None if zone == "grass" else sum(episode.obstacles.count(zone) for episode in episodes)
     return {"met": met, "falls": ended.count("fell"), "stuck": ended.count("timed_out")}
@@ -20,7 +20,7 @@ def _falls_at(episodes: Sequence[Episode], zone: str) -> dict[str, Any]:
 def break_down(
     episodes: Sequence[Episode], difficulties: Sequence[float], play: Callable[[dict[str, Any]], list[Episode]]
 ) -> dict[str, Any]:
-    """`play` takes the dials of a course on which every obstacle site holds one kind."""
+    """Return the breakdown's three tables. `play` takes the dials of a course, and returns episodes on it."""
     by_difficulty = []
     for kind in RATE_DIALS:
         rates = {dial: 3.0 * (name == kind) for name, dial in RATE_DIALS.items()}

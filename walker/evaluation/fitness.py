@@ -85,7 +85,7 @@ def fitness_function(option: str, error: type[Exception] = RunError) -> Fitness:
 
 
 def check_fitness(option: str) -> None:
-    """Try it on two made-up episodes, a finish and a fall, before any work starts."""
+    """Try a fitness on two made-up episodes, a finish and a fall, and raise InputError if it fails."""
     rows = np.zeros((2, state.REPORT_WIDTH))
     columns = [state.EPISODE_RETURN, state.EPISODE_STEPS, state.POSITION, state.EPISODE_EFFORT, state.STATUS]
     rows[:, columns] = (320, 1100, FINISH_X, 44, FINISHED), (-50, 300, START_X + 14, 11, FELL)

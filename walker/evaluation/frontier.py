@@ -80,7 +80,7 @@ def fast_frontier(play: Callable[[WalkerBatch], Any], body: Body, first_seed: in
 
 def model_frontier(model: "Model", body: Body) -> dict[str, float]:
     """Return a saved model's frontier with this body, on the fast simulator."""
-    from walker.agent.batched import network_of
-    from walker.agent.episodes import play_episodes
+    from walker.learning.episodes import play_to_the_end
+    from walker.learning.network import network_of
 
-    return fast_frontier(partial(play_episodes, network_of(model)), body)
+    return fast_frontier(partial(play_to_the_end, network_of(model)), body)

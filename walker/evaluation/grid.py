@@ -9,8 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from walker.agent.batched import network_of
-from walker.agent.episodes import play_episodes
 from walker.agent.policy import Policy
 from walker.agent.policy_names import is_onnx, open_policy
 from walker.config.course import CourseSettings, course_of
@@ -21,6 +19,8 @@ from walker.errors import InputError
 from walker.evaluation.fitness import Episodes
 from walker.evaluation.judge import conditions
 from walker.evaluation.walking import why_not_walking
+from walker.learning.episodes import play_to_the_end
+from walker.learning.network import network_of
 from walker.physics.batch import WalkerBatch
 from walker.physics.body import Body, is_blind
 from walker.physics.levels import TerrainSpec
@@ -35,7 +35,7 @@ BATCH_SIZE = 256
 
 
 def _play_with_policy(policy: Policy, simulator: WalkerBatch) -> np.ndarray:
-    """The last report of each lane's first episode."""
+    """Return the last report of each lane's first episode."""
     actions = np.zeros((simulator.count, ACTION_SIZE), np.float32)
     reports, last = np.zeros((2, simulator.count, REPORT_WIDTH), np.float32)
     policy.reset()
@@ -65,16 +65,20 @@ def _figures(reports: np.ndarray, body: Body) -> dict[str, Any]:
 
 
 class Grid:
-    """Making one checks every cell. Each cell plays the same seeds."""
+    """A policy and the cells to try it in. Making one checks every cell, and each cell plays the same seeds."""
 
     def __init__(self, name: str, given: Mapping[str, Any]) -> None:
         self._play: Callable[[WalkerBatch], Any]
         if is_onnx(name):
             policy = open_policy(name, given.get("network"))
-            self.path, saved, self._play = policy.path, policy.settings, partial(_play_with_policy, policy)
+            self.path = policy.path
+            saved = policy.settings
+            self._play = partial(_play_with_policy, policy)
         else:
             model = load_model(name, network=given.get("network"), **roots_in(given))
-            self.path, saved, self._play = model.path, model.settings, partial(play_episodes, network_of(model))
+            self.path = model.path
+            saved = model.settings
+            self._play = partial(play_to_the_end, network_of(model))
         self.config = EvalConfig.build(course_of(saved, dict(given)))
         self.axes = self.config.axes
         if clash := [axis for axis in self.axes if axis in given]:

@@ -21,21 +21,21 @@ class Estimate(NamedTuple):
         return abs(self.mean) > self.margin
 
     def plain(self) -> dict[str, float | None]:
-        """For JSON, which has no infinity."""
+        """Return the mean and the interval's ends for JSON, with None in place of infinity."""
         if math.isinf(self.margin):
             return {"mean": self.mean, "low": None, "high": None}
         return {"mean": self.mean, "low": self.mean - self.margin, "high": self.mean + self.margin}
 
 
 def t_critical(freedom: float, comparisons: int = 1) -> float:
-    """Two-sided. By Bonferroni's correction, so many intervals all hold together at CONFIDENCE."""
+    """Return the two-sided t at which `comparisons` intervals all hold together, by Bonferroni's correction."""
     from scipy.special import stdtrit
 
     return float(stdtrit(freedom, 1 - (1 - CONFIDENCE) / (2 * comparisons)))
 
 
 def pairs_among(groups: int) -> int:
-    """The comparisons to correct for when the data pick the leader: any pair could have been the one."""
+    """Return the comparisons to correct for when the data pick the leader: any pair could have been the one."""
     return max(math.comb(groups, 2), 1)
 
 
@@ -57,12 +57,12 @@ def score_margin(spread: float | None, episodes: int) -> float | None:
 
 
 def paired_difference(first: Sequence[float], second: Sequence[float], comparisons: int = 1) -> Estimate:
-    """First minus second, such as two walkers on the same terrains."""
+    """Return first minus second for paired samples, such as two walkers on the same terrains."""
     return mean_interval([ours - theirs for ours, theirs in zip(first, second, strict=True)], comparisons)
 
 
 def welch_difference(first: Sequence[float], second: Sequence[float], comparisons: int = 1) -> Estimate:
-    """First minus second, for independent samples whose variances may differ."""
+    """Return first minus second, for independent samples whose variances may differ."""
     gap = fmean(first) - fmean(second)
     if min(len(first), len(second)) < 2:
         return Estimate(gap, math.inf)

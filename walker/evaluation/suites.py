@@ -15,7 +15,7 @@ PASS_MARK = 230  # the return above which both papers call an episode solved
 
 
 class Suite(NamedTuple):
-    """`courses` are options of `eval`. `published` gives each method's score on each, and then its mean."""
+    """Test courses, each as options of `eval`. `published` gives each method's score on each, and then its mean."""
 
     courses: dict[str, dict[str, Any]]
     published: dict[str, tuple[int, ...]]

@@ -23,7 +23,7 @@ from walker.physics.trail import Trail
 
 
 def over_lanes(rows: ArrayLike, count: int) -> np.ndarray:
-    """One row, or one for each walker, as [block, lane, column]. Spare lanes repeat the first."""
+    """Spread one row, or one for each walker, over [block, lane, column]. Spare lanes repeat the first."""
     rows = np.asarray(rows)
     lanes = np.empty((-(-count // LANES) * LANES, rows.shape[-1]), rows.dtype)
     lanes[:count] = rows
@@ -32,7 +32,7 @@ def over_lanes(rows: ArrayLike, count: int) -> np.ndarray:
 
 
 def terrain_rows(terrain: ArrayLike) -> np.ndarray:
-    """A Terrain's dials lack the last column, which marks a Level."""
+    """Return terrain as whole rows. A `Terrain` lacks the last column, which gives a row's kind."""
     rows = np.asarray(terrain, float)
     if rows.shape[-1] == TERRAIN_WIDTH:
         return rows
@@ -45,7 +45,8 @@ def fresh_blocks(
     """Return blocks whose next step starts an episode in every lane. The arguments are those of `WalkerBatch`."""
     count = len(seeds)
     blocks = allocate(BLOCK, -(-count // LANES))
-    blocks.body, blocks.terrain = over_lanes(bodies, count), over_lanes(terrain_rows(terrain), count)
+    blocks.body = over_lanes(bodies, count)
+    blocks.terrain = over_lanes(terrain_rows(terrain), count)
     if trail is not None:
         blocks.trail = trail.tables
     elif (blocks.terrain[..., ROW_KIND] == TRAIL_ROW).any():
@@ -85,9 +86,13 @@ class WalkerBatch:
         self._adopt(fresh_blocks(seeds, bodies, terrain, rules, trail), len(seeds), threads)
 
     def _adopt(self, blocks: Any, count: int, threads: int) -> None:
-        self.blocks, self.count, self._threads = blocks, count, threads
-        self._address, self._step = blocks.ctypes.data, compiled_step()
-        self._bodies, self._terrain = blocks["body"], blocks["terrain"]
+        self.blocks = blocks
+        self.count = count
+        self._threads = threads
+        self._address = blocks.ctypes.data
+        self._step = compiled_step()
+        self._bodies = blocks["body"]
+        self._terrain = blocks["terrain"]
         self._words = _words_of(blocks)
         shares = min(threads, len(blocks))
         edges = [len(blocks) * share // shares for share in range(shares + 1)]
@@ -95,8 +100,9 @@ class WalkerBatch:
         self._make_pool()
 
     def _make_pool(self) -> None:
-        """It starts no thread until used."""
-        self._pool, self._pid = ThreadPoolExecutor(max(1, len(self._shares) - 1)), os.getpid()
+        """Make the thread pool, which starts no thread until it is used."""
+        self._pool = ThreadPoolExecutor(max(1, len(self._shares) - 1))
+        self._pid = os.getpid()
 
     def __getstate__(self) -> tuple[dict[str, Any], int, int]:
         return self.snapshot() | {"trail": self.blocks.view(np.ndarray)["trail"][:1]}, self.count, self._threads
@@ -109,12 +115,12 @@ class WalkerBatch:
             raise ValueError("these walkers were pickled by another version of the simulator")
 
     def assign(self, bodies: ArrayLike, terrain: ArrayLike) -> None:
-        """Each walker takes these up when its next episode starts."""
+        """Set the body and terrain that each walker takes up when its next episode starts."""
         self._bodies[...] = over_lanes(bodies, self.count)
         self._terrain[...] = over_lanes(terrain_rows(terrain), self.count)
 
     def step(self, actions: np.ndarray, reports: np.ndarray) -> None:
-        """Read [count, 4] and write [count, REPORT_WIDTH]: both float32 and contiguous."""
+        """Step every walker. `actions` is [count, 4] and `reports` [count, REPORT_WIDTH], float32 and contiguous."""
         where = (self._address, self._rows(actions, ACTION_SIZE), self._rows(reports, REPORT_WIDTH))
         own, *others = self._shares
         if others and self._pid != os.getpid():  # a fork keeps no threads
@@ -140,13 +146,18 @@ class WalkerBatch:
 
     def _restart_group(self, walkers: np.ndarray, seeds: Sequence[int] | None) -> np.ndarray:
         """Take up to a block of walkers through their first step in a spare block."""
-        spare, count, words = self._spare, len(walkers), lane_words()
-        here, there = words[walkers % LANES] + (walkers // LANES * (BLOCK.itemsize // 4))[:, None], words[:count]
+        spare = self._spare
+        count = len(walkers)
+        words = lane_words()
+        here = words[walkers % LANES] + (walkers // LANES * (BLOCK.itemsize // 4))[:, None]
+        there = words[:count]
         _words_of(spare)[there] = self._words[here]
         spare["episode"]["status"][0, :count] = TIMED_OUT
         if seeds is not None:
-            spare["rng"]["key"][0, :count], spare["rng"]["counter"] = [rng_key(seed) for seed in seeds], 0
-        actions, reports = np.zeros((count, ACTION_SIZE), np.float32), np.empty((count, REPORT_WIDTH), np.float32)
+            spare["rng"]["key"][0, :count] = [rng_key(seed) for seed in seeds]
+            spare["rng"]["counter"] = 0
+        actions = np.zeros((count, ACTION_SIZE), np.float32)
+        reports = np.empty((count, REPORT_WIDTH), np.float32)
         self._step(spare.ctypes.data, actions.ctypes.data, reports.ctypes.data, count, 0, 1)
         self._words[here] = _words_of(spare)[there]
         return reports
@@ -166,7 +177,7 @@ class WalkerBatch:
         return take_snapshot(self.blocks, self.count)
 
     def restore(self, snapshot: dict[str, Any]) -> bool:
-        """False, and nothing changes, if the snapshot is of another simulator or size."""
+        """Load a snapshot. Return False, and change nothing, if it is of another simulator or size."""
         return restore_snapshot(self.blocks, self.count, snapshot)
 
     def close(self) -> None:

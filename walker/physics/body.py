@@ -27,7 +27,7 @@ LIDAR_RANGE = 160 / PIXELS_PER_METRE
 
 
 class Physics(NamedTuple):
-    """Each multiplies one of Gymnasium's constants, and acts as if that constant had been edited."""
+    """Multipliers of Gymnasium's constants. Each acts as if that constant had been edited."""
 
     torque: float = 1.0
     motor_speed: float = 1.0
@@ -43,7 +43,7 @@ SMALLEST_MULTIPLIER, LARGEST_MULTIPLIER = 0.1, 5.0
 
 @dataclass(frozen=True)
 class Body:
-    """`legs` are the 8 scales in force. As an array it is those and then the physics, which is how batches take it."""
+    """A walker's 8 leg scales and its physics. Batches take it as an array of both, in that order."""
 
     legs: tuple[float, ...] = STOCK_LEGS
     physics: Physics = STOCK_PHYSICS
@@ -53,7 +53,7 @@ class Body:
 
     @classmethod
     def from_row(cls, row: Sequence[float]) -> "Body":
-        """A row of only the 8 scales has stock physics."""
+        """Return the body in an array's row. A row of only the 8 scales has stock physics."""
         values = [float(value) for value in row]
         return cls(tuple(values[: len(STOCK_LEGS)]), Physics(*values[len(STOCK_LEGS) :]))
 
@@ -64,7 +64,7 @@ TORQUE, MOTOR_SPEED, LEG_DENSITY, HULL_DENSITY_SCALE, FRICTION_SCALE, GRAVITY_SC
 
 
 def leg_scales(scale_legs: float = 1.0, legs: Sequence[float] | None = None) -> tuple[float, ...]:
-    """The 8 scales in force: width, then length, of each segment."""
+    """Return the 8 scales in force: width, then length, of each segment."""
     legs = STOCK_LEGS if legs is None else legs
     if len(legs) != len(STOCK_LEGS):
         raise InputError(f"legs takes 8 scales, not {len(legs)}")
@@ -78,7 +78,7 @@ def leg_scales(scale_legs: float = 1.0, legs: Sequence[float] | None = None) -> 
 
 
 def segment_sizes(scales: Sequence[float]) -> list[tuple[float, float]]:
-    """Width and length of each of the four segments."""
+    """Return the width and length of each of the four segments."""
     tapers = (1.0, SHIN_TAPER) * 2
     return [
         (taper * LEG_WIDTH * scales[2 * index], LEG_LENGTH * scales[2 * index + 1])
@@ -87,22 +87,22 @@ def segment_sizes(scales: Sequence[float]) -> list[tuple[float, float]]:
 
 
 def leg_area(scales: Sequence[float]) -> float:
-    """Square metres of leg, which is also its mass in kilograms."""
+    """Return the legs' area in square metres, which at stock density is their mass in kilograms."""
     return sum(width * length for width, length in segment_sizes(scales))
 
 
 def standing_height(scales: Sequence[float]) -> float:
-    """The length of the longer leg."""
+    """Return the length of the longer leg."""
     return LEG_LENGTH * max(scales[1] + scales[3], scales[5] + scales[7])
 
 
 def is_blind(scales: Sequence[float]) -> bool:
-    """Whether the lidar falls short of the ground when the walker stands."""
+    """Return whether the lidar falls short of the ground when the walker stands."""
     return standing_height(scales) + HIP_DROP > LIDAR_RANGE
 
 
 def _hull_mass_properties() -> tuple[float, tuple[float, float], float]:
-    """Mass, centre of mass, and inertia about it, from the triangles fanning out of the origin."""
+    """Return the hull's mass, centre of mass and inertia about it, from triangles fanning out of the origin."""
     here, there = HULL_OUTLINE, np.roll(HULL_OUTLINE, -1, axis=0)
     masses = HULL_DENSITY * (here[:, 0] * there[:, 1] - here[:, 1] * there[:, 0]) / 2
     mass = masses.sum()

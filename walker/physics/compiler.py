@@ -17,14 +17,12 @@ from numba.extending import lower_builtin
 from walker.physics import simd
 from walker.physics.collide import collide
 from walker.physics.hull import hull_gap
-from walker.physics.impact import replay_impacts
+from walker.physics.impact import may_strike, replay_impacts
 from walker.physics.lanes import KERNELS
-from walker.physics.packing import swap_walkers
 from walker.physics.positions import solve_positions
 from walker.physics.sensors import observe
 from walker.physics.spawn import spawn
-from walker.physics.time_of_impact import may_strike
-from walker.physics.vector_step import step_blocks
+from walker.physics.vector_step import step_blocks, swap_walkers
 from walker.physics.velocities import solve_velocities
 
 ARGUMENTS = (types.voidptr,) * 3 + (types.intp,) * 3
@@ -71,7 +69,7 @@ def _make_callable(function: Callable[..., Any]) -> None:
 
 
 def compile_entry(entry: Callable[..., None], arguments: tuple[Any, ...] = ARGUMENTS) -> bytes:
-    """A line with the function's symbol, and then its object file. A process can compile just one."""
+    """Compile `entry`, and return a line with its symbol, then its object file. A process can compile just one."""
     with global_compiler_lock:
         library = _library()
         cpu_target.target_context.refresh()

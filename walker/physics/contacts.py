@@ -33,7 +33,7 @@ class Usage(NamedTuple):
 
 @kernel
 def measure(body: Record, contact: Record, point: Record, lane: Lane) -> tuple[Real, Real, Real, Real, Real]:
-    """The normal, the arm from the leg's centre to the point, and the gap between the cores."""
+    """Return the normal, the arm from the leg's centre to the point, and the gap between the cores."""
     cos, sin = cos_sin(body.angle[lane])
     on_leg = contact.on_leg[lane] > ZERO
     turned_x, turned_y = rotate(cos, sin, contact.face_x[lane], contact.face_y[lane])
@@ -47,7 +47,7 @@ def measure(body: Record, contact: Record, point: Record, lane: Lane) -> tuple[R
 
 @kernel
 def prepare_row(row: Record, body: Record, axis: tuple[Real, Real, Real], used: Mask, start: Real, lane: Lane) -> None:
-    """`axis` is a unit impulse and its moment. The row begins with `start` of it applied."""
+    """Set up one row of the solver, along `axis` (a unit impulse and its moment), and apply `start` of it."""
     x, y, moment = axis
     gain = where(used, -ONE / (body.inv_mass[lane] + body.inv_inertia[lane] * moment * moment), ZERO)
     row.gain_x[lane], row.gain_y[lane] = gain * x, gain * y
@@ -59,7 +59,7 @@ def prepare_row(row: Record, body: Record, axis: tuple[Real, Real, Real], used: 
 
 @kernel
 def couple(constraint: Record, body: Record, first: Real, second: Real, paired: Mask, lane: Lane) -> Mask:
-    """`first` and `second` are the moments of the two normals. Says where the points are solved together."""
+    """Couple a contact's two normals, whose moments are `first` and `second`. Return the lanes where that works."""
     inv_mass, inv_inertia = body.inv_mass[lane], body.inv_inertia[lane]
     own, shared = inv_mass + inv_inertia * first * first, inv_mass + inv_inertia * first * second
     determinant = inv_mass * inv_inertia * (first - second) * (first - second)
@@ -96,7 +96,7 @@ def prepare_contacts(body: Record, constraints: Any, warm: bool, lane: Lane) -> 
 
 @kernel
 def stopping_impulse(row: Record, velocity: Velocity, lane: Lane) -> Real:
-    """What would stop the point along the row's axis."""
+    """Return the impulse that would stop the point along the row's axis."""
     return row.gain_x[lane] * velocity.x + row.gain_y[lane] * velocity.y + row.gain_angular[lane] * velocity.angular
 
 
@@ -125,7 +125,7 @@ def solve_normal(normal: Record, velocity: Velocity, wanted: Real, lane: Lane) -
 
 @kernel
 def solve_contacts(constraints: Any, usage: Usage, friction: Real, velocity: Velocity, lane: Lane) -> Velocity:
-    """One velocity pass. For each contact: friction at each point, then the normal impulses of both at once."""
+    """Make one velocity pass. For each contact: friction at each point, then both normal impulses at once."""
     for slot in range(usage.slots):
         constraint = constraints[slot]
         first, second = constraint.normal[0], constraint.normal[1]
@@ -146,7 +146,7 @@ def solve_contacts(constraints: Any, usage: Usage, friction: Real, velocity: Vel
 
 @kernel
 def store_impulses(body: Record, constraints: Any, lane: Lane) -> Velocity:
-    """Keep them for the next step. Returns all that they added to the pin's velocity."""
+    """Keep the contacts' impulses for the next step, and return all that they added to the pin's velocity."""
     zero = ZERO * body.inv_mass[lane]
     added = Velocity(zero, zero, zero)
     for slot in range(slots_in_use(body, lane)):

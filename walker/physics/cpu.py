@@ -31,7 +31,7 @@ def simulator_code() -> Compiled:
 
 
 class MachineCode:
-    """The function that `compiler.compile_entry` made. Other threads run while it does."""
+    """A callable for the code that `compiler.compile_entry` made. Other threads run while it does."""
 
     def __init__(self, compiled: bytes, arguments: Iterable[type] = STEP_ARGUMENTS) -> None:
         symbol, code = compiled.split(b"\n", 1)
@@ -53,5 +53,5 @@ class MachineCode:
 
 @cache
 def compiled_step() -> MachineCode:
-    """Takes the addresses of blocks, actions and reports, the count of walkers, and a range of blocks."""
+    """Return `vector_step.step_blocks` as machine code."""
     return MachineCode(simulator_code().read())

@@ -75,20 +75,20 @@ def pick_rect(condition: Mask, chosen: Rect, otherwise: Rect) -> Rect:
 
 @kernel
 def reach(rect: Rect, x: Real, y: Real) -> Real:
-    """How far a rectangle extends from its centre along a unit direction."""
+    """Return how far a rectangle extends from its centre along a unit direction."""
     along_x, along_y = unrotate(rect.cos, rect.sin, x, y)
     return abs(along_x) * rect.half_x + abs(along_y) * rect.half_y
 
 
 @kernel
 def gap_along(start: Rect, end: Rect, x: Real, y: Real) -> Real:
-    """The clear distance from one rectangle to another along a unit direction."""
+    """Return the clear distance from one rectangle to another along a unit direction."""
     return (end.x - start.x) * x + (end.y - start.y) * y - reach(start, x, y) - reach(end, x, y)
 
 
 @kernel
 def face_gaps(own: Rect, other: Rect) -> tuple[Real, Real]:
-    """How far `other` lies beyond the nearer x face of `own`, and beyond the nearer y face."""
+    """Return how far `other` lies beyond the nearer x face of `own`, and beyond the nearer y face."""
     x, y = unrotate(own.cos, own.sin, other.x - own.x, other.y - own.y)
     return (
         abs(x) - own.half_x - reach(other, own.cos, own.sin),
@@ -98,7 +98,7 @@ def face_gaps(own: Rect, other: Rect) -> tuple[Real, Real]:
 
 @kernel
 def face_normal(own: Rect, on_x: Mask, toward_x: Real, toward_y: Real) -> tuple[Real, Real]:
-    """The outward normal of the x or y face of `own` that looks along a direction."""
+    """Return the outward normal of the x or y face of `own` that looks along a direction."""
     x, y = where(on_x, own.cos, -own.sin), where(on_x, own.sin, own.cos)
     backward = x * toward_x + y * toward_y < 0
     return where(backward, -x, x), where(backward, -y, y)

@@ -55,7 +55,7 @@ def region_over(left: Real, right: Real, bottom: Real) -> Region:
 
 @kernel
 def piece_kinds(ground: Record, lane: Lane) -> int:
-    """1 where there are only edges, so that grass pays nothing for boxes; else 2."""
+    """Return 2 if there are boxes as well as edges, and else 1, so that grass pays nothing for boxes."""
     return 2 if any_lane(ground.has_boxes[lane] > ZERO) else 1
 
 
@@ -71,7 +71,7 @@ def edge_in(ground: Record, region: Region, cell: Real, lane: Lane) -> Piece:
 
 @kernel
 def box_in(ground: Record, region: Region, cell: Real, lane: Lane) -> Piece:
-    """A box counts as near in just one cell: the first of its own that the region holds."""
+    """Return the box over a cell. It counts as near in just one cell: the first of its own in the region."""
     start = lookup(ground.box, lane, cell)
     near = (start >= ZERO) & (cell == maximum(start, region.first))
     left = right = bottom = top = ZERO * cell

@@ -31,7 +31,7 @@ CENTRE_X, CENTRE_Y = f32(HULL_CENTRE[0]), f32(HULL_CENTRE[1])
 
 @kernel
 def hull_origin(hull: Record, lane: Lane) -> tuple[Real, Real]:
-    """Gymnasium measures progress and casts the lidar from here, not from the centre of mass."""
+    """Return the point from which Gymnasium measures progress and casts the lidar. It is not the centre of mass."""
     cos, sin = cos_sin(hull.angle[lane])
     x, y = rotate(cos, sin, CENTRE_X, CENTRE_Y)
     return hull.x[lane] - x, hull.y[lane] - y
@@ -39,7 +39,7 @@ def hull_origin(hull: Record, lane: Lane) -> tuple[Real, Real]:
 
 @kernel
 def outline_bounds(cos: Real, sin: Real) -> tuple[Real, Real, Real, Real]:
-    """Left, right, bottom and top of the turned hull, from its centre."""
+    """Return the left, right, bottom and top of the turned hull, from its centre."""
     left, bottom = rotate(cos, sin, CORNERS[0][0], CORNERS[0][1])
     right, top = left, bottom
     for index in range(1, len(CORNERS)):
@@ -50,7 +50,7 @@ def outline_bounds(cos: Real, sin: Real) -> tuple[Real, Real, Real, Real]:
 
 @kernel
 def gap_to(x: Real, y: Real, cos: Real, sin: Real, piece: Rect) -> Real:
-    """The widest gap over the faces of the piece and of the hull."""
+    """Return the hull's distance from a piece: the widest gap over the faces of both."""
     own_x, own_y = unrotate(piece.cos, piece.sin, x - piece.x, y - piece.y)
     own_cos, own_sin = unrotate(piece.cos, piece.sin, cos, sin)
     left, right, bottom, top = outline_bounds(own_cos, own_sin)

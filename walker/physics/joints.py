@@ -74,14 +74,14 @@ def joint_angle(block: Record, index: int, lane: Lane) -> Real:
 
 @kernel
 def arms_of(block: Record, index: int, lane: Lane) -> Arms:
-    """A knee lies across its thigh's centre from the hip."""
+    """Return a joint's arms. A knee lies across its thigh's centre from the hip."""
     parent, child, side = parent_of(block, index), block.bodies[index], ONE if PARENTS[index] == HULL else -ONE
     return side * parent.pin_x[lane], side * parent.pin_y[lane], child.pin_x[lane], child.pin_y[lane]
 
 
 @kernel
 def pin_mass(parent: Record, child: Record, arms: Arms, lane: Lane) -> tuple[Real, Real, Real]:
-    """The symmetric matrix (xx, xy, yy) from a change at the pin to the impulse that makes it."""
+    """Return the symmetric matrix (xx, xy, yy) from a change at the pin to the impulse that makes it."""
     parent_x, parent_y, child_x, child_y = arms
     above, below = parent.inv_inertia[lane], child.inv_inertia[lane]
     inv_mass = parent.inv_mass[lane] + child.inv_mass[lane]
@@ -143,7 +143,7 @@ def prepare_joint(block: Record, index: int, lane: Lane) -> tuple[Joint, Impulse
 
 @kernel
 def at_joint(joint: Joint, parent: Velocity, is_knee: bool) -> tuple[Real, Real]:
-    """The velocity of the parent at this joint's pin."""
+    """Return the velocity of the parent at this joint's pin."""
     if is_knee:
         return parent.x - parent.angular * joint.lever_y, parent.y + parent.angular * joint.lever_x
     return parent.x, parent.y
@@ -153,7 +153,7 @@ def at_joint(joint: Joint, parent: Velocity, is_knee: bool) -> tuple[Real, Real]
 def solve_joint(
     joint: Joint, before: Impulses, parent: Velocity, child: Velocity, is_knee: bool
 ) -> tuple[Impulses, Velocity, Velocity]:
-    """One velocity pass: the motor, then the limit and the pin together. Their impulses are applied as one."""
+    """Make one velocity pass: the motor, then the limit and the pin together. Their impulses are applied as one."""
     speed = child.angular - parent.angular
     motor = clamp(before.motor + joint.motor_gain * (joint.motor_speed - speed), -joint.motor_cap, joint.motor_cap)
     x, y = at_joint(joint, parent, is_knee)

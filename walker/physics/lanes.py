@@ -71,14 +71,14 @@ def any_lane(condition: Mask) -> bool:
 
 @kernel
 def lookup(table: Any, lane: Lane, index: Real) -> Real:
-    """Each lane's own entry of a [lane, index] table. The index is held inside the table."""
+    """Return each lane's own entry of a [lane, index] table. The index is held inside the table."""
     last = table.shape[1] - 1
     return table[lane, int(min(index, last)) if index > 0 else 0]
 
 
 @kernel
 def each_lane(lane: Lane) -> range:
-    """The lanes one by one, for rare work that is not worth doing on a whole vector."""
+    """Return the lanes one by one, for rare work that is not worth doing on a whole vector."""
     return range(lane, lane + 1)
 
 

@@ -30,7 +30,7 @@ SLOPE_MEMORY, SLOPE_PULL, SLOPE_NOISE = f32(0.8), f32(0.01), f32(1 / 30)
 
 @kernel
 def add_stump(ground: Record, lane: int, start: int, y: Any, height: Any, points: int, is_level: bool) -> int:
-    """Like the two below, it returns the number of ground heights that it has set."""
+    """Lay a stump. Like `add_pit` and `add_stairs`, return the number of ground heights that were set."""
     end = start + (1 if is_level else points)
     add_box(ground, lane, f32(start), end, y, y + max(height, THINNEST_BOX))
     mark_zone(ground, lane, start, end, STUMP)
@@ -85,7 +85,7 @@ def add_obstacle(ground: Record, rng: Record, row: Any, lane: int, start: int, y
 
 @kernel
 def lay_ground(ground: Record, rng: Record, row: Any, lane: int) -> None:
-    """Stretches of grass, a damped random walk, alternate with sites for an obstacle."""
+    """Lay a lane's course. Stretches of grass, a damped random walk, alternate with sites for an obstacle."""
     if row[ROW_KIND] == ANY_LEVEL_ROW:
         draw_level(rng, row, lane)
     # A level's roughness multiplies the whole slope. The dial never strengthens the pull to the starting height.

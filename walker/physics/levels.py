@@ -24,7 +24,7 @@ _LOW, _RANGE = tuple(map(f32, LEVEL_LOW)), tuple(map(f32, np.subtract(LEVEL_HIGH
 
 @dataclass(frozen=True)
 class Level:
-    """Each obstacle draws its size between the two ends of its kind, which may come in either order."""
+    """One kind of course. Each obstacle draws its size between the two ends of its kind, which come in any order."""
 
     roughness: float
     pit_from: float
@@ -78,13 +78,13 @@ TerrainSpec: TypeAlias = Terrain | Level | AnyLevel | OnTrail
 
 
 def level_rows(levels: ArrayLike) -> np.ndarray:
-    """[…, 8] as the terrain rows that batches take, whose ninth column marks them as levels."""
+    """Return levels, […, 8], as the terrain rows that batches take, whose ninth column marks them as levels."""
     numbers = np.asarray(levels, float)
     return np.concatenate([numbers, np.full((*numbers.shape[:-1], 1), LEVEL_ROW)], axis=-1)
 
 
 def terrain_of_row(row: Sequence[float]) -> TerrainSpec:
-    """A row of only 8 numbers holds dials."""
+    """Return the terrain that a row describes. A row of only 8 numbers holds dials."""
     kind = row[ROW_KIND] if len(row) > ROW_KIND else DIALS_ROW
     if kind == ANY_LEVEL_ROW:
         return ANY_LEVEL
@@ -101,7 +101,7 @@ def draw_level(rng: Record, row: Any, lane: int) -> None:
 
 @kernel
 def kinds_on(row: Any) -> tuple[int, int, int]:
-    """1 or 0 for stumps, stairs and pits."""
+    """Return 1 or 0 for whether the level has stumps, stairs and pits."""
     return (
         1 if max(row[STUMP_ENDS], row[STUMP_ENDS + 1]) >= LOWEST_STEP else 0,
         1 if max(row[STAIR_ENDS], row[STAIR_ENDS + 1]) >= LOWEST_STEP else 0,
@@ -116,7 +116,7 @@ def most_treads(row: Any) -> int:
 
 @kernel
 def draw_level_obstacle(rng: Record, row: Any, lane: int) -> tuple[int, Any, int]:
-    """As `terrain.draw_obstacle`. A stump's count is the level points of its stretch."""
+    """Return a kind, size and count, as `terrain.draw_obstacle` does. A stump's count is its stretch's points."""
     stumps, stairs, pits = kinds_on(row)
     if stumps + stairs + pits == 0:
         return GRASS, CELL, 0

@@ -53,7 +53,7 @@ class Touch(NamedTuple):
 
 
 class Manifold(NamedTuple):
-    """Coordinates are measured from the leg's centre, along the world's axes."""
+    """Where a segment touches a piece. Coordinates are measured from the leg's centre, along the world's axes."""
 
     touching: Mask
     paired: Mask
@@ -73,7 +73,7 @@ def face_of(rect: Rect, on_x: Mask, toward_x: Real, toward_y: Real) -> Face:
 
 @kernel
 def clip_end(face: Face, facing: Face, other: Rect, end: Real, limit: Real) -> tuple[Touch, Real]:
-    """One end (-1 or +1) of `facing`, slid along it until it is over `face`; and where it was."""
+    """Slide one end (-1 or +1) of `facing` along until it is over `face`. Return that point, and where it was."""
     run_x, run_y = -facing.normal_y, facing.normal_x
     x, y = facing.x + end * facing.half_span * run_x, facing.y + end * facing.half_span * run_y
     corner_x, corner_y = unrotate(other.cos, other.sin, x - other.x, y - other.y)

@@ -35,7 +35,7 @@ def set_pin_velocity(body: Record, velocity: Velocity, lane: Lane) -> None:
 
 @kernel
 def response_to(body: Record, x: Real, y: Real, moment: Real, lane: Lane) -> Velocity:
-    """What an impulse adds to the pin's velocity. Its moment is about the centre."""
+    """Return what an impulse adds to the pin's velocity. Its moment is about the centre."""
     inv_mass, angular = body.inv_mass[lane], body.inv_inertia[lane] * moment
     return Velocity(inv_mass * x - angular * body.pin_y[lane], inv_mass * y + angular * body.pin_x[lane], angular)
 
@@ -56,7 +56,7 @@ def apply_impulse(body: Record, x: Real, y: Real, moment: Real, lane: Lane) -> N
 
 @kernel
 def integrate(body: Record, seconds: Real, lane: Lane) -> None:
-    """The pose that it leaves is remembered, for continuous collision."""
+    """Move a body by its velocity, and remember the pose that it leaves, for continuous collision."""
     body.from_x[lane], body.from_y[lane] = body.x[lane], body.y[lane]
     body.from_angle[lane] = body.angle[lane]
     move = seconds * sqrt(body.vx[lane] * body.vx[lane] + body.vy[lane] * body.vy[lane])

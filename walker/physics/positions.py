@@ -27,7 +27,7 @@ def displace(body: Record, x: Real, y: Real, moment: Real, lane: Lane) -> None:
 
 @kernel
 def solve_contact_positions(body: Record, rate: Real, active: Mask, lane: Lane) -> Real:
-    """One pass, which moves the segment out of the ground. Returns the deepest overlap."""
+    """Make one pass that moves the segment out of the ground. Return the deepest overlap."""
     inv_mass, inv_inertia = body.inv_mass[lane], body.inv_inertia[lane]
     deepest = ZERO * inv_mass
     for slot in range(CONTACT_SLOTS):
@@ -49,7 +49,7 @@ def solve_contact_positions(body: Record, rate: Real, active: Mask, lane: Lane) 
 
 @kernel
 def solve_joint_position(block: Record, index: int, active: Mask, lane: Lane) -> Mask:
-    """One pass: back inside the limit, then onto the pin. Says where it was still off."""
+    """Make one pass: back inside the limit, then onto the pin. Return the lanes where the joint was still off."""
     joint, parent, child = block.joints[index], parent_of(block, index), block.bodies[index]
     side, above, below = joint.limit_side[lane], parent.inv_inertia[lane], child.inv_inertia[lane]
     stop = where(side > ZERO, LOWER_LIMITS[index], UPPER_LIMITS[index])
@@ -80,7 +80,7 @@ def move_bodies(block: Record, lane: Lane) -> None:
 
 @kernel
 def solve_positions(block: Record, passes: int, lane: Lane) -> None:
-    """Each walker stops at its own first pass that finds no error. Those that have not are left marked as costly."""
+    """Make up to `passes` passes. Each walker stops once it has no error; the others stay marked as costly."""
     active = block.costly[lane] > ZERO
     for _ in range(passes):
         if not any_lane(active):

@@ -22,7 +22,7 @@ def scramble(word: int) -> int:
 
 @kernel
 def uniform(rng: Record, lane: int) -> np.float32:
-    """Uniform in [0, 1)."""
+    """Return the lane's next number, uniform in [0, 1)."""
     rng.counter[lane] += 1
     word = scramble((rng.counter[lane] + rng.key[lane, 0]) & WORD)
     return f32(scramble(word ^ rng.key[lane, 1]) >> 8) * PER_UNIT
@@ -30,5 +30,5 @@ def uniform(rng: Record, lane: int) -> np.float32:
 
 @kernel
 def uniform_int(rng: Record, lane: int, low: int, high: int) -> int:
-    """A whole number from low to high, both included."""
+    """Return a whole number from low to high, both included."""
     return min(low + int(uniform(rng, lane) * f32(high - low + 1)), high)

@@ -18,7 +18,7 @@ PENALTY = f32(-100)
 
 
 class Rules(NamedTuple):
-    """With a window of 0 there is no stagnation rule, as in Gymnasium."""
+    """When an episode is cut short. With a window of 0 there is no stagnation rule, as in Gymnasium."""
 
     max_steps: int
     stagnation_window: int = 0
@@ -35,7 +35,7 @@ def walking_reward(episode: Record, x: Real, angle: Real, effort: Real, lane: La
 
 @kernel
 def has_stagnated(episode: Record, rules: Record, x: Real, fresh: Mask, lane: Lane) -> Mask:
-    """Whether a whole window has passed without the walker reaching its next milestone."""
+    """Return whether a whole window has passed without the walker reaching its next milestone."""
     reached = fresh | (x >= episode.milestone[lane])
     episode.milestone[lane] = where(reached, x + rules.stagnation_distance[lane], episode.milestone[lane])
     episode.waited[lane] = where(reached, ZERO, episode.waited[lane] + ONE)

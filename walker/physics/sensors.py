@@ -43,7 +43,7 @@ def shorten_ray(block: Record, ray: int, hit: Mask, fraction: Real, lane: Lane) 
 
 @kernel
 def cast_at_edge(block: Record, ends: tuple[Real, Real, Real, Real], exists: Mask, lane: Lane) -> None:
-    """`ends` are measured from the lidar. A ray's line crosses the edge if it parts them."""
+    """Shorten each ray that crosses an edge, as one does if its line parts the `ends`, measured from the lidar."""
     left_x, left_y, right_x, right_y = ends
     for ray in range(RAYS):
         left = cross(RAY_X[ray], RAY_Y[ray], left_x, left_y)
@@ -56,7 +56,7 @@ def cast_at_edge(block: Record, ends: tuple[Real, Real, Real, Real], exists: Mas
 
 @kernel
 def cast_at_box(block: Record, x: Real, y: Real, box: Rect, exists: Mask, lane: Lane) -> None:
-    """Rays point down and to the right, so they enter by the left side or by the top."""
+    """Shorten each ray that hits a box. Rays point down and right, so they enter by its left side or its top."""
     for ray in range(RAYS):
         per_x, per_y = ONE / maximum(RAY_X[ray], TINY), ONE / RAY_Y[ray]
         enters = maximum((box.x - box.half_x - x) * per_x, (box.y + box.half_y - y) * per_y)

@@ -21,7 +21,7 @@ INT = ir.IntType(32)
 
 
 def _lanes_in_a_vector() -> int:
-    """Two registers' worth. One would wait on its own last result, and more would only crowd the registers."""
+    """Return two registers' worth of lanes. One would wait on its own last result; more would crowd the registers."""
     features = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
     return 32 if "+avx512f" in features else 16 if "+avx" in features else 8
 
@@ -157,7 +157,7 @@ def _for_span(function: Any, result: Any, *rest: Any) -> Any:
 
 
 def _data(context: Any, builder: Any, call: Any, values: Any, row: int = 1) -> Any:
-    """The address of the span's first lane."""
+    """Return the address of the span's first lane."""
     data = context.make_array(call.args[0])(context, builder, values[0]).data
     return builder.gep(data, [builder.mul(values[1], values[1].type(row))], inbounds=True)
 

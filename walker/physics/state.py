@@ -36,7 +36,7 @@ ROW = lane_record("impulse gain_x gain_y gain_angular response_x response_y resp
 CONSTRAINT = lane_record("first_weight second_weight coupling", normal=(ROW, (2,)), tangent=(ROW, (2,)))
 
 # Positions are those of the centre of mass; `from` is the pose at the start of the step. `pin` is the arm to the
-# hips or to a segment's upper end, and `free` the velocity under gravity alone. packing.py moves `x` and all after it.
+# hips or to a segment's upper end, and `free` the velocity under gravity alone. Packing moves `x` and all after it.
 BODY = lane_record(
     "half_width from_x from_y from_angle pin_x pin_y free_vx free_vy grounded may_strike "
     "x y angle vx vy angular_velocity inv_mass inv_inertia half_length friction contact_count",
@@ -60,7 +60,7 @@ RULES = lane_record("max_steps stagnation_window stagnation_distance")
 
 PHYSICS = lane_record("torque motor_speed gravity")  # the multipliers of the episode under way
 
-# `body` and `terrain` take effect when a lane's next episode starts. `costly` and `moved_to` serve packing.py.
+# `body` and `terrain` take effect when a lane's next episode starts. `costly` and `moved_to` serve vector_step.py.
 BLOCK = lane_record(
     "hull_gap costly moved_to",
     bodies=(BODY, (5,)),  # the four leg segments, then the hull
@@ -83,7 +83,7 @@ CACHE_LINE = 64
 
 
 def allocate(dtype: np.dtype[np.void], count: int) -> np.recarray[Any, Any]:
-    """Zeroed records on a cache line's boundary: a vector that straddles two loads at half speed."""
+    """Return zeroed records on a cache line's boundary: a vector that straddles two loads at half speed."""
     raw = np.zeros(count * dtype.itemsize + CACHE_LINE, np.uint8)
     start = -raw.ctypes.data % CACHE_LINE
     return raw[start : start + count * dtype.itemsize].view(dtype).view(np.recarray)

@@ -9,14 +9,13 @@ from walker.physics.constants import (
 )
 from walker.physics.ground import NO_PIECE, cell_at
 from walker.physics.hull import hull_gap, hull_origin
-from walker.physics.impact import handle_impacts
+from walker.physics.impact import TOO_CLOSE, handle_impacts
 from walker.physics.lanes import ONE, ZERO, Lane, Record, each_lane, kernel, lookup, minimum
 from walker.physics.positions import move_bodies, solve_positions
 from walker.physics.rules import EFFORT_COST, RUNNING, record_step, walking_reward
 from walker.physics.sensors import observe
 from walker.physics.spawn import spawn
 from walker.physics.state import ACTION_SIZE, HULL, REPORT_WIDTH, ZONE
-from walker.physics.time_of_impact import TOO_CLOSE
 from walker.physics.velocities import solve_velocities
 
 
@@ -68,7 +67,7 @@ def write_reports(block: Record, first: int, reports: Any, lane: Lane) -> None:
 
 @kernel
 def step(block: Record, first: int, actions: Any, reports: Any, lane: Lane) -> None:
-    """Lane 0 is row `first` of `actions` and `reports`. Lanes past their end are carried along."""
+    """Step a block, whose lane 0 is row `first` of `actions` and `reports`. Lanes past their end get no action."""
     begin_step(block, first, actions, lane)
     find_contacts(block, lane)
     solve_velocities(block, lane)

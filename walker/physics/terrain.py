@@ -23,7 +23,7 @@ RECOVERY, JUST_AFTER = 8, f32(0.5)
 
 
 class Terrain(NamedTuple):
-    """Each dial multiplies what Hardcore has. A rate of 1 fills a third of the obstacle sites."""
+    """Dials that each multiply what Hardcore has. A rate of 1 fills a third of the obstacle sites."""
 
     roughness: float = 1.0
     stump_height: float = 1.0
@@ -36,7 +36,7 @@ class Terrain(NamedTuple):
 
     @classmethod
     def at(cls, difficulty: float) -> "Terrain":
-        """0 is Gymnasium's grass and 1 its Hardcore; between and beyond, obstacles scale."""
+        """Return the dials of a difficulty: 0 is Gymnasium's grass and 1 its Hardcore, and obstacles scale with it."""
         rate = float(difficulty > 0)
         return cls(1.0, difficulty, difficulty, difficulty, difficulty, rate, rate, rate)
 
@@ -113,7 +113,7 @@ def choose_obstacle(rng: Record, dials: Any, lane: int) -> int:
 
 @kernel
 def draw_obstacle(rng: Record, dials: Any, lane: int) -> tuple[int, Any, int]:
-    """A kind, a size and a count.
+    """Return the next obstacle's kind, size and count.
 
     They are a stump's height in metres and its width, a pit's opening in cells, or a stair's rise in
     metres, which is negative going down, and the number of treads.

@@ -11,7 +11,7 @@ from walker.physics.state import HULL
 
 @kernel
 def has_many_contacts(block: Record, lane: Lane) -> Mask:
-    """Whether more touches the ground than one point of each shin."""
+    """Return whether more touches the ground than one point of each shin."""
     bodies = block.bodies
     many = bodies[0].contact_count[lane] + bodies[2].contact_count[lane] > ZERO
     for shin in (1, 3):
@@ -35,7 +35,7 @@ def prepare_bodies(block: Record, lane: Lane) -> None:
 
 @kernel
 def run_passes(block: Record, usages: tuple[Usage, Usage, Usage, Usage], lane: Lane) -> None:
-    """Each pass takes the joints in SOLVE_ORDER, and then the contacts."""
+    """Make the velocity passes. Each takes the joints in SOLVE_ORDER, and then the contacts."""
     bodies, constraints = block.bodies, block.constraints
     hull, friction = pin_velocity(bodies[HULL], lane), bodies[0].friction[lane]
     thigh_1, shin_1 = pin_velocity(bodies[0], lane), pin_velocity(bodies[1], lane)
@@ -62,7 +62,7 @@ def run_passes(block: Record, usages: tuple[Usage, Usage, Usage, Usage], lane: L
 
 @kernel
 def store_leg(block: Record, thigh: int, lane: Lane) -> None:
-    """The passes do not add up a pin's impulse. It is the momentum gained below the pin, less the ground's share."""
+    """Keep a leg's impulses for the next step. A pin's is the momentum gained below it, less the ground's share."""
     x = y = ZERO * block.bodies[thigh].inv_mass[lane]
     for index in (thigh + 1, thigh):
         body, joint = block.bodies[index], block.joints[index]

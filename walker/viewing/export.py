@@ -10,7 +10,7 @@ from walker.support.extras import check_installed
 
 
 def export(name: str, config: ExportConfig) -> tuple[Path, str]:
-    """The file, and what its graph takes and gives."""
+    """Write the model `name` as ONNX. Return the file, and a sentence on what its graph takes and gives."""
     assert config.onnx is not None
     check_installed("onnx", "onnx")
     model = load_model(name, config.model_dir, config.log_dir, config.network)

@@ -22,9 +22,9 @@ from walker.runs.models import load_model, shipped_models
 from walker.runs.outputs import checked_output
 from walker.support.files import expanded
 from walker.support.observer import Observer, Progress
-from walker.viewing import window
+from walker.viewing import screen
 from walker.viewing.scene import Scene
-from walker.viewing.video import FRAMES_PER_SECOND, write_video
+from walker.viewing.screen import FRAMES_PER_SECOND, write_video
 from walker.viewing.walk import Walk
 
 MOST_MODELS = 9
@@ -32,7 +32,7 @@ BODY = ("scale_legs", "legs", *Physics._fields)
 
 
 class Showing(NamedTuple):
-    """`video` is None after a window."""
+    """What `play` showed: each walk with its label, and the video's file, or None after a window."""
 
     walks: list[tuple[str, Walk]]
     video: Path | None
@@ -47,7 +47,7 @@ def _newest_model(model_dir: str) -> str:
 
 
 def _policies(names: Sequence[str], network: Any, roots: dict[str, str]) -> list[Policy]:
-    """`network` goes to those that need one. If none does, it is refused."""
+    """Open the models, giving `network` to those that need one. If none does, it is refused."""
     if network is None:
         return [open_policy(name, **roots) for name in names]
     needy = [name for name in names if not is_onnx(name) and load_model(name, **roots).settings["network"]]
@@ -64,7 +64,7 @@ def _label(policy: Policy) -> str:
 
 
 def _course(policy: Policy, first: PlayConfig, given: Mapping[str, Any]) -> CourseSettings:
-    """The first model's ground, under this model's body."""
+    """Return the first model's ground, under this model's body."""
     own = CourseSettings.build(course_of(policy.settings, {name: given[name] for name in BODY if name in given}))
     return first.model_copy(update={name: getattr(own, name) for name in BODY})
 
@@ -85,14 +85,15 @@ def _frames(scene: Scene, walks: Sequence[Walk], max_steps: int, observer: Obser
 
 
 def play(names: Sequence[str], given: Mapping[str, Any], observer: Observer) -> Showing:
-    """With no names, the model that was saved last."""
+    """Show the models in `names`, or else the one that was saved last, under the options in `given`."""
     if len(names) > MOST_MODELS:
         raise InputError(f"play shows up to {MOST_MODELS} models at once, not {len(names)}")
     roots = roots_in(given)
     policies = _policies(names or [_newest_model(roots["model_dir"])], given.get("network"), roots)
     config = PlayConfig.build(course_of(policies[0].settings, dict(given)))
-    courses, video = [_course(policy, config, given) for policy in policies], config.video
-    if video is None and not window.has_screen():
+    courses = [_course(policy, config, given) for policy in policies]
+    video = config.video
+    if video is None and not screen.has_screen():
         video = _unused_name()
         observer.note(f"There is no screen, so the walk goes to {video}. --video FILE names another.")
     path = None if video is None else checked_output("--video", video, [each.path for each in policies])
@@ -102,9 +103,10 @@ def play(names: Sequence[str], given: Mapping[str, Any], observer: Observer) -> 
     with ExitStack() as stack:
         walks = [stack.enter_context(Walk(*pair, config.seed)) for pair in zip(policies, courses, strict=True)]
         labels = [_label(policy) for policy in policies]
-        scene, max_steps = Scene(walks, labels), COURSES[config.env].max_steps
+        scene = Scene(walks, labels)
+        max_steps = COURSES[config.env].max_steps
         if path is None:
-            window.show(_frames(scene, walks, max_steps, Observer()), scene.size)
+            screen.show(_frames(scene, walks, max_steps, Observer()), scene.size)
         else:
             write_video(_frames(scene, walks, max_steps, observer), scene.size, path)
     return Showing(list(zip(labels, walks, strict=True)), path)

@@ -30,7 +30,7 @@ PARTS = (FIRST_LEG, FIRST_LEG, SECOND_LEG, SECOND_LEG, HULL)
 
 
 def palette() -> Image.Image:
-    """Every colour in a frame, and the blends that edges and letters make."""
+    """Return every colour in a frame, and the blends that edges and letters make."""
     colours = np.array([SKY, SOIL, BOX, INK, PAPER, FIRST_LEG, SECOND_LEG, HULL])
     shares = np.array([[0.25], [0.5], [0.75]])
     blends = [shares * one + (1 - shares) * other for one, other in itertools.combinations(colours, 2)]
@@ -41,7 +41,8 @@ def palette() -> Image.Image:
 
 class Panel:
     def __init__(self, walk: Walk, label: str, metres_high: float) -> None:
-        self._walk, self._zoom = walk, OVERSAMPLING * (HEIGHT - BANNER) / metres_high
+        self._walk = walk
+        self._zoom = OVERSAMPLING * (HEIGHT - BANNER) / metres_high
         self._font = ImageFont.truetype(FONT, 14)
         # The end of a name is what tells runs apart: their date, or their seed.
         endings = (("…" if cut else "") + label[cut:] for cut in range(len(label) + 1))
@@ -52,7 +53,8 @@ class Panel:
         self._ground = np.vstack([walk.ground[0] - beyond, walk.ground, walk.ground[-1] + beyond])
 
     def draw(self) -> Image.Image:
-        walk, pose = self._walk, self._walk.pose()
+        walk = self._walk
+        pose = self._walk.pose()
         self._camera_y = float(np.clip(CAMERA_LAG * (self._camera_y - pose.y), -0.8, 0.8)) + pose.y
         width, height = OVERSAMPLING * WIDTH, OVERSAMPLING * HEIGHT
         origin = np.array([0.35 * width, OVERSAMPLING * BANNER + HEADROOM * self._zoom])
@@ -62,7 +64,8 @@ class Panel:
             return list(placed.ravel().tolist())
 
         image = Image.new("RGB", (width, height), SKY)
-        pen, reach = ImageDraw.Draw(image), width / self._zoom
+        pen = ImageDraw.Draw(image)
+        reach = width / self._zoom
         first, last = np.searchsorted(self._ground[:, 0], (pose.x - reach, pose.x + reach))
         grass = pixels(self._ground[max(first - 1, 0) : last + 1])
         pen.polygon([*grass, grass[-2], 2 * height, grass[0], 2 * height], SOIL)
@@ -78,7 +81,8 @@ class Panel:
         return self._with_banner(image.reduce(OVERSAMPLING))
 
     def _with_banner(self, image: Image.Image) -> Image.Image:
-        walk, pen = self._walk, ImageDraw.Draw(image)
+        walk = self._walk
+        pen = ImageDraw.Draw(image)
         pen.rectangle((0, 0, WIDTH, BANNER), PAPER)
         pen.rectangle((0, 0, WIDTH - 1, HEIGHT - 1), outline=BOX)
         pen.text((8, BANNER / 2), self._label, INK, self._font, "lm")
@@ -89,7 +93,7 @@ class Panel:
 
 
 class Scene:
-    """All panels are to one scale, which fits the longest legs."""
+    """A panel for each walk, all to one scale, which fits the longest legs."""
 
     def __init__(self, walks: Sequence[Walk], labels: Sequence[str]) -> None:
         metres_high = ROOM + 1.15 * max(standing_height(walk.legs) for walk in walks)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class Pose(NamedTuple):
-    """In metres and radians. `outlines` and `angles` run as the segments do; the hull's outline is last."""
+    """A walker's pose, in metres and radians. `outlines` and `angles` follow the segments, with the hull last."""
 
     x: float
     y: float
@@ -28,7 +28,7 @@ def _outline(body: Any) -> np.ndarray:
 
 
 class Walk(RunningEpisode):
-    """`ground` is the grass line, and `boxes` the obstacles."""
+    """A running episode to draw. `ground` is the grass line, and `boxes` the obstacles."""
 
     def __init__(self, model: "Model | Policy", course: CourseSettings, seed: int) -> None:
         super().__init__(model if isinstance(model, Policy) else Policy(model), course.env_keywords(), seed)
@@ -39,11 +39,12 @@ class Walk(RunningEpisode):
 
     @property
     def ending(self) -> str:
-        """In words, and empty until the episode is over."""
+        """How the episode ended, in words. It is empty until then."""
         return self.outcome.replace("_", " ")
 
     def pose(self) -> Pose:
-        hull, legs = self.env.hull, self.env.legs
+        hull = self.env.hull
+        legs = self.env.legs
         outlines = [_outline(body) for body in (*legs, hull)]
         angles = [joint.angle for joint in self.env.joints]
         return Pose(hull.position.x, hull.position.y, outlines, angles, feet_down(self.env))

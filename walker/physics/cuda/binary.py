@@ -18,7 +18,7 @@ def kernel_code(capability: Capability) -> Compiled:
 
 
 def check_toolkit() -> None:
-    """numba-cuda can be installed without the libraries that it compiles with."""
+    """Raise InputError if numba-cuda was installed without the libraries that it compiles with."""
     finder = require("cuda.pathfinder", "cuda")
     for library in ("nvvm", "nvrtc", "nvJitLink"):
         try:

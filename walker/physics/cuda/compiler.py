@@ -20,7 +20,7 @@ ARGUMENTS = (types.CPointer(from_dtype(BLOCK)), ROWS, ROWS, types.int64)
 
 
 def step_at(blocks: Any, actions: Any, reports: Any, count: int) -> None:
-    """Bare addresses keep a launch apart from Numba's layout of arrays."""
+    """Step the walkers at these addresses. Bare addresses keep a launch apart from Numba's layout of arrays."""
     given, written = carray(actions, (count, ACTION_SIZE)), carray(reports, (count, REPORT_WIDTH))
     step_walkers(carray(blocks, (count + LANES - 1) // LANES), given, written)
 
@@ -40,7 +40,7 @@ def compile_ptx(capability: tuple[int, int]) -> str:
 
 
 def assemble(ptx: str, capability: tuple[int, int]) -> tuple[bytes, str]:
-    """The machine code, and the assembler's report. A driver would refuse the PTX of a toolkit newer than itself."""
+    """Return machine code and the assembler's report. A driver would refuse the PTX of a newer toolkit."""
     linker = nvjitlink.create(2, ["-arch=sm_{}{}".format(*capability), "-verbose"])
     try:
         nvjitlink.add_data(linker, nvjitlink.InputType.PTX, ptx.encode(), len(ptx), "kernel")
@@ -57,7 +57,7 @@ def assemble(ptx: str, capability: tuple[int, int]) -> tuple[bytes, str]:
 
 
 def compile_kernel(major: str, minor: str) -> bytes:
-    """A line with the kernel's symbol, and then its machine code."""
+    """Return a line with the kernel's symbol, and then its machine code."""
     capability = int(major), int(minor)
     ptx = compile_ptx(capability)
     (symbol,) = re.findall(r"\.entry\s+([\w$]+)", ptx)

@@ -9,7 +9,7 @@ from walker.physics.step import step
 
 
 def step_walkers(blocks: Any, actions: Any, reports: Any) -> None:
-    """A thread block is one warp, so that a few thousand walkers spread over every multiprocessor."""
+    """Step this thread's walker. A thread block is one warp, so that walkers spread over every multiprocessor."""
     first, lane = cuda.blockIdx.x * LANES, cuda.threadIdx.x
     if first + lane < len(actions):
         step(blocks[cuda.blockIdx.x], first, actions, reports, lane)

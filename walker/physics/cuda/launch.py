@@ -14,7 +14,7 @@ ADVICE = {"CUDA_ERROR_INVALID_IMAGE": ": the NVIDIA driver may be older than CUD
 
 
 class Kernel:
-    """It lives in the card's primary context, as torch's memory and streams do."""
+    """The step's machine code, loaded into a card's primary context, where torch's memory and streams are."""
 
     def __init__(self, compiled: bytes, ordinal: int) -> None:
         self._driver = require("cuda.bindings.driver", "cuda")
