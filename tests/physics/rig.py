@@ -51,7 +51,7 @@ def walker_among(monkeypatch, *posts):
     ground.height[0] = terrain.BASE_HEIGHT
     for start, end, top in posts:
         terrain.add_box(ground, 0, start, end, terrain.BASE_HEIGHT, top)
-    monkeypatch.setattr(box2d_walker, "draw_ground", lambda dials, seed: ground)
+    monkeypatch.setattr(box2d_walker, "draw_ground", lambda dials, seed, trail: ground)
     env = box2d_walker.Box2DWalker(difficulty=0.5)
     env.reset(seed=0)
     return env

@@ -57,7 +57,7 @@ def assert_spans(values, low, high):
     ],
 )
 def test_a_kind_is_off_below_its_threshold(level, kinds):
-    assert {zone for *_, zones in in_cells(level, 4) for zone in zones} - {GRASS} == kinds
+    assert {int(zone) for *_, zones in in_cells(level, 4) for zone in zones} - {GRASS} == kinds
     assert Level(*level).has_obstacles == bool(kinds)
     assert kinds or not any(heights.any() for heights, *_ in in_cells(level, 4))
 
