@@ -87,7 +87,7 @@ class Gene(NamedTuple):
 
 def unread_options(config: TrainConfig) -> dict[str, str]:
     """Return the options that make no difference to a training with these settings, each with the reason."""
-    unread = {}
+    unread: dict[str, str] = {}
     if config.algo == "a3c":
         unread |= dict.fromkeys(("epochs", "minibatch_size", "clip_range"), "only --algo ppo reads it")
     if config.network is not None:

@@ -99,7 +99,7 @@ class Confirmation:
     def result(self, summary_of: Callable[[str], Summary]) -> dict[str, Any]:
         """Return the keys of result.json that these trainings settle. `summary_of` takes a job's key."""
         groups = {group: [summary_of(key) for key in keys] for group, keys in self._keys.items()}
-        result = {}
+        result: dict[str, Any] = {}
         if self._config.confirm_seeds:
             result |= self._confirmed(groups)
         if self._config.effect_seeds:

@@ -136,7 +136,9 @@ class FinalEvaluation:
         if ours["walks"] is None:  # there was no test on Box2D
             ours |= {"walks": winner.test.walks, "why_not": winner.test.why_not}
         theirs = self._summary(self.baseline, self._baseline_options, config.test_episodes)
-        result = self._facts | {"physics": {}} | ours | self._confirmation.reversions.result({}, NOT_MEASURED)
+        result: dict[str, Any] = (
+            self._facts | {"physics": {}} | ours | self._confirmation.reversions.result({}, NOT_MEASURED)
+        )
         result |= {
             "steps": self._steps,
             "fitness": winner.test.fitness,
