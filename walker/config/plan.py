@@ -40,20 +40,24 @@ def _label(value: Any) -> str:
     return f"{value:.10g}" if isinstance(value, float) else str(value)
 
 
-def _grid_points(settings: type[Settings], grid: Any, where: str) -> list[dict[str, Any]]:
-    """Return the options of each combination in a grid. `where` begins any message about it."""
+def _grid_points(settings: type[Settings], grid: Any, where: str) -> Iterator[tuple[list[str], dict[str, Any]]]:
+    """Yield each combination in a grid: its parts of a name, and its options. `where` begins any message."""
     if not isinstance(grid, dict) or not all(isinstance(values, list) and values for values in grid.values()):
         raise InputError(f"{where}grid must be a table of lists, such as {{seed = [1, 2]}}")
     if math.prod(map(len, grid.values())) > MOST_MEMBERS:
         raise InputError(f"{where}grid makes more than {MOST_MEMBERS:,} runs")
-    axes: dict[str, list[Any]] = {}
-    for key, values in tidy_keys(grid, f"{where}grid: ").items():
-        read = [settings.read_values({key: value}, f"{where}grid: ").popitem() for value in values]
-        name = read[0][0]  # that of the option, where the key is an alias
+    axes: dict[str, list[tuple[str, Any]]] = {}
+    for key, written in tidy_keys(grid, f"{where}grid: ").items():
+        name = settings.aliases().get(key, key)
         if name in axes:
             raise InputError(f"{where}grid: {name} is given twice")
-        axes[name] = [value for _, value in read]
-    return [dict(zip(axes, point, strict=True)) for point in itertools.product(*axes.values())]
+        axes[name] = []
+        for as_written in written:
+            value = settings.read_value(name, as_written, f"{where}grid: ")
+            is_terrain_file = name == "terrain_points" and isinstance(as_written, str)
+            axes[name].append((Path(as_written).stem if is_terrain_file else name + _label(value), value))
+    for point in itertools.product(*axes.values()):
+        yield [part for part, _ in point], dict(zip(axes, (value for _, value in point), strict=True))
 
 
 def _members_of(entry: dict[str, Any], common: Mapping[str, Any], folder: Path, where: str) -> Iterator[Member]:
@@ -72,10 +76,10 @@ def _members_of(entry: dict[str, Any], common: Mapping[str, Any], folder: Path, 
         options |= {name: value for name, value in from_file.items() if name not in OF_THE_BATCH}
     own = settings.read_values(entry, where)
     stem = own.pop("name", None)
-    for point in _grid_points(settings, grid, where):
+    for grid_parts, point in _grid_points(settings, grid, where):
         for name in (own | point).keys() & OF_THE_BATCH:
             raise InputError(f"{where}{name} is for the whole batch: give it at the top of the plan")
-        parts = [stem or f"{kind}-{digest(options | own)}", *(name + _label(value) for name, value in point.items())]
+        parts = [stem or f"{kind}-{digest(options | own)}", *grid_parts]
         name = "-".join(parts)
         if len(name.encode()) > Name.MAX_BYTES:
             name = f"{parts[0][:40]}-{digest(point)}"
