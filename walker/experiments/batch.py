@@ -7,6 +7,7 @@ from typing import Any
 from walker.config.execution import PLACEMENT
 from walker.config.experiments import BatchConfig, Member
 from walker.config.plan import SPELT_OUT_MEGABYTES, digest, read_plan, spelt_out
+from walker.config.roots import Roots
 from walker.config.user_code import code_in
 from walker.errors import InputError
 from walker.experiments.members import finished_members, is_same_member, member_folder, model_digest, started_members
@@ -72,11 +73,13 @@ def batch(plan: str | None, given: Mapping[str, Any], observer: Observer, resume
         resume: the batch to go on with. It follows its own copy of the plan, unless `plan` is given too.
     """
     run: RunFolder | None
+    from_plan, members = read_plan(Path(plan)) if plan else ({}, [])
     if resume is not None:
-        run, config, _ = reopen_run(BatchConfig, "batch", resume, given, PLACEMENT)
-        members = read_plan(Path(plan))[1] if plan else _own_plan(run)
-    elif plan is not None:
-        from_plan, members = read_plan(Path(plan))
+        # The run says where its folders are now, which a plan may not know.
+        placement = {name: value for name, value in from_plan.items() if name not in Roots.model_fields}
+        run, config, _ = reopen_run(BatchConfig, "batch", resume, placement | dict(given), PLACEMENT)
+        members = members or _own_plan(run)
+    elif plan:
         options = from_plan | dict(given)
         config = BatchConfig.build({"name": Path(plan).stem.lstrip(".")} | options)
         run = earlier_run("batch", config, options)
