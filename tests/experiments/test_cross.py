@@ -36,7 +36,7 @@ def test_each_body_is_trained_in_each_world_and_ranked_only_there(cli, worlds):
     assert "Best run" not in done.out
     result = json.loads(Path("logs/c/result.json").read_text())
     assert result["verdict"] == (
-        "In moon, the best body is moon-seed1, beyond noise; heavy did not walk in every training. "
+        "In moon, the best body is moon-seed1, beyond noise; heavy did not always walk. "
         "In heavy, the test cannot tell which is best of stock, heavy. "
         "The better body depends on the world: moon-seed1 beats stock in moon, and loses in heavy."
     )

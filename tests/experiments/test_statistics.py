@@ -56,6 +56,7 @@ def test_groups_are_compared_over_trainings_and_falls_are_remarked_on():
     assert found["verdict"].startswith("safe scores 11.0 more than bold, which is within noise")
     assert "bold fell in 1 of 20 episodes, against 0 of 20, but its median episode is 9.0 better" in found["verdict"]
     assert "No verdict on failed" in found["verdict"]
+    assert row["walks"] is None  # these results, like those of earlier releases, do not say
 
 
 def test_no_verdict_rests_on_a_side_that_did_not_always_walk():

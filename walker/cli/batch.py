@@ -17,7 +17,7 @@ def seed_cells(row: Mapping[str, Any]) -> list[str | None]:
     """Return the cells under SEED_COLUMNS, for a side of a comparison or a scale of a sweep."""
     return [
         "  ".join(f"{score:.1f}" for score in row["scores"]),
-        f"{row['not_walking'].count(False)} of {len(row['scores'])}" if row["scores"] else None,
+        None if row["walks"] is None else f"{row['not_walking'].count(False)} of {len(row['scores'])}",
         rounded(row["mean"]),
         None if row["low"] is None else f"{row['low']:.1f} to {row['high']:.1f}",
     ]

@@ -17,12 +17,10 @@ def run(arguments: list[str], terminal: Terminal) -> None:
     parsed, given = parser.read(arguments)
 
     from walker.experiments.sweep import sweep
+    from walker.experiments.verdicts import shown_verdict
 
     result = sweep(given, terminal, parsed.resume)
-    rows = [
-        [f"{row['scale_legs']:g}", *seed_cells(row), "did not walk" if row["walks"] is False else row["verdict"]]
-        for row in result["scales"]
-    ]
+    rows = [[f"{row['scale_legs']:g}", *seed_cells(row), shown_verdict(row)] for row in result["scales"]]
     terminal.table(["scale_legs", *SEED_COLUMNS, "verdict"], rows)
     say_worlds(terminal, result)
     terminal.say(f"{result['verdict']}\nPlot:   {Path(result['logs']) / 'sweep.png'}")

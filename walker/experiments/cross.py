@@ -14,7 +14,7 @@ from walker.errors import InputError
 from walker.experiments.members import finished_members, member_folder
 from walker.experiments.sides import Sides, check_code_unedited, unused_label
 from walker.experiments.summary import world_key, world_words
-from walker.experiments.verdicts import Row, compare_groups, rank
+from walker.experiments.verdicts import Row, can_be_ranked, compare_groups, rank
 from walker.physics.body import STOCK_LEGS, Physics
 from walker.runs.folder import RunFolder, open_run
 from walker.support.observer import Observer
@@ -65,7 +65,8 @@ def _label(name: str, taken: Mapping[str, Row]) -> str:
 def cross_sides(sources: Sequence[str], given: Mapping[str, Any], observer: Observer) -> tuple[Sides, dict[str, Any]]:
     """Return a side for each body in each world, and the layout of their table.
 
-    Members with equal bodies share a row, and those with equal worlds share a column, which the first one sets up.
+    Each evolution has a row, and trainings of one body share theirs. Members in one world share a column, which
+    takes its training options from the first of them.
     """
     if len(sources) != 1:
         raise InputError("--cross takes one batch: compare BATCH --cross")
@@ -79,21 +80,24 @@ def cross_sides(sources: Sequence[str], given: Mapping[str, Any], observer: Obse
     bodies: dict[str, dict[str, Any]] = {digest(stock): {"name": "stock", "options": stock}}
     worlds: dict[str, dict[str, Any]] = {}
     homes = set()
+    warnings = []
     for member in _members_in_order(batch, observer):
         run = member_folder(batch, member)
         result = run.result() or {}
         body = _body_options(run, result)
         course = _course_of(run)
-        if digest(body) not in bodies:
-            bodies[digest(body)] = {"name": _label(member.name, bodies), "options": body}
+        body_id = f"winner of {member.name}" if run.kind == "evolve" else digest(body)
+        if body_id not in bodies:
+            bodies[body_id] = {"name": _label(member.name, bodies), "options": body}
         if world_key(course) not in worlds:
             options = _world_options(member, run, result)
             check_code_unedited(run, options, given)
             name = _label(SEED_IN_NAME.sub("", member.name) or member.name, worlds)
             worlds[world_key(course)] = {"name": name, "course": world_words(course), "options": options}
-        homes.add((digest(body), world_key(course)))
+        homes.add((body_id, world_key(course)))
         if run.kind == "evolve" and result.get("walks") is False:
-            observer.note(f"Warning: the winner of {member.name} did not walk, so its body was chosen by chance.")
+            warnings.append(f"The winner of {member.name} did not walk, so its search says nothing for its body.")
+            observer.note(f"Warning: {warnings[-1]}")
     if len(bodies) * len(worlds) > MOST_MEMBERS:
         raise InputError(f"{len(bodies)} bodies in {len(worlds)} worlds make more than {MOST_MEMBERS:,} runs")
 
@@ -110,6 +114,7 @@ def cross_sides(sources: Sequence[str], given: Mapping[str, Any], observer: Obse
         "bodies": [{"name": body["name"], **body["options"]} for body in bodies.values()],
         "worlds": [{"name": world["name"], "course": world["course"]} for world in worlds.values()],
         "cells": cells,
+        "warnings": warnings,
     }
 
 
@@ -125,7 +130,7 @@ def _world_sentence(world: str, cells: Sequence[Row]) -> str:
         found = f"only {bodies('best')} can be ranked"
     else:
         found = "no body can be ranked"
-    not_walking = f"; {bodies('did not walk')} did not walk in every training" if bodies("did not walk") else ""
+    not_walking = f"; {bodies('did not walk')} did not always walk" if bodies("did not walk") else ""
     return f"In {world}, {found}{not_walking}."
 
 
@@ -155,7 +160,7 @@ def judge_cross(layout: Mapping[str, Any], results: Mapping[str, Sequence[Row]])
         found = compare_groups({label: results[label] for label in column})
         rows |= {row["name"]: row for row in found["groups"]}
         differences += found["differences"]
-        verdicts = rank({label: rows[label]["scores"] for label in column if rows[label]["walks"]})
+        verdicts = rank({label: rows[label]["scores"] for label in column if can_be_ranked(rows[label])})
         for label, cell in column.items():
             cell |= {name: rows[label][name] for name in CELL_FIGURES}
             cell["verdict"] = verdicts.get(label, "did not walk" if cell["scores"] else "no score")
@@ -169,6 +174,6 @@ def judge_cross(layout: Mapping[str, Any], results: Mapping[str, Sequence[Row]])
     return {
         "groups": [rows[cell["group"]] for cell in cells],
         "differences": differences,
-        "verdict": " ".join(sentences),
+        "verdict": " ".join([*sentences, *layout["warnings"]]),
         "cross": dict(layout) | {"cells": cells},
     }

@@ -111,7 +111,8 @@ def _trainings(members: Sequence[Member], group: RunGroup) -> dict[float, list[T
         if each.result["score"] is not None:
             rows = typed_rows(each.folder.logs / "metrics.csv")
             checks = [(row["steps"], row["fitness"]) for row in rows if row.get("fitness") is not None]
-            trainings[each.member.options["scale_legs"]].append(Trained(each.result["score"], checks, each.walks))
+            trained = Trained(each.result["score"], checks, each.result.get("walks"))
+            trainings[each.member.options["scale_legs"]].append(trained)
     return trainings
 
 

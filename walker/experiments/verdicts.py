@@ -33,14 +33,22 @@ def rank(scores: Mapping[Key, Sequence[float]]) -> dict[Key, str]:
     return verdicts | {leader: "tied" if "tied" in verdicts.values() else "best"}
 
 
-def _over_seeds(scores: Sequence[float], not_walking: Sequence[bool]) -> dict[str, Any]:
-    """Return the scores, their mean with its 95% interval, and whether all their trainings walked."""
+def _over_seeds(scores: Sequence[float], walked: Sequence[bool | None]) -> dict[str, Any]:
+    """Return the scores, their mean with its 95% interval, and whether all their trainings walked.
+
+    `walks` is None where that is unknown: the results of earlier releases do not say.
+    """
     mean = mean_interval(scores).plain() if scores else dict.fromkeys(("mean", "low", "high"))
-    walks = not any(not_walking) if scores else None
-    return {"scores": list(scores), "not_walking": list(not_walking), "walks": walks} | mean
+    not_walking = [each is False for each in walked]
+    is_known = any(not_walking) or (bool(walked) and all(walked))
+    return {"scores": list(scores), "not_walking": not_walking, "walks": all(walked) if is_known else None} | mean
 
 
-def describe_side(name: str, trainings: Sequence[Row]) -> dict[str, Any]:
+def can_be_ranked(side: Row) -> bool:
+    return bool(side["scores"]) and side["walks"] is not False
+
+
+def _describe_side(name: str, trainings: Sequence[Row]) -> dict[str, Any]:
     """Return a side's row of figures, from the results of its trainings. Those with no score are left out."""
     trainings = [each for each in trainings if each["episode_scores"]]
     scores = [fmean(each["episode_scores"]) for each in trainings]
@@ -51,7 +59,7 @@ def describe_side(name: str, trainings: Sequence[Row]) -> dict[str, Any]:
     return {
         "name": name,
         "trainings": len(scores),
-        **_over_seeds(scores, [each.get("walks") is False for each in trainings]),
+        **_over_seeds(scores, [each.get("walks") for each in trainings]),
         "median": median(scores) if scores else None,
         "episodes": len(episodes),
         "episode_median": median(episodes) if episodes else None,
@@ -95,9 +103,9 @@ def compare_groups(groups: Mapping[str, Sequence[Row]]) -> dict[str, Any]:
     Args:
         groups: the results of each side's trainings, by the side's name.
     """
-    rows = [describe_side(name, trainings) for name, trainings in groups.items()]
+    rows = [_describe_side(name, trainings) for name, trainings in groups.items()]
     scored = [row for row in rows if row["scores"]]
-    ranked = sorted((row for row in scored if row["walks"]), key=lambda row: -row["mean"])
+    ranked = sorted(filter(can_be_ranked, rows), key=lambda row: -row["mean"])
     comparisons = pairs_among(len(ranked))
 
     def gap(first: Row, second: Row) -> Estimate:
@@ -105,7 +113,7 @@ def compare_groups(groups: Mapping[str, Sequence[Row]]) -> dict[str, Any]:
 
     differences = []
     for first, second in combinations(scored, 2):
-        walks = first["walks"] and second["walks"]
+        walks = can_be_ranked(first) and can_be_ranked(second)
         found = {"beyond_noise": walks and gap(first, second).beyond_noise, "walks": walks}
         differences.append({"first": first["name"], "second": second["name"]} | gap(first, second).plain() | found)
 
@@ -113,7 +121,7 @@ def compare_groups(groups: Mapping[str, Sequence[Row]]) -> dict[str, Any]:
     if comparisons > 1:
         sentences.append(f"The intervals are widened for {comparisons} comparisons.")
     for row in scored:
-        if not row["walks"]:
+        if row["walks"] is False:
             failed = f"{sum(row['not_walking'])} of its {row['trainings']} trainings"
             sentences.append(f"No verdict on {row['name']}: {failed} did not learn to walk.")
     if unscored := [row["name"] for row in rows if not row["scores"]]:
@@ -126,7 +134,7 @@ class Trained(NamedTuple):
 
     score: float
     checks: Sequence[tuple[int, float]]
-    walks: bool = True
+    walks: bool | None = None
 
     @property
     def is_undertrained(self) -> bool:
@@ -138,13 +146,20 @@ class Trained(NamedTuple):
 
 
 def _is_fair(trained: Sequence[Trained]) -> bool:
-    """Return whether a scale can be ranked: all its trainings walked, and under half are undertrained."""
-    return all(each.walks for each in trained) and sum(each.is_undertrained for each in trained) < len(trained) / 2
+    """Return whether a scale can be ranked: none of its trainings failed to walk, and under half are undertrained."""
+    if any(each.walks is False for each in trained):
+        return False
+    return sum(each.is_undertrained for each in trained) < len(trained) / 2
+
+
+def shown_verdict(scale: Row) -> str:
+    """Return a scale's verdict, with "did not walk" for that kind of "undertrained"."""
+    return "did not walk" if scale["walks"] is False else str(scale["verdict"])
 
 
 def _sweep_verdict(rows: Sequence[Row]) -> str:
-    def scales(verdict: str, walks: bool | None = True) -> str:
-        return ", ".join(f"{row['scale_legs']:g}" for row in rows if (row["verdict"], row["walks"]) == (verdict, walks))
+    def scales(verdict: str) -> str:
+        return ", ".join(f"{row['scale_legs']:g}" for row in rows if shown_verdict(row) == verdict)
 
     sentences = []
     if scales("tied"):
@@ -155,9 +170,9 @@ def _sweep_verdict(rows: Sequence[Row]) -> str:
         sentences.append(f"Scale {scales('best')} is the only one with a fair score.")
     if scales("undertrained"):
         sentences.append(f"Undertrained at scale {scales('undertrained')}: raise --total_steps for a fair comparison.")
-    if not_walking := scales("undertrained", walks=False):
+    if not_walking := scales("did not walk"):
         sentences.append(f"No verdict on scale {not_walking}, where a training did not learn to walk.")
-    if unscored := scales("no score", walks=None):
+    if unscored := scales("no score"):
         sentences.append(f"No score at scale {unscored}.")
     return " ".join(sentences)
 
@@ -168,7 +183,7 @@ def judge_scales(trainings: Mapping[float, Sequence[Trained]]) -> dict[str, Any]
     verdicts = rank({scale: scores[scale] for scale, trained in trainings.items() if _is_fair(trained)})
     rows = [
         {"scale_legs": scale}
-        | _over_seeds(scores[scale], [not each.walks for each in trained])
+        | _over_seeds(scores[scale], [each.walks for each in trained])
         | {"verdict": verdicts.get(scale, "undertrained" if trained else "no score")}
         for scale, trained in trainings.items()
     ]
