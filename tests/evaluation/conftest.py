@@ -3,8 +3,9 @@ import json
 import pytest
 import torch
 
-from walker.agent.network import ActorCritic, Shape
+from walker.config.shape import Shape
 from walker.config.training import TrainConfig
+from walker.learning.network import ActorCritic
 from walker.runs.models import Model, pack_model
 
 OWN_NETWORK = """

@@ -9,7 +9,8 @@ import torch
 
 import walker
 from tests.conftest import ROOT
-from walker.agent.batched import BatchedPolicy, network_of
+from walker.learning.episodes import BatchedPolicy
+from walker.learning.network import network_of
 from walker.runs.models import load_model
 
 OBSERVATIONS = np.random.default_rng(0).normal(0, 4, (6, 5, 24)).astype(np.float32)  # some are clipped

@@ -9,7 +9,6 @@ from walker.cli.options import PROGRAM
 from walker.cli.terminal import Terminal
 from walker.config.toml import read_toml
 from walker.envs.courses import SOLVED_EPISODES, SOLVED_SCORE
-from walker.errors import RunError
 from walker.evaluation.wording import condition_words, score_words
 from walker.runs.identity import MEMBERS
 from walker.runs.lifecycle import as_argument
@@ -61,17 +60,3 @@ def rounded(number: float | None) -> str | None:
 
 def interval(row: Mapping[str, Any]) -> str | None:
     return None if row["low"] is None else f"{row['low']:.1f} to {row['high']:.1f}"
-
-
-def close_run_group(terminal: Terminal, result: Mapping[str, Any]) -> None:
-    """The last lines of a batch, a sweep or a comparison. It has failed if any of its runs has."""
-    if result["best_run"] is not None:
-        terminal.say(f"Best run: {result['best_run']}\nIt was chosen by its fitness. {score_line(result)}")
-        if others := result["best_runs"][1:]:
-            terminal.say(f"Runs on other courses, physics or fitness are ranked apart. Best: {', '.join(others)}")
-        say_where(terminal, result)
-    if failed := result["failed"]:
-        raise RunError(
-            f"{len(failed)} of {len(result['runs'])} runs failed; the causes are in {result['logs']}/summary.csv. "
-            "The same command tries them again."
-        )

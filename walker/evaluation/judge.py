@@ -18,7 +18,6 @@ from walker.evaluation.episode import Episode as Episode
 from walker.evaluation.statistics import score_margin
 from walker.evaluation.walking import SHARE_OF_EPISODES, walking_distance, why_not_walking
 from walker.execution.pool import ProcessPool, result_of
-from walker.physics.body import STOCK_LEGS, STOCK_PHYSICS, Physics
 from walker.physics.rules import ENDINGS, FELL
 from walker.physics.terrain import GRASS_COURSE, START_X
 from walker.support.machine import usable_cores
@@ -139,16 +138,11 @@ def judge(
     return judge_agent(Policy(with_network(model, getattr(course, "network", None))), course, seeds, pool, observer)
 
 
-def changed_physics(physics: Physics) -> dict[str, dict[str, float]]:
-    """Return a result's `physics` entry: the multipliers that are not 1. It is left out if all are."""
-    changed = {name: value for name, value in physics._asdict().items() if value != 1}
-    return {"physics": changed} if changed else {}
-
-
 def conditions(course: CourseSettings) -> dict[str, Any]:
     """Return a result's `ground` and `physics` entries. Each is left out where it is the env's own."""
-    ground = course.changed_ground()
-    return ({"ground": ground} if ground else {}) | changed_physics(course.physics)
+    physics = {name: value for name, value in course.physics._asdict().items() if value != 1}
+    changes = {"ground": course.changed_ground(), "physics": physics}
+    return {kind: changed for kind, changed in changes.items() if changed}
 
 
 def _why_not(episodes: Sequence[Episode], legs: Sequence[float]) -> str | None:
@@ -158,18 +152,19 @@ def _why_not(episodes: Sequence[Episode], legs: Sequence[float]) -> str | None:
     return why_not_walking(distances, [episode.ending == ENDINGS[FELL] for episode in episodes], legs)
 
 
-def summarise(episodes: Sequence[Episode], course: CourseSettings | Physics = STOCK_PHYSICS) -> dict[str, Any]:
+def summarise(episodes: Sequence[Episode], course: CourseSettings | None = None) -> dict[str, Any]:
     """Return the score of these episodes and the figures that go with it. With no episodes, those are None.
 
     Args:
         episodes: as `judge` or `play_seeds` gives them.
-        course: the settings that they were played under, so that the result says what was changed.
+        course: the settings that they were played under, so that the result says what was changed. By default, the
+            stock ones.
     """
     totals = [episode.total for episode in episodes]
     endings = [episode.ending for episode in episodes]
     score, spread, median = (float(measure(totals)) if totals else None for measure in (np.mean, np.std, np.median))
-    legs = STOCK_LEGS if isinstance(course, Physics) else course.leg_scales
-    why_not = _why_not(episodes, legs) if episodes else None
+    course = course or CourseSettings()
+    why_not = _why_not(episodes, course.leg_scales) if episodes else None
     return {
         "score": score,
         "score_margin": score_margin(spread, len(totals)),
@@ -182,4 +177,4 @@ def summarise(episodes: Sequence[Episode], course: CourseSettings | Physics = ST
         "why_not": why_not,
         "episode_scores": [round(total, 3) for total in totals],
         "episode_endings": endings,
-    } | (changed_physics(course) if isinstance(course, Physics) else conditions(course))
+    } | conditions(course)
