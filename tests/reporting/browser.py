@@ -23,10 +23,17 @@ def chromium():
 
 
 @contextmanager
-def opened(browser, path, width=1280, scheme="light", motion="reduce"):
+def opened(browser, path, width=1280, scheme="light", motion="reduce", touch=False):
     """The page may log nothing, open no dialogue, and ask for nothing but itself."""
     size, troubles = {"width": width, "height": 900}, []
-    with browser.new_context(viewport=size, color_scheme=scheme, reduced_motion=motion, offline=True) as context:
+    device = {
+        "viewport": size,
+        "color_scheme": scheme,
+        "reduced_motion": motion,
+        "has_touch": touch,
+        "is_mobile": touch,
+    }
+    with browser.new_context(**device, offline=True) as context:
         page = context.new_page()
         page.on("console", lambda message: troubles.append(message.text))
         page.on("pageerror", lambda error: troubles.append(str(error)))

@@ -17,6 +17,10 @@ def series(spec, label):
     return [row for layer in layers if "encoding" in layer for row in layer["data"]["values"]]
 
 
+def domain(spec, axis):
+    return spec["encoding"][axis]["scale"]["domain"]
+
+
 def guides(spec):
     return [layer["data"]["values"][0] for layer in spec["layer"] if "encoding" not in layer]
 

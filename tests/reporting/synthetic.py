@@ -2,13 +2,16 @@
 
 import shutil
 from dataclasses import fields
+from itertools import product
 
 import numpy as np
 
-from walker.evaluation.statistics import compare_groups
+from walker.evaluation.statistics import mean_interval
+from walker.evaluation.walking import why_not_walking
+from walker.experiments.verdicts import compare_groups
 from walker.physics.body import leg_area
 from walker.physics.levels import LEVEL_LOW, Level
-from walker.runs.folder import create_run
+from walker.runs.folder import create_run, write_json
 from walker.runs.models import shipped_models
 from walker.runs.tables import append_rows
 
@@ -18,6 +21,7 @@ MEASURES = ["fitness", "status", "seconds", "steps", "energy", "leg_area", "legs
 # It would end a script, a string, an attribute or a template, if it were ever more than text.
 MARKUP = '</script><img src=x onerror="alert(\'é\')"> \\" & {{ 7 }} <!--'
 NAME = MARKUP.replace("/", "").replace("\\", "") + " #1?%20"
+WHY_NOT = why_not_walking([1.0], [True])
 
 
 def new_run(root, kind, name, **settings):
@@ -25,10 +29,9 @@ def new_run(root, kind, name, **settings):
     return create_run(kind, roots | {"name": name} | settings, name)
 
 
-def new_member(group, name, **settings):
-    return new_run(
-        group.logs, "train", name, log_dir=str(group.logs / "runs"), model_dir=str(group.models / "runs"), **settings
-    )
+def new_member(group, name, kind="train", **settings):
+    roots = {"log_dir": str(group.logs / "runs"), "model_dir": str(group.models / "runs")}
+    return new_run(group.logs, kind, name, **roots, **settings)
 
 
 def write_table(run, name, rows):
@@ -40,11 +43,12 @@ def scored(returns, prefix=""):
     result = {"score": returns.mean(), "score_std": returns.std(), "episode_scores": returns.tolist()}
     result["episode_endings"] = ["fell" if total < 0 else "finished" for total in returns]
     whole = {"episodes": len(returns), "solved": bool(returns.mean() >= 300 and len(returns) >= 100)}
+    result |= {"walks": bool(returns.max() > 0), "why_not": None if returns.max() > 0 else WHY_NOT}
     return {prefix + name: value for name, value in result.items()} | whole
 
 
-def fill_training(run, score=None, model=None, checks=10):
-    """It climbs to `score`. Without one, it is unfinished."""
+def fill_training(run, score=None, model=None, checks=10, **more):
+    """It climbs to `score`. Without one, it is unfinished. `more` goes into its result."""
     random, top = np.random.default_rng(round(abs(score or 0))), score or 200
     rows = []
     for check in range(1, checks + 1):
@@ -58,7 +62,9 @@ def fill_training(run, score=None, model=None, checks=10):
     if model:
         shutil.copy(shipped_models()[model], run.best_model)
     if score is not None:
-        run.finish(scored([score - 4, score + 4] * 50) | {"fitness": score, "steps": checks * 100_000, "seconds": 20.0})
+        run.finish(
+            scored([score - 4, score + 4] * 50) | {"fitness": score, "steps": checks * 100_000, "seconds": 20.0} | more
+        )
     return run
 
 
@@ -119,7 +125,36 @@ def synthetic_evolution(root, generations, population, name="search", more=(), *
     return run
 
 
-def synthetic_map(root):
+def synthetic_front(root):
+    """A finished NSGA-II search that gains from 331 to 355, though in each generation two candidates fall at once.
+
+    Its front is the last generation's candidates 42 to 45, of which only 43 and the winner, 45, have a model.
+    """
+    genes = {"scale_legs": {"scale": "linear", "low": 0.6, "high": 1.6}}
+    run = new_run(root, "evolve", "front", strategy="nsga2", genes=genes)
+    rows = []
+    for generation, turn in product(range(6), range(8)):
+        scale = 1.2 + 0.06 * generation + 0.02 * turn if turn >= 2 else 0.6 + turn / 10
+        fitness = 331 + 4.8 * generation - abs(turn - 5) if turn >= 2 else -100.0
+        row = {
+            "generation": generation,
+            "candidate": 8 * generation + turn,
+            "parents": "",
+            "scale_legs": min(scale, 1.6),
+        }
+        row |= {"fitness": fitness, "status": "ok", "leg_area": scale**2, "legs": [scale] * 8, "walks": turn >= 2}
+        rows.append(row)
+    write_table(run, "candidates.csv", rows)
+    (run.models / "candidates").mkdir()
+    for name in ("best.pt", "baseline.pt", "candidates/43.pt"):
+        shutil.copy(shipped_models()["stock"], run.models / name)
+    result = scored([354, 356] * 4) | scored([340, 341] * 4, "baseline_") | {"fitness": 355.0, "lineage_steps": 3000}
+    result |= {"best_candidate": 45, "best_genes": {"scale_legs": 1.6}, "legs": [1.6] * 8}
+    run.finish(result | {"pareto_front": [40, 42, 43, 44, 45]})
+    return run
+
+
+def synthetic_map(root, effect_seeds=3):
     """A confirmed MAP-Elites search on a shared policy, with the effects of its genes."""
     sides = {"winner": [318.0, 322.0, 320.0], "baseline": [300.0, 306.0, 303.0]}
     confirmation = {"seeds": 3, "steps": 3000, "episodes": 8, "difference": 17.0, "low": 10.9, "high": 23.1}
@@ -144,7 +179,8 @@ def synthetic_map(root):
         "gene_effects": effects,
         "gene_effects_method": "Made up.",
     }
-    run = synthetic_evolution(root, 3, 8, "map", more, strategy="map_elites", bins=4, shared_policy=True)
+    settings = {"strategy": "map_elites", "bins": 4, "shared_policy": True, "effect_seeds": effect_seeds}
+    run = synthetic_evolution(root, 3, 8, "map", more, **settings)
     cells = []
     for id, (i, j) in enumerate([(0, 1), (1, 1), (3, 2)]):
         cell = {"cell": f"{i}x{j}", "candidate": id, "fitness": 100.0 * id}
@@ -202,3 +238,37 @@ def synthetic_comparison(root, model=None):
             members[fill_training(member, top + seed, model)] = {"group": label}
             groups.setdefault(label, []).append(member.result())
     return _finish_group(run, members, "long-seed1", compare_groups(groups))
+
+
+def synthetic_plan(root, sides):
+    """A finished batch. `sides` goes from each name to the options that the plan gave, and its seeds' scores."""
+    run, members = new_run(root, "batch", "plan"), {}
+    for name, (options, scores) in sides.items():
+        tuned = {"lr": 0.003, "num_steps": 32} if options.get("algo") == "ppo" else {}
+        for seed, score in enumerate(scores, 1):
+            member = new_member(run, f"{name}-seed{seed}", seed=seed, **tuned, **options)
+            write_json(member.logs / "options.json", {"kind": "train", "options": options | {"seed": seed}})
+            members[fill_training(member, score, checks=options.get("total_steps", 10**6) // 100_000)] = {}
+    return _finish_group(run, members, None, {"best_runs": []})
+
+
+def synthetic_cross(root, model=None):
+    """Two bodies in two worlds. The long one does not walk in the heavy world."""
+    run, members, cells = new_run(root, "compare", "cross"), {}, []
+    bodies, worlds = {"stock": 1.0, "moon": 1.4}, {"moon": 0.6, "heavy": 1.5}
+    outcomes = [([310.0, 314.0], "worse"), ([300.0, 302.0], "best"), ([350.0, 352.0], "best"), ([290.0, -95.0], None)]
+    for (body, world), (scores, verdict) in zip(product(bodies, worlds), outcomes, strict=True):
+        for seed, score in enumerate(scores):
+            settings = {"seed": seed, "scale_legs": bodies[body], "gravity": worlds[world]}
+            member = new_member(run, f"{body}-in-{world}-seed{seed}", **settings)
+            members[fill_training(member, score, model)] = {"group": f"{body} in {world}"}
+        cell = {"body": body, "world": world, "home": body == world, "scores": scores, **mean_interval(scores).plain()}
+        cell |= {"not_walking": [score < 0 for score in scores], "walks": bool(verdict)}
+        cells.append(cell | {"verdict": verdict or "did not walk"})
+    cross = {
+        "batch": "worlds",
+        "bodies": [{"name": name, "legs": [scale] * 8} for name, scale in bodies.items()],
+        "worlds": [{"name": name, "course": f"gravity {gravity}"} for name, gravity in worlds.items()],
+        "cells": cells,
+    }
+    return _finish_group(run, members, None, {"cross": cross, "verdict": "A made-up verdict.", "best_runs": []})

@@ -1,14 +1,25 @@
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from tests.reporting.reading import Page, guides, series
-from tests.reporting.synthetic import new_run, synthetic_evolution, synthetic_map, write_table
+from tests.reporting.reading import Page, domain, guides, series
+from tests.reporting.synthetic import (
+    MARKUP,
+    WHY_NOT,
+    new_run,
+    scored,
+    synthetic_evolution,
+    synthetic_front,
+    synthetic_map,
+    write_table,
+)
 from walker.reporting.candidates import Search
 from walker.reporting.gene_sections import correlations
 from walker.reporting.report import write_report
 from walker.runs.folder import open_run
+from walker.runs.logs import Log
 
 COLUMNS = "generation", "candidate", "parents", "scale_legs", "fitness", "status", "leg_area"
 
@@ -35,22 +46,25 @@ def test_a_candidate_that_is_tested_again_stays_one_candidate(tmp_path):
     page = Page(write_report([search_of(tmp_path, rows)]))
     assert page.conclusion == "There is no winner yet: after 6 candidates, candidate 4 leads with fitness 250."
     assert "6 candidates; 2 tested again in a later generation; 1 failed" in page.text
-    assert [row[:4] for row in page.rows("Lineage")] == [
-        ["0", "0", "–", "120"],
-        ["1", "0", "–", "50"],
-        ["4", "1", "0 1", "250"],
-    ]
-    assert [row[:4] for row in page.rows("The Pareto front")] == [["0", "0", "–", "120"], ["4", "1", "0 1", "250"]]
+    lineage = [["0", "0", "120", "–"], ["1", "0", "50", "–"], ["4", "1", "250", "0, 1"]]
+    assert [row[:4] for row in page.rows("Lineage")] == lineage
+    assert [dot["y"] for dot in series(page.charts["Fitness against leg area"], "the front")[:2]] == [120, 250]
+    assert page.rows("The Pareto front") == []  # neither has a model
     dots = series(page.charts["Fitness against leg scale"], "candidates")
     assert [(dot["x"], dot["y"]) for dot in dots] == [(1.0, 120), (0.8, 50), (1.1, 40), (0.9, 250), (1.3, 110)]
-    assert dots[3]["tip"] == "candidate 4\nbred in generation: 1\nfitness: 250\nleg scale: 0.9"
+    assert dots[3]["tip"] == "candidate 4\nbred in generation: 1\nfitness: 250\nleg scale (× stock): 0.9"
     for title in ("Fitness by generation", "Fitness against leg area", "Fitness against leg scale"):
         assert [ring["y"] for ring in series(page.charts[title], "the latest generation's best")] == [250]
 
 
 def test_a_search_in_which_all_failed_says_so(tmp_path):
-    page = Page(write_report([search_of(tmp_path, [(0, 0, "", 1.0, None, "failed", 1)])]))
-    assert page.conclusion.startswith("Every candidate so far has failed")
+    run = search_of(tmp_path, [(0, number, "", 1.0, None, "failed", 1) for number in range(3)])
+    with Log(run.logs / "rank_0.log") as log:
+        for number, cause in enumerate(["out of memory", MARKUP, "out of memory"]):
+            log.warning(f"Candidate {number}: {cause}")
+    page = Page(write_report([run]))
+    assert page.conclusion == "Every candidate so far has failed."
+    assert page.rows("The search") == [["0 and 2", "out of memory"], ["1", MARKUP]]
 
 
 def test_a_gene_that_drifts_takes_no_credit_for_progress(tmp_path):
@@ -73,38 +87,127 @@ def test_an_evolution_of_1000_candidates(tmp_path):
 def test_the_winner_stands_beside_its_baseline(tmp_path):
     run = synthetic_evolution(tmp_path, generations=4, population=12)
     page, winner = Page(write_report([run])), run.result()["best_candidate"]
-    assert page.conclusion.startswith(f"The winner, candidate {winner}, scores 310.9")
-    assert "against 268.2 for the baseline, which led in 7 of 8 episodes; that is one training" in page.conclusion
-    assert "A made-up verdict." in page.text
+    assert page.conclusion.startswith(f"The winner, candidate {winner}, scores 310.9 ± 0.7 on BipedalWalker-v3.")
+    assert "though the baseline led in 7 of 8 episodes, but the test cannot tell the two apart" in page.conclusion
+    assert page.text.count("310.9") == 1
     assert "Fitter candidates tend to have a larger first thigh length" in page.text
     assert len(page.films) == 2
     assert page.films[0]["view"] == page.films[1]["view"]
-    assert "the winner led in 1 and the baseline in 7. The winner fell in none. The baseline fell in 1." in page.text
-    assert len(series(page.charts["Who led in each episode"], "the baseline led in 7")) == 7
-    rows = page.rows(f"The winner, candidate {winner}")
-    assert rows[1][0::2] == ["first thigh length", "1.00 (1.13 m)"]
-    assert rows[-1] == ["final: on fresh terrains, as saved in best.pt", "321.5"]
+    assert page.rows("The final test")[1] == ["the baseline", "315", "-60", "317", "1 of 8"]
+    assert page.rows(f"The winner, candidate {winner}")[1][0::2] == ["first thigh length", "1.00 (1.13 m)"]
     links = page.charts["How each gene goes with fitness"]
     assert [bar["tip"].split(":")[0] for bar in series(links, "fitter when larger")] == ["first thigh length"]
     assert not any("lr" in bar["tip"] for bar in series(links, "fitter when smaller"))
+
+
+def confirmed(low, high, **winner):
+    sides = {"winner": [350.0, 356.0], "baseline": [340.0, 350.0]}
+    found = {side: {"scores": scores, "mean": np.mean(scores)} for side, scores in sides.items()}
+    found = {side: each | {"median": 350.0, "fall_rate": 0.0, "failed": 0} for side, each in found.items()}
+    found["winner"] |= winner
+    return {"confirmation": found | {"steps": 2500, "difference": (low + high) / 2, "low": low, "high": high}}
+
+
+@pytest.mark.parametrize(
+    ("result", "said", "unsaid"),
+    [
+        (scored([330, 331] * 4, "baseline_"), "It lost to the baseline, which scores 330.5 ± 0.4.", "ahead"),
+        ({"baseline_steps": 1000}, "3,000 steps and the baseline for 1,000, so the two are not compared", "268.2"),
+        (scored([-90] * 8, "baseline_"), "The baseline did not learn to walk", "ahead"),
+        (scored([-90] * 8), WHY_NOT, "The winner"),
+        (scored([-90] * 8), "The search has no winner.", "Which genes mattered"),
+        (confirmed(-50, 57) | {"baseline_steps": 1000}, "the test cannot tell which is better (+3.5,", "268.2"),
+        (confirmed(2, 14), "score 353.0 and the baseline's 345.0: a confirmed gain (+8.0, 95% interval 2.0", "cannot"),
+        (confirmed(-14, -2), "the winner lost to its baseline", "confirmed gain"),
+        (confirmed(2, 14, not_walking=[False, True]), "1 of the winner's 2 trainings did not", "confirmed gain"),
+    ],
+)
+def test_the_conclusion_claims_only_what_was_measured(tmp_path, monkeypatch, result, said, unsaid):
+    monkeypatch.setattr("walker.reporting.drawings.STEPS", 2)
+    page = Page(write_report([synthetic_evolution(tmp_path, 2, 6, more=result)]))
+    assert said in page.conclusion
+    assert unsaid not in page.text
+
+
+def test_a_small_gain_and_a_small_front_fill_their_charts(tmp_path):
+    run = synthetic_front(tmp_path)
+    page = Page(write_report([run]))
+    for title in ("Fitness by generation", "Fitness against leg scale"):
+        low, high = domain(page.charts[title], "y")
+        assert (355 - 331) / (high - low) > 0.6
+    front = page.charts["Fitness against leg area"]
+    assert domain(front, "y") == [350.5, 355]
+    assert np.ptp(domain(front, "x")) < 3 * (1.6**2 - 1.54**2)
+    assert {dot["y"] for dot in series(front, "the front")} == {352, 353, 354, 355}  # not 40, which does not walk
+    watched = [(row[0], row[-2]) for row in page.rows("The Pareto front")]
+    assert watched == [
+        ("43", f"walker play {run.models / 'candidates/43.pt'}"),
+        ("45", f"walker play {run.best_model}"),
+    ]
+    assert "48 candidates; 12 did not learn to walk." in page.text
+    assert "It has leg scale at its upper bound of 1.6." in page.text
+
+
+def test_a_generations_best_is_a_walker_with_the_fitness_that_it_had_then(tmp_path):
+    rows = [(0, 0, "", 1.2, 100, "ok", True), (0, 1, "", 0.7, 500, "ok", False), (1, 2, "0", 1.2, 250, "elite", True)]
+    run = new_run(tmp_path, "evolve", "search")
+    columns = (*COLUMNS[:-1], "walks")
+    write_table(run, "candidates.csv", [dict(zip(columns, row, strict=True), legs=[row[3]] * 8) for row in rows])
+    text = Page(write_report([run])).text
+    assert "Generation 0 1 m candidate 0 fitness 100 Generation 1 1 m candidate 0 fitness 250" in text
 
 
 def test_confirmation_gene_effects_the_archive_and_a_shared_policy(tmp_path):
     run = synthetic_map(tmp_path)
     page = Page(write_report([run]))
     assert [row[:3] for row in page.rows("Confirmation")] == [
-        ["the winner", "318 322 320", "320"],
-        ["the baseline", "300 306 303", "303"],
+        ["the winner", "318, 322, 320", "320"],
+        ["the baseline", "300, 306, 303", "303"],
     ]
     assert page.rows("Which genes mattered")[0] == ["first thigh 40% longer", "1.4", "1", "120", "100", "140"]
     cells = page.charts["The best fitness in each cell"]
-    assert cells["encoding"]["x"]["scale"]["domain"] == ["1.25", "1.75", "2.25", "2.75"]
+    assert domain(cells, "x") == ["1.25", "1.75", "2.25", "2.75"]
     assert [(cell["x"], cell["y"], cell["value"]) for cell in cells["data"]["values"]][-1] == ("2.75", "2.5", 200)
     assert str(run.models / "cells" / "3x2.pt") in cells["data"]["values"][-1]["tip"]
-    assert page.conclusion.endswith("fresh trainings confirm a gain, at +17.0 (95% interval 10.9 to 23.1).")
+    assert page.conclusion.endswith("a confirmed gain (+17.0, 95% interval 10.9 to 23.1).")
     assert "Beyond noise: first thigh 40% longer (+120)." in page.text
     assert guides(page.charts["Return against steps"]) == [{"y": 300}]
-    assert not guides(page.charts["Fitness by generation"])  # falls are not charged, so it is no return
+    assert "falls not charged" in page.charts["Fitness by generation"]["encoding"]["y"]["axis"]["title"]
+
+
+def test_effects_that_an_earlier_release_took_from_a_shared_policy_are_not_shown(tmp_path):
+    page = Page(write_report([synthetic_map(tmp_path, effect_seeds=0)]))
+    assert "The genes' effects were not measured" in page.text
+    assert not any(words in page.text for words in ("40% longer", "+120", "Fitter candidates"))
+
+
+def test_an_archive_counts_the_cells_that_it_filled_and_then_dropped(tmp_path):
+    run = new_run(tmp_path, "evolve", "map", strategy="map_elites", bins=3)
+    measured = [(1.2, 0.5), (1.7, 1.5), (1.8, 1.6), (9.0, 0.1)]  # in the cells 0x0, 1x1, 1x1 and 2x0
+    rows = [
+        {"generation": 0, "candidate": at, "parents": "", "fitness": 10.0, "leg_length": length, "speed": speed}
+        for at, (length, speed) in enumerate(measured)
+    ]
+    write_table(run, "candidates.csv", rows)
+    cell = {"cell": "0x0", "candidate": 0, "fitness": 10.0}
+    cell |= {"leg_length": 1.2, "leg_length_bin": 0, "leg_length_low": 1, "leg_length_high": 1.5}
+    write_table(run, "archive.csv", [cell | {"speed": 0.5, "speed_bin": 0, "speed_low": 0, "speed_high": 1}])
+    assert "1 of 9 cells are filled. The search also reached 2 of the empty ones" in Page(write_report([run])).text
+
+
+def test_the_frontier_grows_beside_the_body_of_that_time(tmp_path):
+    run = new_run(tmp_path, "evolve", "wild", shared_policy=True)
+    bodies = [{"generation": at, "candidate": at, "parents": "", "fitness": 1.0, "legs": [1 + at] * 8} for at in (0, 1)]
+    write_table(run, "candidates.csv", bodies)
+    write_table(run, "generations.csv", [{"generation": 0, "steps": 100}, {"generation": 1, "steps": 300}])
+    sizes = {50: 0.0, 200: 1.5, 250: None, 400: 3.0}
+    write_table(run, "metrics.csv", [{"steps": steps, "frontier_stump": size} for steps, size in sizes.items()])
+    page = Page(write_report([run]))
+    assert [point["y"] for point in series(page.charts["The largest size passed"], "stump height")] == [0, 1.5, 3]
+    drawn = dict(re.findall(r"<h3>([^<]*)</h3>\s*<svg.*?>(.*?)</svg>", page.body, flags=re.DOTALL))
+    assert (drawn["At 200 steps"], drawn["At 400 steps"]) == (drawn["Generation 0"], drawn["Generation 1"])
+    assert "At 50 steps" not in drawn  # no generation had ended
+    assert "At 400 steps 1 m roughness: – pit opening: – stump height: 3" in page.text
 
 
 def test_the_centre_of_a_search_is_marked_but_not_ranked_among_the_candidates(tmp_path):
@@ -121,7 +224,7 @@ def test_the_centre_of_a_search_is_marked_but_not_ranked_among_the_candidates(tm
     run.finish(result | {"score": None})
     page = Page(write_report([run]))
     chart = page.charts["Fitness against leg scale"]
-    assert ([dot["y"] for dot in series(chart, "candidates")], guides(chart)[-1]) == ([10, 20], {"x": 1.1})
+    assert ([dot["y"] for dot in series(chart, "candidates")], guides(chart)) == ([10, 20], [{"x": 1.1}])
     assert "The winner is the centre of the search" in page.text
 
 

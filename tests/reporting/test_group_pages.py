@@ -4,18 +4,26 @@ from pathlib import Path
 
 import pytest
 
-from tests.reporting.reading import Page, series
+from tests.reporting.reading import Page, domain, series
 from tests.reporting.synthetic import (
     MARKUP,
     NAME,
+    WHY_NOT,
     fill_training,
+    new_member,
     new_run,
+    scored,
     synthetic_batch,
     synthetic_comparison,
+    synthetic_cross,
+    synthetic_plan,
     synthetic_sweep,
+    write_table,
 )
 from walker.reporting.records import entries_of, grouped
 from walker.reporting.report import write_report
+from walker.runs.folder import CODE_FILE
+from walker.runs.formats import write_json
 
 
 def files_in(root):
@@ -26,7 +34,7 @@ def test_a_sweep_names_its_best_run_and_leads_to_each_member(tmp_path):
     run = synthetic_sweep(tmp_path, {0.8: [250.0, 270.0], 1.2: [310.0]})
     page = Page(write_report([run]))
     assert page.conclusion == "A made-up verdict. The scores are on BipedalWalker-v3."
-    assert "The best run, legs1.2-seed0, scores 310.0 ± 4.0" in page.text
+    assert "The best run, legs1.2-seed0, scores 310.0 ± 0.8" in page.text
     assert [row[:4] for row in page.rows("The sweep")] == [["0.8", "260", "240", "280"], ["1.2", "310", "–", "–"]]
     assert {"95% interval, low and high", "tied, worse"} <= set(page.facts)
     assert [Page(path).headings[0] for path in page.links.values()] == [
@@ -50,14 +58,12 @@ def test_a_large_sweep_writes_some_pages_of_each_scale_and_only_once(tmp_path, m
 
 def test_a_batch_groups_its_seeds_and_lists_failed_and_waiting_runs(tmp_path):
     page = Page(write_report([synthetic_batch(tmp_path)]))
-    assert (
-        "On BipedalWalker-v3, fast has the highest mean score: 311.0 over 3 trainings, against 256.0" in page.conclusion
-    )
-    assert "ranked apart. Of 9 runs: 7 finished, 1 failed, 1 waiting." in page.conclusion
+    assert "with lr varied, the mean scores are 311.0 for fast and 256.0 for slow." in page.conclusion
+    assert "ranked apart. Of 9 runs: 7 finished, 1 failed, 1 not started." in page.conclusion
     assert [row[:3:2] for row in page.rows("The runs")[-3:]] == [
         [NAME, "finished"],
         ["=bad", "failed"],
-        ["later", "waiting"],
+        ["later", "not started"],
     ]
     assert page.rows("Failures") == [["=bad", MARKUP]]
     assert Page(page.links[NAME]).headings[0] == NAME
@@ -70,14 +76,110 @@ def test_a_batch_groups_its_seeds_and_lists_failed_and_waiting_runs(tmp_path):
         "263.5",
     ]  # 4.303 × 3 / √3 on either side
     assert series(page.charts["Fitness against steps"], "fast (3 seeds)")[-1]["y"] == 311
-    assert ["fast", "env BipedalWalker-v3 lr 0.004"] in page.rows("Settings that differ")
+    assert ["fast", "env BipedalWalker-v3; lr 0.004"] in page.rows("Settings that differ")
 
 
 def test_a_comparison_gives_its_verdict_and_its_differences(tmp_path):
     run = synthetic_comparison(tmp_path)
     page = Page(write_report([run]))
     assert page.conclusion.startswith(run.result()["verdict"])
-    assert page.rows("Scores")[-1] == ["long minus short", "20", "17.73", "22.27", "yes"]
+    assert page.rows("Scores")[-1] == ["long minus short", "20", "17.73", "22.27", "beyond noise"]
+
+
+def test_a_plan_is_headed_by_what_it_varied_and_not_by_its_two_highest(tmp_path):
+    sides = {"a3c": ({}, [300.0]), "ppo": ({"algo": "ppo"}, [310.0])}
+    sides |= {"x": ({"scale_legs": 1.2, "tau": 0.5}, [350.0]), "y": ({"gamma": 0.9, "hidden_size": 8}, [340.0])}
+    assert Page(write_report([synthetic_plan(tmp_path, sides)])).conclusion.startswith(
+        "On BipedalWalker-v3, with algo varied, the mean scores are 310.0 for ppo-seed1 and 300.0 for a3c-seed1. "
+        "The highest of all is 350.0, for x-seed1."
+    )
+
+
+def test_unequal_budgets_are_not_ranked(tmp_path):
+    sides = {"long": ({"total_steps": 800_000}, [350.0, 352.0]), "short": ({"total_steps": 200_000}, [300.0, 302.0])}
+    conclusion = Page(write_report([synthetic_plan(tmp_path, sides)])).conclusion
+    assert "301.0 for short after 200,000 steps and 351.0 for long after 800,000 steps" in conclusion
+    assert "Their budgets differ, so they are not ranked." in conclusion
+
+
+def test_a_group_with_a_run_that_did_not_walk_is_marked_and_not_ranked(tmp_path):
+    sides = {"stock": ({}, [100.0, 110.0]), "long": ({"scale_legs": 1.5}, [350.0, -90.0])}
+    page = Page(write_report([synthetic_plan(tmp_path, sides)]))
+    assert page.conclusion == (
+        "On BipedalWalker-v3, stock has a mean score of 105.0 over 2 runs. "
+        "Not ranked, because a run did not learn to walk: long."
+    )
+    assert page.rows("Scores")[1] == ["long", "2", "–", "–", "–", "1 did not learn to walk"]
+    assert [row[-1] for row in page.rows("The runs")] == ["–", "–", "–", WHY_NOT]
+    chart = page.charts["Scores on BipedalWalker-v3"]
+    assert [dot["tip"] for dot in series(chart, "did not learn to walk")] == [
+        "long-seed2\nscore: -90\ndid not learn to walk"
+    ]
+    assert {mark["y"] for mark in series(chart, "mean, with its 95% interval")} == {0}
+
+
+def test_two_seeds_are_both_drawn_and_their_interval_does_not_stretch_the_axis(tmp_path):
+    page = Page(write_report([synthetic_plan(tmp_path, {"a": ({}, [20.0, 340.0])})]))
+    assert page.rows("Scores")[0][-2:] == ["-1,853", "2,213"]
+    assert domain(page.charts["Scores on BipedalWalker-v3"], "x") == [-60, 420]
+    tips = [point["tip"] for point in series(page.charts["Fitness against steps"], "a (2 seeds)")]
+    assert {tip.split("\n")[0] for tip in tips} == {"a-seed1", "a-seed2", "a (2 seeds)"}
+
+
+def test_runs_that_differ_in_several_settings_are_not_a_test_of_one(tmp_path):
+    small = fill_training(new_run(tmp_path, "train", "small-legs", scale_legs=0.8, lr=0.01, gamma=0.9), 250.0)
+    large = fill_training(new_run(tmp_path, "train", "large-legs", scale_legs=1.2, lr=0.02, gamma=0.95), 300.0)
+    conclusion = Page(write_report([small, large])).conclusion
+    assert "They differ in 3 settings (scale_legs, lr and gamma), so a gap is not the effect of any one." in conclusion
+
+
+def test_an_evolutions_genes_are_among_the_settings_that_differ(tmp_path):
+    training = fill_training(new_run(tmp_path, "train", "plain", lr=0.002), 300.0)
+    genes = {
+        "lr": {"scale": "log", "low": 0.001, "high": 0.004},
+        "legs_2": {"scale": "linear", "low": 0.5, "high": 2.0},
+    }
+    evolution = new_run(tmp_path, "evolve", "search", lr=0.002, genes=genes)
+    evolution.finish(scored([320, 322]) | {"best_genes": {"lr": 0.003, "legs_2": 1.5}})
+    _, bounds, found = Page(write_report([training, evolution])).rows("Settings that differ")
+    assert all(words in bounds[1] for words in ("lr evolved, 0.001 to 0.004", "thigh length evolved, 0.5 to 2"))
+    assert found == ["search", "lr 0.003; thigh length 1.5"]
+
+
+def test_a_members_page_leads_to_its_group_and_stops_saying_that_it_runs(tmp_path):
+    group = new_run(tmp_path, "batch", "plan")
+    member = fill_training(new_member(group, "one"))
+    write_table(group, "summary.csv", [{"name": "one", "state": "running"}])
+    with group.held(), member.held():
+        assert "it was running when" in Page(Page(write_report([group])).links["one"]).text
+    page = Page(write_report([group]))
+    assert page.conclusion.endswith("Of 1 run: 1 stopped.")
+    own = Page(page.links["one"])
+    assert own.links["plan"].samefile(page.path)
+    assert f"Resume it with walker batch --resume {group.logs}" in own.text
+
+
+def test_seeds_of_an_edited_reward_are_not_pooled(tmp_path):
+    runs = [new_run(tmp_path, "train", f"own-seed{seed}", seed=seed, reward="own.py:reward") for seed in (1, 2, 3)]
+    for run, digest in zip(runs, ("aaaaaaaa", "aaaaaaaa", "bbbbbbbb"), strict=True):
+        write_json(run.logs / CODE_FILE, {"digests": {"reward": digest}})
+    assert [len(group) for group in grouped(entries_of(runs)).values()] == [2, 1]
+
+
+def test_two_profiles_of_one_length_are_ranked_apart(tmp_path):
+    sides = {name: ({"terrain_points": [[0.0, 0.0], [20.0, rise]]}, [300.0]) for name, rise in (("a", 0.0), ("b", 1.0))}
+    assert "The 2 courses are ranked apart." in Page(write_report([synthetic_plan(tmp_path, sides)])).conclusion
+
+
+def test_a_cross_gives_its_table_of_bodies_by_worlds(tmp_path):
+    page = Page(write_report([synthetic_cross(tmp_path)]))
+    assert page.rows("Bodies by worlds")[:2] == [
+        ["stock", "312.0 ± 25.4, worse", "301.0 ± 12.7, best"],
+        ["moon", "351.0 ± 12.7, best (its own world)", "1 of 2 did not learn to walk"],
+    ]
+    names = page.charts["Each body, trained afresh in each world"]["params"][-1]["value"]
+    assert names == ["stock in moon", "moon in moon", "stock in heavy", "moon in heavy"]
+    assert "best run" not in page.text
 
 
 def test_groups_are_named_by_their_runs_or_else_by_their_settings(tmp_path):
@@ -101,10 +203,8 @@ def test_comparing_runs_replaces_no_page(cli, tmp_path, pair):
     assert len(set(paths)) == 2
     assert pair.items() <= files_in(tmp_path).items()
     page = Page(paths[0])
-    assert page.conclusion.startswith(
-        "On BipedalWalker-v3, b has the highest mean score: 310.0 over 1 training, against"
-    )
-    assert "no test of the difference" in page.conclusion
+    assert "with scale_legs varied, the mean scores are 310.0 for b and 250.0 for a." in page.conclusion
+    assert "no test of a difference" in page.conclusion
     (tmp_path / "paper").mkdir()
     assert cli("report", "a", "b", "--out", "paper/both.html").status == 0
     assert Page("paper/both.html").links["a"].samefile("logs/a/report.html")
@@ -132,6 +232,15 @@ def test_bad_options_change_nothing(cli, tmp_path, pair, arguments, cause):
     answer = cli(*arguments.split())
     assert (answer.status, cause in answer.err) == (2, True), answer.err
     assert files_in(tmp_path) == pair
+
+
+@pytest.mark.parametrize("name", ["training", "levels", "evolution", "shared", "sweep", "batch", "compare"])
+def test_each_run_of_the_second_release_has_its_page(cli, tmp_path, name):
+    shutil.copytree(Path(__file__).parents[1] / "fixtures" / "0.2.0", tmp_path, dirs_exist_ok=True)
+    assert cli("report", name).status == 0
+    page = Page(f"logs/{name}/report.html")
+    assert page.films
+    assert "did not learn to walk" not in page.text  # its results do not say
 
 
 def test_the_runs_of_the_first_release_open_with_their_walkers(cli, tmp_path):

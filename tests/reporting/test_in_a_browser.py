@@ -26,6 +26,8 @@ KINDS = {
     "sweep": lambda root: synthetic.synthetic_sweep(root, {1.0: [300.0, 310.0], 1.2: [315.0]}, "stock"),
     "batch": lambda root: synthetic.synthetic_batch(root, "stock"),
     "comparison": lambda root: synthetic.synthetic_comparison(root, "stock"),
+    "cross": lambda root: synthetic.synthetic_cross(root, "stock"),
+    "front": synthetic.synthetic_front,
 }
 # Whatever is too wide for the page, cut off inside it, too small to read, or a number on two lines.
 FAULTS = """() => {
@@ -92,6 +94,37 @@ def test_a_point_gives_its_candidate_and_a_folded_chart_is_drawn_when_opened(bro
         assert page.locator("#vg-tooltip-element").inner_text().startswith(f"candidate {leader}\nbred in generation")
 
 
+def middle(mark):
+    mark.scroll_into_view_if_needed()
+    box = mark.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def test_a_tap_near_a_point_shows_its_value_and_a_tap_elsewhere_hides_it(browser, page_of):
+    with opened(browser, page_of("front"), width=400, touch=True) as page:
+        tip = page.locator("#vg-tooltip-element")
+        x, y = middle(page.locator("figure", has_text="Fitness by generation").locator(".role-mark path").last)
+        page.touchscreen.tap(x - 14, y)
+        assert tip.is_visible()
+        assert tip.inner_text() == "candidate 45\ntested in generation: 5\nfitness in this test: 355"
+        box = tip.bounding_box()
+        assert 0 <= box["x"] < box["x"] + box["width"] <= 400
+        page.get_by_role("heading", name="The search").tap()
+        assert not tip.is_visible()
+
+
+def test_a_point_under_a_later_groups_band_still_gives_its_value(browser, tmp_path):
+    sides = {"steady": ({}, [200.0, 201.0, 202.0]), "wild": ({"lr": 0.1}, [20.0, 100.0, 340.0])}
+    with opened(browser, write_report([synthetic.synthetic_plan(tmp_path, sides)])) as page:
+        chart = page.locator("figure.chart", has_text="Fitness against steps")
+        # The layers of hover points are each group's seeds, and then each group's mean.
+        x, y = middle(chart.locator("g.role-mark[class*=hover]").nth(2).locator("path").nth(7))
+        bands = "([x, y]) => document.elementsFromPoint(x, y).filter(each => each.closest('.mark-area')).length"
+        assert page.evaluate(bands, [x, y]) == 2
+        page.mouse.move(x, y)
+        assert page.locator("#vg-tooltip-element").inner_text().startswith("steady (3 seeds)\nsteps: 800,000")
+
+
 def test_a_users_text_stays_text_in_tooltips_saved_charts_and_links(browser, page_of, tmp_path):
     with opened(browser, page_of("batch"), scheme="dark") as page:
         page.locator("figure", has_text="On BipedalWalkerHardcore").locator(".role-mark path").last.hover()
@@ -106,10 +139,10 @@ def test_a_users_text_stays_text_in_tooltips_saved_charts_and_links(browser, pag
             with page.expect_download() as saving:
                 curves.get_by_role("button", name=name).click()
             saving.value.save_as(tmp_path / saving.value.suggested_filename)
-        texts = list(ElementTree.parse(tmp_path / "fitness-against-steps.svg").getroot().itertext())
-        assert {"Fitness against steps", "fast (3 seeds)", "300"} <= set(texts)
+        texts = list(ElementTree.parse(tmp_path / "plan-fitness-against-steps.svg").getroot().itertext())
+        assert {"Fitness against steps", "plan", "fitness (mean return)", "fast (3 seeds)", "300"} <= set(texts)
         assert any(text.startswith(NAME[:30]) for text in texts)
-        picture = Image.open(tmp_path / "fitness-against-steps.png")
+        picture = Image.open(tmp_path / "plan-fitness-against-steps.png")
         assert (picture.width > 1500, picture.getpixel((0, 0))) == (True, (255, 255, 255, 255))
         page.get_by_role("link", name=NAME).click()
         page.wait_for_url("**/runs/**")

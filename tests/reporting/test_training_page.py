@@ -7,11 +7,13 @@ import pytest
 
 from tests.conftest import TINY, flags
 from tests.reporting.reading import Page, guides, series
-from tests.reporting.synthetic import NAME, fill_training, new_run, scored, synthetic_levels
+from tests.reporting.synthetic import NAME, WHY_NOT, fill_training, new_run, scored, synthetic_levels, write_table
 from walker.reporting.report import closing_report, write_report
 from walker.runs.folder import open_run
+from walker.runs.tables import read_rows
 from walker.support.observer import Observer
 
+HARDCORE = "BipedalWalkerHardcore-v3"
 NETWORK = """
 import pathlib, torch
 pathlib.Path(__file__).with_name("ran").touch()
@@ -22,9 +24,9 @@ def make(inputs, outputs):
 
 def test_a_training_ends_with_its_report(trained):
     page = Page(Path(trained.logs) / "report.html")
-    assert page.conclusion.startswith(
-        f"The walker scores {trained.score:.1f} ± {trained.score_std:.1f} over 2 episodes"
-    )
+    first, second = trained.episode_scores
+    margin = 12.706 * abs(first - second) / 2  # Student's t, for two episodes
+    assert f"scores {trained.score:.1f} ± {margin:.1f} over 2 episodes" in page.conclusion
     assert {"Return against steps", "Return against seconds", "The test episodes", "Joint angles"} <= set(page.charts)
     assert guides(page.charts["Return against steps"]) == [{"y": 300}]
     assert sum(int(row[1]) for row in page.rows("The final test")) == 2
@@ -43,15 +45,37 @@ def test_the_film_is_as_long_and_goes_as_far_as_its_caption_says(tmp_path):
     assert f"From {times[0]:.1f} s to {times[-1]:.1f} s" in page.text
 
 
+def test_the_gait_diagram_has_the_contacts_of_the_trace(cli, tmp_path):
+    page = Page(write_report([fill_training(new_run(tmp_path, "train", "run"), 300.0, "evolved-grass")]))
+    assert cli("eval", "run", "--episodes", 1, "--trace", "trace.csv").status == 0
+    steps = [row for row in read_rows(tmp_path / "trace.csv") if 250 < int(row["step"]) <= 400]
+    chart = page.charts["When each foot is on the ground"]
+    for leg, name in enumerate(("first", "second"), 1):
+        down = [float(row["time"]) for row in steps if float(row[f"contact_{leg}"])]
+        boxes = series(chart, f"{name} leg, {len(down) / 150:.0%} of the time")
+        assert sum(box["x2"] - box["x"] for box in boxes) == pytest.approx(len(down) / 50)
+        assert all(any(box["x"] < time <= box["x2"] for box in boxes) for time in down)
+
+
 @pytest.mark.parametrize(
     ("returns", "settings", "words", "solved"),
     [
         ([310] * 100, {}, "100 episodes of BipedalWalker-v3, which counts as solved.", "yes"),
         ([290] * 100, {}, "short of the 300", "no"),
         ([330] * 20, {}, "BipedalWalker-v3: too few episodes to call it solved", "too few episodes"),
-        ([30] * 20, {}, "short of 300, and too few episodes", "too few episodes"),
-        ([330] * 100, {"gravity": 0.5, "torque": 1.0}, "under changed physics (gravity × 0.5)", "yes"),
-        ([100] * 100, {"difficulty": 0.5}, "BipedalWalker-v3 with difficulty 0.5", "no"),
+        ([30] * 20, {}, "short of the 300", "no"),
+        (
+            [330] * 100,
+            {"gravity": 0.5, "torque": 1.0},
+            "under changed physics (gravity 0.5)",
+            "yes, on a changed course",
+        ),
+        ([100] * 100, {"difficulty": 0.5}, "BipedalWalker-v3 on changed ground (difficulty 0.5)", "no"),
+        ([330] * 100, {"env": HARDCORE, "pit_rate": 0.0}, "changed ground (pit_rate 0)", "yes, on a changed course"),
+        ([330] * 100, {"env": HARDCORE, "difficulty": 1.0}, f"{HARDCORE}, which counts as solved", "yes"),
+        ([100] * 100, {"level": [1, 2, 3, 0, 0, 0, 0, 1]}, "roughness 1, pits 2 to 3 cells wide", "no"),
+        ([-90] * 20, {}, f"{WHY_NOT} The model scores -90.0", "no"),
+        ([296, 304] * 50, {}, "scores 300.0 ± 0.8 over", "yes"),  # 1.984 × 4.02 / √100
     ],
 )
 def test_the_conclusion_says_what_the_score_means(tmp_path, returns, settings, words, solved):
@@ -92,8 +116,29 @@ def test_the_ground_is_shown_growing(tmp_path):
     assert len(pictures) == 6
     assert "--level 0 0 0 0 0 0 0 1" in pictures[0]
     assert "--level 4 2 5 1 2 0.5 1 8" in pictures[-1]
+    assert "pits 2 to 5 cells wide, stumps 1 to 2 high, stairs 0.5 to 1 high with fewer than 8 treads" in pictures[-1]
     assert ['class="box"' in picture for picture in (pictures[0], pictures[-1])] == [False, True]
-    assert series(page.charts["The levels in the pool"], "pit opening")[-1]["y"] == 5
+    assert series(page.charts["The mean sizes in the pool of levels"], "pit opening")[-1]["y"] == 5
+
+
+@pytest.mark.slow
+def test_a_walker_on_levels_has_its_frontier(tmp_path):
+    run = fill_training(new_run(tmp_path, "train", "run", env="BipedalWalkerLevel-v0"), 200.0, "generalist")
+    facts = Page(write_report([run])).facts
+    # It passes dcd's stumps of 2 and pits of 5, and fails the extreme suite's 5 and 10.
+    assert 2 <= float(facts["stump height"]) < 5 <= float(facts["pit opening"]) < 10
+
+
+def test_a_users_own_ground_is_named_and_drawn(tmp_path, make_model):
+    points = [[0.0, 0.0], [4.0, 0.0], [4.0, 0.6], [12.0, 0.6]]
+    run = fill_training(new_run(tmp_path, "train", "run", terrain_points=points), 310.0)
+    shutil.copy(make_model("model.pt", terrain_points=points, training_roughness=1.0), run.best_model)
+    page = Page(write_report([run]))
+    assert re.search(r"on changed ground \(terrain: own profile \w+, 12 m long\)", page.conclusion)
+    assert page.facts["terrain_points"] in page.conclusion
+    earth = re.search(r'<figure class="ground">.*?class="earth" points="(.*?)"', page.body, flags=re.DOTALL)[1]
+    heights = -np.array(earth.split(), int)[1:-4:2]
+    assert heights[-1] - heights[0] == 60  # centimetres
 
 
 @pytest.mark.slow
@@ -106,10 +151,19 @@ def test_a_suite_is_scored_and_set_beside_the_published_figures(cli, tmp_path):
     assert f"mean score of {float(mean[1]):.1f}, over 1 episode of each course." in page.conclusion
 
 
+@pytest.mark.slow
+def test_a_suite_with_no_published_figures(cli, tmp_path):
+    fill_training(new_run(tmp_path, "train", "run"), 310.0, "stock")
+    assert cli("report", "run", "--suite", "extreme", "--episodes", 1).status == 0
+    rows = Page("logs/run/report.html").rows("The extreme suite")
+    assert [row[0] for row in rows] == ["HighRoughness", "HighStump", "WidePitGap", "HighStairs", "Insane", "mean"]
+    assert float(rows[-1][1]) < 0
+
+
 def test_a_resumed_run_gives_the_score_that_it_had(tmp_path):
     run = fill_training(new_run(tmp_path, "train", "run"), 310.0)
     run.reopen(run.settings())
-    assert Page(write_report([run])).conclusion.endswith("since it finished with a score of 310.0 ± 4.0.")
+    assert Page(write_report([run])).conclusion.endswith("since it finished with a score of 310.0 ± 0.8.")
 
 
 @pytest.mark.parametrize("kind", ["train", "evolve", "sweep", "batch", "compare"])
@@ -118,7 +172,7 @@ def test_a_run_that_has_only_begun(tmp_path, kind):
     with run.held():
         page = Page(write_report([run]))
     assert page.headings[0] == NAME
-    assert "still running" in page.text
+    assert "it was running when this page was written, at 20" in page.text
     assert page.conclusion.endswith(" yet.")
 
 
@@ -127,8 +181,23 @@ def test_a_killed_training_with_a_torn_row_and_a_damaged_model(tmp_path):
     (run.logs / "metrics.csv").write_bytes((run.logs / "metrics.csv").read_bytes()[:-9])
     run.best_model.write_bytes(b"PK")
     page = Page(write_report([run]))
-    assert page.conclusion.startswith("There is no score yet: after 900,000 steps")
+    assert page.conclusion.startswith("There is no score yet. At its latest check, after 900,000 steps")
     assert "damaged" in page.text
+
+
+def test_a_stopped_run_pairs_its_fitness_with_its_own_steps_and_says_how_to_go_on(cli, tmp_path):
+    run = new_run(tmp_path, "train", "my run", total_steps=1000)
+    write_table(run, "metrics.csv", [{"steps": 100, "fitness": 50.0}, {"steps": 400, "fitness": None}])
+    page = Page(cli("report", "my run").out.removeprefix("Report: ").strip())
+    assert page.conclusion.endswith("after 100 steps, the fitness was 50.")
+    assert "unfinished and 40% done: it had stopped when this page was written" in page.text
+    assert "Resume it with walker --resume 'my run'" in page.text
+    assert "running" not in page.text
+
+
+def test_a_training_that_hands_back_the_loaded_model_says_so(tmp_path):
+    page = Page(write_report([fill_training(new_run(tmp_path, "train", "run"), 340.0, best_is_loaded_model=True)]))
+    assert "best.pt is the model that was loaded, unchanged" in page.conclusion
 
 
 def test_missing_models_are_called_missing(tmp_path):
@@ -152,7 +221,7 @@ def test_a_closing_report_that_fails_is_only_told(tmp_path):
     [
         ("result.json", b"{", "result.json is damaged"),
         ("result.json", b'{"format_version": 99}', "upgrade walker"),
-        ("metrics.csv", "steps\n1\n".encode("utf-16"), "metrics.csv is not CSV in UTF-8"),
+        ("metrics.csv", b"steps\n\xff\xfe\n", "metrics.csv"),
     ],
 )
 def test_a_damaged_file_is_named(cli, tmp_path, name, content, cause):

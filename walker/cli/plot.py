@@ -2,7 +2,8 @@ from walker.cli.options import Parser
 from walker.cli.terminal import Terminal
 from walker.config.reporting import PlotConfig
 
-EPILOG = "Runs that differ only in their seeds are drawn as their mean, with its 95% confidence interval."
+EPILOG = """Runs that differ only in their seeds are drawn as their mean, with its 95% confidence interval.
+A run of compare --cross gives its figure of bodies by worlds, unless --x or --y asks for its curves."""
 
 
 def run(arguments: list[str], terminal: Terminal) -> None:
@@ -18,7 +19,11 @@ def run(arguments: list[str], terminal: Terminal) -> None:
     runs = [open_run(name, config.log_dir) for name in parsed.runs]
     out = checked_output("--out", str(config.out))
 
-    from walker.reporting.plots import learning_curves, write_picture
+    from walker.reporting.plots import learning_curves, write_cross_plot, write_picture
 
-    write_picture(learning_curves(runs, terminal, config.x, config.y), out)
+    cross = (runs[0].result() or {}).get("cross")
+    if cross and len(runs) == 1 and not given.keys() & {"x", "y"}:
+        write_cross_plot(cross, out)
+    else:
+        write_picture(learning_curves(runs, terminal, config.x, config.y), out)
     terminal.say(f"Plot: {out}")

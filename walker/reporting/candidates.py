@@ -3,23 +3,35 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from statistics import median_low
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from walker.config.genes import gene_label
+from walker.config.genes import LEG_GENES, PHYSICS_GENES, gene_label
 from walker.errors import InputError
 from walker.physics.body import STOCK_LEGS
-from walker.reporting.chart import GREY, RED, Axis, Chart, fitness_chart
+from walker.reporting.chart import GREY, RED, Axis, Chart, View, fitness_chart, view_from
 from walker.reporting.page import Table
 from walker.reporting.records import Row, number, rows_of
-from walker.reporting.wording import search_settings, tooltip
+from walker.reporting.wording import NOT_WALKING, failed_to_walk, search_settings, tooltip
 from walker.runs.folder import RunFolder
+
+
+def legs_in(row: Row) -> list[float]:
+    """Return the 8 leg scales in a row, or an empty list if it holds no body."""
+    legs = [number(scale) for scale in (row.get("legs") or "").split()]
+    return legs if len(legs) == len(STOCK_LEGS) and np.isfinite(legs).all() else []
+
+
+def row_failed_to_walk(row: Row) -> bool:
+    """Return whether a row says that its candidate did not walk. Rows of earlier releases do not say."""
+    return (row.get("walks") or "").lower() == "false"
 
 
 @dataclass
 class Candidate:
-    """`row` is the one that brought it in. `tests` are all its rows that have a fitness, oldest first."""
+    """One set of genes. `row` is the one that brought it in, and `tests` are all its rows that have a fitness."""
 
     row: Row
     tests: list[Row] = field(default_factory=list)
@@ -30,81 +42,125 @@ class Candidate:
 
     @property
     def generation(self) -> float:
+        """The generation that it was bred in."""
         return number(self.row["generation"])
 
     @property
     def is_centre(self) -> bool:
-        """The middle of a search's distribution. It is tested only at the end, and not as the others were."""
+        """Whether it is the middle of the search's distribution. That is tested only at the end, on other terrains."""
         return self.row.get("status") == "centre"
+
+    @property
+    def latest(self) -> Row:
+        return self.tests[-1] if self.tests else self.row
 
     @property
     def fitness(self) -> float:
         return self.value("fitness")
 
     @property
-    def legs(self) -> list[float]:
-        return legs_in(self.row)
+    def failed_to_walk(self) -> bool:
+        return row_failed_to_walk(self.latest)
 
     def value(self, name: str) -> float:
-        """At its latest test."""
-        return self.generation if name == "generation" else number((self.row, *self.tests)[-1].get(name))
+        """Return a column of its latest test, but for `generation`, which is the one that it was bred in."""
+        return self.generation if name == "generation" else number(self.latest.get(name))
 
-    def tip(self, more: dict[str, object] | None = None) -> str:
-        figures = {"bred in generation": self.generation, "fitness": self.fitness} | (more or {})
-        return f"candidate {self.id}\n{tooltip(figures)}"
-
-
-def legs_in(row: Row) -> list[float]:
-    """Empty if the cell does not hold a body."""
-    legs = [number(scale) for scale in (row.get("legs") or "").split()]
-    return legs if len(legs) == len(STOCK_LEGS) and np.isfinite(legs).all() else []
+    def tip(self, more: dict[str, object]) -> str:
+        figures = {"bred in generation": self.generation, "fitness": self.fitness} | more
+        return f"candidate {self.id}\n{tooltip(figures)}" + (f"\n{NOT_WALKING}" if self.failed_to_walk else "")
 
 
 def values(candidates: Sequence[Candidate], name: str) -> np.ndarray:
+    """Return `Candidate.value` of each."""
     return np.array([candidate.value(name) for candidate in candidates])
 
 
+class Leader(NamedTuple):
+    """The fittest of one generation, with the row of its test in that generation."""
+
+    candidate: Candidate
+    test: Row
+
+    @property
+    def fitness(self) -> float:
+        return number(self.test["fitness"])
+
+    @property
+    def merit(self) -> tuple[bool, float]:
+        """Any walker comes before one that did not walk."""
+        return not row_failed_to_walk(self.test), self.fitness
+
+
+class Series(NamedTuple):
+    """Candidates that a chart draws alike."""
+
+    candidates: Sequence[Candidate]
+    label: str
+    colour: str
+
+
 class Search:
-    """What the files say so far. Until there is a winner, the latest generation's best stands in for it."""
+    """What an evolution's files say so far.
+
+    Attributes:
+        genes: each gene's name, with its label.
+        candidates: all of them, by their number. `tested` lists those that have a fitness.
+        leaders: each generation's fittest.
+        best: the winner, or until there is one the latest generation's fittest. It is a list of one, or of none.
+    """
 
     def __init__(self, run: RunFolder) -> None:
+        self.run = run
         self.result: dict[str, Any] = run.result() or {}
-        self.settings, rows = search_settings(run.settings()), rows_of(run, "candidates.csv")
-        names = list(rows[0]) if rows else ["parents", "fitness"]
-        if rows and not {"generation", "candidate", "parents", "fitness"} <= set(names):
+        self.settings = search_settings(run.settings())
+        rows = rows_of(run, "candidates.csv")
+        columns = list(rows[0]) if rows else ["parents", "fitness"]
+        if rows and not {"generation", "candidate", "parents", "fitness"} <= set(columns):
             raise InputError(f"{run.logs / 'candidates.csv'} has lost its header")
-        genes = names[names.index("parents") + 1 : names.index("fitness")]
+        genes = columns[columns.index("parents") + 1 : columns.index("fitness")]
         self.genes = {gene: gene_label(gene, genes) for gene in genes}
         self.candidates: dict[str, Candidate] = {}
-        self.leaders: dict[str, tuple[float, Candidate]] = {}  # by generation, with the fitness that it had then
+        self.leaders: dict[str, Leader] = {}
         for row in rows:
             self._add(row)
         self.tested = [candidate for candidate in self.candidates.values() if candidate.tests]
-        latest = [leader.id for _, leader in self.leaders.values()][-1:]
-        self.best = self.named([self.result["best_candidate"]] if self.result else latest)
-        self.best_label = "the winner" if self.result else "the latest generation's best"
+        if self.result:
+            self.best = self.named([self.result["best_candidate"]])
+            self.best_label = "the final candidate" if failed_to_walk(self.result) else "the winner"
+        else:
+            self.best = [
+                each.candidate for each in list(self.leaders.values())[-1:] if not row_failed_to_walk(each.test)
+            ]
+            self.best_label = "the latest generation's best"
 
-    def _tested_again(self, row: Row) -> Candidate | None:
-        """Such a test has a row and a number of its own. One that failed is known only by its unchanged genes."""
+    def _retested_in(self, row: Row) -> Candidate | None:
+        """Return the candidate that this row tests again, if it does. Such a test has a number of its own."""
         parent = self.candidates.get(row["parents"])
-        failed = parent and row.get("status") == "failed" and all(row[gene] == parent.row[gene] for gene in self.genes)
-        return parent if row.get("status") == "elite" or failed else None
+        if parent is None or row.get("status") not in ("elite", "failed"):
+            return None
+        # A new test that failed is known only by its unchanged genes.
+        is_same = row["status"] == "elite" or all(row[gene] == parent.row[gene] for gene in self.genes)
+        return parent if is_same else None
 
     def _add(self, row: Row) -> None:
-        candidate = self._tested_again(row) or self.candidates.setdefault(row["candidate"], Candidate(row))
-        if math.isfinite(fitness := number(row["fitness"])) and not candidate.is_centre:
-            candidate.tests.append(row)
-            if row["generation"] not in self.leaders or fitness > self.leaders[row["generation"]][0]:
-                self.leaders[row["generation"]] = fitness, candidate
+        candidate = self._retested_in(row) or self.candidates.setdefault(row["candidate"], Candidate(row))
+        if candidate.is_centre or not math.isfinite(number(row["fitness"])):
+            return
+        candidate.tests.append(row)
+        contender = Leader(candidate, row)
+        if contender.merit > self.leaders.setdefault(row["generation"], contender).merit:
+            self.leaders[row["generation"]] = contender
 
     def named(self, ids: Iterable[object]) -> list[Candidate]:
+        """Return the candidates with these numbers, leaving out any that is not known."""
         return [self.candidates[str(each)] for each in ids if str(each) in self.candidates]
 
     def parents(self, candidate: Candidate) -> list[Candidate]:
         return self.named((candidate.row["parents"] or "").split())
 
     def ancestors(self) -> list[Candidate]:
-        """The best, and all that it comes from, oldest first."""
+        """Return the best candidate and all that it comes from, oldest first."""
         found: dict[str, Candidate] = {}
         waiting = list(self.best)
         while waiting:
@@ -114,31 +170,57 @@ class Search:
                 waiting += self.parents(candidate)
         return sorted(found.values(), key=lambda candidate: number(candidate.id))
 
-    def genes_of(self, candidate: Candidate) -> dict[str, object]:
+    def gene_axis(self, gene: str) -> Axis:
+        """Return the axis for a gene: of numbers with their unit, or of the choices that it took."""
+        label = self.genes[gene]
+        if not np.isfinite(values(self.tested, gene)).any():
+            return Axis(label, names=sorted({each.row[gene] for each in (*self.tested, *self.best)}))
+        return Axis(f"{label} (× stock)" if gene in (*LEG_GENES, *PHYSICS_GENES) else label, "any")
+
+    def fitness_view(self) -> View:
+        """Return the range that shows the search's progress: from its typical candidate up, and its leaders.
+
+        Without it, a few fallen walkers would squeeze all the others into a line.
+        """
+        walkers = [each for each in self.tested if not each.failed_to_walk]
+        if not walkers:
+            return view_from([])
+        leaders = [leader.fitness for leader in self.leaders.values() if not row_failed_to_walk(leader.test)]
+        best = [each.fitness for each in self.best if each.tests]
+        return view_from([median_low(each.fitness for each in walkers), *leaders, *best], least_room=0.04)
+
+    def scatter(self, title: str, name: str, axis: Axis, series: Sequence[Series], view: View | None = None) -> Chart:
+        """Chart fitness against the column `name`, with a ring around the best candidate."""
+        chart = fitness_chart(title, axis, self.settings, view=view or self.fitness_view())
+
+        def points(candidates: Sequence[Candidate]) -> tuple[Sequence[float], np.ndarray]:
+            x = [axis.names.index(each.row[name]) if axis.names else each.value(name) for each in candidates]
+            return x, values(candidates, "fitness")
+
+        def tips(candidates: Sequence[Candidate]) -> list[str]:
+            return [each.tip({axis.label: each.row[name] if axis.names else each.value(name)}) for each in candidates]
+
+        for candidates, label, colour in series or [Series(self.tested, "candidates", GREY)]:
+            chart.dots(*points(candidates), label, colour, tips(candidates))
+        for best in self.best:
+            if not best.is_centre:
+                chart.rings(*points([best]), self.best_label, RED, tips([best]))
+            elif not axis.names:
+                chart.guide("x", best.value(name), self.best_label)
+        return chart
+
+    def _genes_of(self, candidate: Candidate) -> dict[str, object]:
         cells = {label: candidate.row[gene] for gene, label in self.genes.items()}
         return {label: number(text) if math.isfinite(number(text)) else text for label, text in cells.items()}
 
-    def scatter(self, title: str, name: str, axis: Axis, groups: Sequence["Group"] = ()) -> Chart:
-        """Fitness against one column: of all candidates, or else of each group, and then the best one's ring."""
-        chart = fitness_chart(title, axis, self.settings)
-        plotted = [(chart.dots, *group) for group in groups or [(self.tested, "candidates", GREY)]]
-        for centre in (each for each in self.best if each.is_centre and not axis.names):
-            chart.guide("x", centre.value(name), self.best_label)
-        ringed = [each for each in self.best if not each.is_centre]
-        for draw, candidates, label, colour in [*plotted, (chart.rings, ringed, self.best_label, RED)]:
-            x = [axis.names.index(each.row[name]) if axis.names else each.value(name) for each in candidates]
-            shown = [each.row[name] if axis.names else at for each, at in zip(candidates, x, strict=True)]
-            tips = [each.tip({axis.label: value}) for each, value in zip(candidates, shown, strict=True)]
-            draw(x, values(candidates, "fitness"), label, colour, tips)
-        return chart
-
-    def table(self, candidates: Sequence[Candidate], *more: str) -> Table:
-        rows = [
-            (each.id, each.row["generation"], each.row["parents"], *map(each.value, ("fitness", *more)))
-            for each in candidates
-        ]
-        lines = [(*row, self.genes_of(each)) for row, each in zip(rows, candidates, strict=True)]
-        return Table(("candidate", "bred in generation", "parents", "fitness", *more, "genes"), lines)
-
-
-Group = tuple[Sequence[Candidate], str, str]  # with a label and a colour
+    def table(self, candidates: Sequence[Candidate], more: dict[str, Sequence[object]]) -> Table:
+        """Tabulate candidates and their genes. `more` holds further columns, by their headings."""
+        columns = {
+            "candidate": [each.id for each in candidates],
+            "bred in generation": [each.row["generation"] for each in candidates],
+            "fitness": [each.fitness for each in candidates],
+            "note": [NOT_WALKING if each.failed_to_walk else None for each in candidates],
+            **more,
+            "genes": [self._genes_of(each) for each in candidates],
+        }
+        return Table(list(columns), list(zip(*columns.values(), strict=True))).without_empty_columns()

@@ -9,17 +9,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from walker.envs.courses import SOLVED_SCORE
-from walker.reporting.wording import Record, fitness_is_return, fitness_label, shown, tooltip
+from walker.reporting.wording import Record, fitness_is_return, fitness_label, shown
 
 Spec = dict[str, Any]
+Tips = Sequence[str] | None
+View = tuple[float, float]
+
 # Each stands out on white and on black.
 COLOURS = ("#3579d1", "#e0701a", "#2f9e58", "#d6404a", "#9467cf", "#a5765c", "#d562b0", "#17a2b4", "#a3a318", "#6f7f95")
-BLUE, ORANGE, GREEN, RED, PURPLE = COLOURS[:5]
+BLUE, ORANGE, GREEN, RED = COLOURS[:4]
 GREY = "#98a1ad"
 WIDTH, HEIGHT, ROW_HEIGHT = 520, 230, 24  # pixels
 MOST_LINE_POINTS, MOST_DOTS, MOST_LEGEND_LETTERS = 400, 3000, 48
 LOG_RATIO = 20  # a range this wide is drawn by powers of ten, where that is allowed
 NUMBER_LABEL = "format(datum.value, abs(datum.value) >= 1e4 ? '~s' : '.6~g')"
+ALL_POINTS: View = (-math.inf, math.inf)
+POINTING = {"x": ("triangle-left", "triangle-right"), "y": ("triangle-down", "triangle-up")}
 STYLE = {
     "aria": False,  # its descriptions would put titles into expressions
     "font": "Helvetica, Arial, Liberation Sans, sans-serif",
@@ -28,44 +33,65 @@ STYLE = {
     "axis": {"labelFontSize": 12, "titleFontSize": 12, "titleFontWeight": "normal", "gridColor": "#e6e9ee"},
     "legend": {"labelFontSize": 12, "titleFontSize": 12, "titleFontWeight": "normal", "orient": "bottom"},
 }
-MOST_WRITTEN_COLUMNS, MOST_HEIGHT, CELL_HEIGHT = 12, 420, 34
-LEAST_WRITTEN_HEIGHT = 14  # pixels
 
 
 def palette(count: int) -> Sequence[str]:
-    """More than the usual colours run from blue to red, so that no two are alike."""
+    """Return at least `count` colours that differ. More than the usual ones run from blue to red."""
     if count <= len(COLOURS):
         return COLOURS
     shades = (colorsys.hls_to_rgb(0.7 * (1 - at / (count - 1)), 0.5, 0.65) for at in range(count))
     return [f"#{bytes(round(255 * part) for part in shade).hex()}" for shade in shades]
 
 
+def view_from(values: Sequence[float], least_room: float = 0.1) -> View:
+    """Return a view that begins a little under these values, so that far lower ones cannot flatten them.
+
+    The room below them is half their own range, or `least_room` times the highest of them if that is more.
+    """
+    if not values:
+        return ALL_POINTS
+    room = max((max(values) - min(values)) / 2, least_room * abs(max(values))) or 1.0
+    return min(values) - room, math.inf
+
+
 class Axis(NamedTuple):
-    """`scale` is linear, whole (numbers) or any (may be logarithmic). With `names`, 0, 1, 2… stand for them."""
+    """One axis of a chart.
+
+    Attributes:
+        label: its title, with its unit.
+        scale: "linear", "whole" for whole numbers, or "any", which is logarithmic if the range is wide.
+        names: if given, the values 0, 1, 2… stand for these.
+        view: if given, the axis reaches no further than this, and does not stretch to take in a guide.
+    """
 
     label: str
     scale: str = "linear"
     names: Sequence[str] = ()
+    view: View | None = None
 
     def text(self, value: float) -> str:
         return self.names[round(value)] if self.names else shown(value)
 
 
 class Chart:
-    """Points that are not finite are left out. Marks of one label share a colour and an entry in the legend.
+    """A chart that is built up mark by mark, and then turned into a spec.
 
-    `tips` are the points' tooltips; without them, each gives its label and its two values.
+    Points that are not finite are left out. Marks of one `label` share a colour and an entry in the legend.
+    `tips` are the points' tooltips; without them, each point gives its label and its two values.
     """
 
     def __init__(self, title: str, x: Axis, y: Axis) -> None:
-        self.title, self._axes = title, {"x": x, "y": y}
+        self.title = title
+        self._axes = {"x": x, "y": y}
         self._layers: list[Spec] = []
-        self._guides: list[Spec] = []
+        self._backdrop: list[Spec] = []  # under all other layers, so that it hides no point from the pointer
+        self._guides: list[tuple[str, float, str]] = []
         self._colours: dict[str, str] = {}
         self._values: dict[str, list[float]] = {"x": [], "y": []}
-        self._banded: list[float] = []
+        self._interval_ends: dict[str, list[float]] = {"x": [], "y": []}
+        self._has_points_beyond = False
 
-    def _rows(self, columns: dict[str, ArrayLike], label: str, tips: Sequence[str] | None) -> list[Spec]:
+    def _rows(self, columns: Mapping[str, ArrayLike], label: str, tips: Tips) -> list[Spec]:
         points = np.column_stack([np.asarray(values, float) for values in columns.values()])
         rows = []
         for index in np.flatnonzero(np.isfinite(points).all(1)).tolist():
@@ -74,85 +100,121 @@ class Chart:
             rows.append(row | {"tip": "\n".join(filter(None, lines)) if tips is None else tips[index]})
         return rows
 
-    def _add(self, rows: list[Spec], label: str, colour: str | None, *marks: Spec) -> Self:
-        if rows:
-            colour = self._colours.setdefault(label, colour or COLOURS[len(self._colours) % len(COLOURS)])
-            for name, values in self._values.items() if marks[0]["mark"]["type"] != "area" else ():
-                values += [row[key] for row in rows for key in (name, f"{name}2") if key in row]
-            encoding: Spec = {"color": {"datum": label} if label else {"value": colour}}
-            encoding |= {name: {"field": name} for name in ("x2", "y2") if name in rows[0]}
-            self._layers.append({"data": {"values": rows}, "encoding": encoding, "layer": list(marks)})
+    def _add(
+        self, rows: list[Spec], label: str, colour: str | None, *marks: Spec, behind: bool = False, loose: bool = False
+    ) -> Self:
+        """Add a layer. The axes make room for all of its rows, unless it is `loose`, as an interval is."""
+        if not rows:
+            return self
+        colour = self._colours.setdefault(label, colour or COLOURS[len(self._colours) % len(COLOURS)])
+        for name, values in (self._interval_ends if loose else self._values).items():
+            values += [row[key] for row in rows for key in (name, f"{name}2") if key in row]
+        encoding: Spec = {"color": {"datum": label} if label else {"value": colour}}
+        encoding |= {name: {"field": name} for name in ("x2", "y2") if name in rows[0]}
+        layers = self._backdrop if behind else self._layers
+        layers.append({"data": {"values": rows}, "encoding": encoding, "layer": list(marks)})
         return self
 
-    def line(
-        self,
-        x: ArrayLike,
-        y: ArrayLike,
-        label: str = "",
-        colour: str | None = None,
-        tips: Sequence[str] | None = None,
-        thin: bool = False,
-    ) -> Self:
-        """A long one with no tips is drawn through the means of neighbouring points."""
+    def _line_rows(self, x: ArrayLike, y: ArrayLike, label: str, tips: Tips = None) -> list[Spec]:
+        """Return a line's points. A long one with no tips goes through the means of neighbouring points."""
         points = np.column_stack([np.asarray(x, float), np.asarray(y, float)])
-        if tips is None and len(finite := points[np.isfinite(points).all(1)]) > MOST_LINE_POINTS:
+        finite = points[np.isfinite(points).all(1)]
+        if tips is None and len(finite) > MOST_LINE_POINTS:
             points = np.array([part.mean(0) for part in np.array_split(finite, MOST_LINE_POINTS)])
-        rows = self._rows({"x": points[:, 0], "y": points[:, 1]}, label, tips)
+        return self._rows({"x": points[:, 0], "y": points[:, 1]}, label, tips)
+
+    def _hover_points(self) -> Spec:
+        """Return the unseen points that carry a line's tooltips. A saved picture leaves them out, by their name."""
+        name = f"hover{len(self._layers) + len(self._backdrop)}"
+        return _with_tips("circle", size=160, opacity=0, clip=True) | {"name": name}
+
+    def line(self, x: ArrayLike, y: ArrayLike, label: str = "", colour: str | None = None, tips: Tips = None) -> Self:
+        rows = self._line_rows(x, y, label, tips)
         if len(rows) == 1:
-            return self._add(rows, label, colour, _with_tips("circle", size=50, opacity=1))
-        stroke = {"type": "line", "strokeJoin": "round", "strokeWidth": 0.8 if thin else 2}
-        # Unseen points carry the tooltips. A saved picture leaves them out.
-        hover = _with_tips("circle", size=160, opacity=0) | {"name": f"hover{len(self._layers)}"}
-        return self._add(rows, label, colour, {"mark": stroke}, hover)
+            return self._add(self._brought_into_view(rows), label, colour, _with_tips("circle", size=50, opacity=1))
+        stroke = {"mark": {"type": "line", "strokeJoin": "round", "strokeWidth": 2, "clip": True}}
+        return self._add(rows, label, colour, stroke, self._hover_points())
 
-    def dots(
-        self, x: ArrayLike, y: ArrayLike, label: str = "", colour: str | None = None, tips: Sequence[str] | None = None
-    ) -> Self:
+    def thin_lines(self, curves: Mapping[str, np.ndarray], label: str, colour: str) -> Self:
+        """Draw a faint line through each array of (x, y) rows. Its name heads its tooltips."""
+        rows = []
+        for index, (name, curve) in enumerate(curves.items()):
+            rows += [row | {"line": index} for row in self._line_rows(curve[:, 0], curve[:, 1], name)]
+        stroke: Spec = {"mark": {"type": "line", "strokeWidth": 0.8, "opacity": 0.7, "clip": True}}
+        stroke["encoding"] = {"detail": {"field": "line"}}
+        return self._add(rows, label, colour, stroke, self._hover_points(), behind=True)
+
+    def _brought_into_view(self, rows: list[Spec]) -> list[Spec]:
+        """Move each point that lies beyond an axis's view to its edge, as a triangle that points outwards."""
+        for row in rows:
+            row["shape"] = "circle"
+            for name, axis in self._axes.items():
+                low, high = axis.view or ALL_POINTS
+                if not low <= row[name] <= high:
+                    row["shape"] = POINTING[name][0 if row[name] < low else 1]
+                    row[name] = min(max(row[name], low), high)
+                    self._has_points_beyond = True
+        return rows
+
+    def _points(self, rows: list[Spec], label: str, colour: str | None, **look: object) -> Self:
+        mark = _with_tips("point", **look)
+        mark["encoding"]["shape"] = {"field": "shape", "scale": None}
+        return self._add(self._brought_into_view(rows), label, colour, mark)
+
+    def dots(self, x: ArrayLike, y: ArrayLike, label: str = "", colour: str | None = None, tips: Tips = None) -> Self:
         rows = self._rows({"x": x, "y": y}, label, tips)
-        mark = _with_tips("circle", size=24 if len(rows) > 200 else 60, opacity=0.85)
-        return self._add(rows[:: len(rows) // (MOST_DOTS + 1) + 1], label, colour, mark)
+        stride = len(rows) // (MOST_DOTS + 1) + 1
+        return self._points(
+            rows[::stride], label, colour, filled=True, size=24 if len(rows) > 200 else 60, opacity=0.85
+        )
 
-    def rings(
-        self, x: ArrayLike, y: ArrayLike, label: str = "", colour: str | None = None, tips: Sequence[str] | None = None
-    ) -> Self:
-        mark = _with_tips("point", size=190, strokeWidth=2, opacity=1)
-        return self._add(self._rows({"x": x, "y": y}, label, tips), label, colour, mark)
+    def rings(self, x: ArrayLike, y: ArrayLike, label: str = "", colour: str | None = None, tips: Tips = None) -> Self:
+        return self._points(self._rows({"x": x, "y": y}, label, tips), label, colour, size=190, opacity=1)
 
-    def band(self, x: ArrayLike, low: ArrayLike, high: ArrayLike, label: str = "", colour: str | None = None) -> Self:
+    def band(self, x: ArrayLike, low: ArrayLike, high: ArrayLike, label: str, colour: str) -> Self:
+        """Shade an interval around a line."""
         rows = self._rows({"x": x, "y": low, "y2": high}, label, [""] * np.size(x))
-        self._banded += [row[name] for row in rows for name in ("y", "y2")]
-        return self._add(rows, label, colour, {"mark": {"type": "area", "fillOpacity": 0.2, "clip": True}})
+        area = {"mark": {"type": "area", "fillOpacity": 0.15, "clip": True}}
+        return self._add(rows, label, colour, area, behind=True, loose=True)
 
-    def spans(
-        self,
-        mark: str,
-        ends: Sequence[Sequence[float | None]],
-        label: str = "",
-        colour: str | None = None,
-        tips: Sequence[str] | None = None,
-    ) -> Self:
-        """A `rule` or a `rect` for each row of `ends`: x and y of one end or corner, then of the other."""
-        columns = dict(zip(("x", "y", "x2", "y2"), np.asarray(ends, float).reshape(-1, 4).T, strict=True))
-        look = {"strokeWidth": 2, "opacity": 0.7} if mark == "rule" else {"opacity": 0.85}
-        return self._add(self._rows(dict(columns), label, tips), label, colour, _with_tips(mark, **look))
+    def _span_rows(self, ends: Sequence[Sequence[float | None]], tips: Tips) -> list[Spec]:
+        columns = np.asarray(ends, float).reshape(-1, 4).T
+        return self._rows(dict(zip(("x", "y", "x2", "y2"), columns, strict=True)), "", tips)
+
+    def rules(self, ends: Sequence[Sequence[float | None]], label: str, colour: str, tips: Tips) -> Self:
+        """Draw a straight line, such as an interval, for each (x, y, x2, y2). A very long one runs off the chart."""
+        mark = _with_tips("rule", strokeWidth=2, opacity=0.7, clip=True)
+        return self._add(self._span_rows(ends, tips), label, colour, mark, behind=True, loose=True)
+
+    def boxes(self, corners: Sequence[Sequence[float]], label: str, colour: str, tips: Tips) -> Self:
+        """Draw a box for each (x, y, x2, y2)."""
+        return self._add(self._span_rows(corners, tips), label, colour, _with_tips("rect", opacity=0.85))
 
     def guide(self, axis: str, value: float, text: str = "") -> Self:
-        """A dashed line across the chart."""
-        (other,) = self._axes.keys() - {axis}
-        place = {"align": "left", "baseline": "bottom", "dx": 4, "dy": -3} if axis == "y" else {"baseline": "bottom"}
-        rule = {"mark": {"type": "rule", "strokeDash": [5, 4], "color": GREY}, "encoding": {other: None}}
-        words: Spec = {"mark": {"type": "text", "fontSize": 11} | place, "encoding": {other: {"value": 0}}}
-        words["encoding"] |= {"text": {"value": text}}
-        self._guides.append({"data": {"values": [{axis: value}]}, "layer": [rule, words]})
+        """Draw a dashed line across the chart, at `value` on the axis "x" or "y"."""
+        self._guides.append((axis, value, text))
         return self
 
     def solved(self, axis: str = "y") -> Self:
+        """Mark the score that counts as solved."""
         return self.guide(axis, SOLVED_SCORE, f"{SOLVED_SCORE:g}")
 
+    def _range(self, name: str) -> View:
+        """Return the least and the greatest value that an axis shows."""
+        view = self._axes[name].view
+        guides = [] if view else [value for axis, value, _ in self._guides if axis == name]
+        values = np.clip(self._values[name] + guides, *(view or ALL_POINTS))
+        low, high = float(values.min()), float(values.max())
+        # An interval over two seeds can be so wide that it would flatten all else, so it gets only so much room.
+        room = max((high - low) / 4, abs(high) / 10) or 1.0
+        ends = np.clip(np.clip(self._interval_ends[name], low - room, high + room), *(view or ALL_POINTS)).tolist()
+        low, high = min([low, *ends]), max([high, *ends])
+        return (low, high) if low < high else (low - room, high + room)
+
     def _channel(self, name: str) -> Spec:
-        guides = [row[name] for guide in self._guides for row in guide["data"]["values"] if name in row]
-        axis, low, high = self._axes[name], min(self._values[name] + guides), max(self._values[name] + guides)
-        scale: Spec = {"zero": False, "padding": 10, "nice": False}
+        axis = self._axes[name]
+        low, high = self._range(name)
+        scale: Spec = {"domain": [low, high], "zero": False, "padding": 10, "nice": False}
         ticks: Spec = {"title": axis.label or None, "labelExpr": NUMBER_LABEL, "tickCount": 6, "labelSeparation": 6}
         if axis.names:
             places = list(range(len(axis.names)))
@@ -161,44 +223,56 @@ class Chart:
             ticks |= {"labelLimit": 150, "labelOverlap": name == "x"}
         elif axis.scale == "any" and low > 0 and high > LOG_RATIO * low:
             scale = {"type": "log", "padding": 10, "nice": False}
-            ticks = {"title": f"{axis.label} (log scale)", "tickCount": 3, "format": "~g"}
-        elif name == "y" and self._banded:  # a band over two seeds can be so wide that it would flatten the lines
-            reach = (high - low) / 4 or np.inf
-            ends = [low, high, *np.clip(self._banded, low - reach, high + reach).tolist()]
-            scale["domain"] = [min(ends), max(ends)]
-        elif low == high:
-            scale["domain"] = [low - max(abs(low) / 10, 1), high + max(abs(low) / 10, 1)]
-        if axis.scale == "whole" and high - low < 6:
-            ticks["values"] = list(range(round(low), round(high) + 1))
+            ticks = {"title": f"{axis.label}, log scale", "tickCount": 3, "format": "~g"}
+        elif axis.scale == "whole" and high - low < 6:
+            ticks["values"] = list(range(math.ceil(low), math.floor(high) + 1))
         return {"field": name, "type": "quantitative", "scale": scale, "axis": ticks}
 
-    def spec(self) -> Spec | None:
-        """None if there is nothing to draw."""
-        if not self._layers:
-            return None
+    def _shows(self, name: str, value: float) -> bool:
+        low, high = self._range(name)
+        return low <= value <= high
+
+    def notes(self) -> list[str]:
+        """Return a sentence for each way in which the chart leaves something out of view."""
+        notes = ["A triangle at the edge is a point beyond the axis."] if self._has_points_beyond else []
+        extremes = [(name, end(ends)) for name, ends in self._interval_ends.items() if ends for end in (min, max)]
+        if not all(self._shows(name, value) for name, value in extremes):
+            notes.append("A line or band that reaches the edge goes on beyond it.")
+        return notes
+
+    def _legend(self) -> Spec:
         labels = {label: colour for label, colour in self._colours.items() if label}
-        entry = 30 + 6.5 * min(max(map(len, labels), default=0), MOST_LEGEND_LETTERS)
-        legend: Spec = {
+        entry_width = 30 + 6.5 * min(max(map(len, labels), default=0), MOST_LEGEND_LETTERS)
+        legend = {
             "title": None,
             "labelLimit": {"expr": "room - 90"},  # the page sets `room` to the width that it has
+            "columns": {"expr": f"max(1, floor((room - 60) / {entry_width}))"},
             "symbolLimit": 40,
             "symbolType": "circle",
             "symbolOpacity": 1,
         }
-        legend |= {"columns": {"expr": f"max(1, floor((room - 60) / {entry}))"}}
-        colours = {"scale": {"domain": list(labels), "range": list(labels.values())}, "legend": legend}
-        for layer in self._layers:
+        return {"scale": {"domain": list(labels), "range": list(labels.values())}, "legend": legend}
+
+    def spec(self) -> Spec | None:
+        """Return the Vega-Lite spec, or None if there is nothing to draw."""
+        if not self._layers:
+            return None
+        # Bands go under the rest of the backdrop.
+        layers = sorted(self._backdrop, key=lambda layer: layer["layer"][0]["mark"]["type"] != "area") + self._layers
+        for layer in layers:
             if "datum" in layer["encoding"]["color"]:
-                layer["encoding"]["color"] |= colours
-        rows = len(self._axes["y"].names)
+                layer["encoding"]["color"] |= self._legend()
+        guides = [_guide_layer(name, value, text) for name, value, text in self._guides if self._shows(name, value)]
         names = [{"name": f"{name}_names", "value": list(axis.names)} for name, axis in self._axes.items()]
+        rows = len(self._axes["y"].names)
         return {
             "title": self.title,
+            "usermeta": {"notes": self.notes()},
             "width": WIDTH,
             "height": max(rows * ROW_HEIGHT, 70) if rows else HEIGHT,
             "params": [{"name": "room", "value": WIDTH}, *names],
             "encoding": {name: self._channel(name) for name in self._axes},
-            "layer": self._guides + self._layers,
+            "layer": guides + layers,
         }
 
 
@@ -206,54 +280,16 @@ def _with_tips(mark: str, **look: object) -> Spec:
     return {"mark": {"type": mark} | look, "encoding": {"tooltip": {"field": "tip"}}}
 
 
-def _places(rows: Sequence[Mapping[str, Any]], name: str | None) -> dict[Any, str]:
-    """Each value's label, in order. Labels are as long as it takes to tell the values apart."""
-    if name is None:
-        return {None: ""}
-    values = list(dict.fromkeys(row[name] for row in rows))
-    if any(isinstance(value, str) for value in values):
-        return {value: str(value) for value in values}
-    digits = next(count for count in range(3, 18) if len({f"{value:.{count}g}" for value in values}) == len(values))
-    return {value: f"{float(f'{value:.{digits}g}'):.15g}" for value in sorted(values)}
+def _guide_layer(axis: str, value: float, text: str) -> Spec:
+    other = "x" if axis == "y" else "y"
+    place = {"align": "left", "baseline": "bottom", "dx": 4, "dy": -3} if axis == "y" else {"baseline": "bottom"}
+    rule = {"mark": {"type": "rule", "strokeDash": [5, 4], "color": GREY}, "encoding": {other: None}}
+    words: Spec = {"mark": {"type": "text", "fontSize": 11} | place}
+    words["encoding"] = {other: {"value": 0}, "text": {"value": text}}
+    return {"data": {"values": [{axis: value}]}, "layer": [rule, words]}
 
 
-def heat_map(rows: Sequence[Mapping[str, Any]], x: str, y: str | None, value: str, title: str) -> Spec:
-    """`x`, `y` and `value` are keys of the rows. A row with no value leaves its cell empty."""
-    across, up = _places(rows, x), _places(rows, y)
-    filled = [row for row in rows if row[value] is not None and math.isfinite(row[value])]
-    values = [row[value] for row in filled]
-    middle, largest = (min(values, default=0) + max(values, default=0)) / 2, max(map(abs, values), default=0)
-    cells = [
-        {"x": across[row[x]], "y": up[row[y] if y else None], "value": row[value], "tip": tooltip(row)}
-        | {"text": f"{row[value]:z.0f}" if largest >= 30 else shown(round(row[value], 2))}
-        | {"ink": "black" if row[value] >= middle else "white"}
-        for row in filled
-    ]
-    colour = {"field": "value", "type": "quantitative", "scale": {"scheme": "viridis"}, "legend": {"title": value}}
-    layers: list[Spec] = [{"mark": "rect", "encoding": {"color": colour}}]
-    height = min(CELL_HEIGHT * len(up), MOST_HEIGHT)
-    if len(across) <= MOST_WRITTEN_COLUMNS and height >= LEAST_WRITTEN_HEIGHT * len(up):
-        words = {"text": {"field": "text"}, "color": {"value": {"expr": "datum.ink"}}}
-        layers.append({"mark": {"type": "text", "fontSize": 11}, "encoding": words})
-    ticks = {"labelAngle": 0, "labelOverlap": True, "labelSeparation": 4, "grid": True, "tickBand": "extent"}
-    return {
-        "title": title,
-        "width": WIDTH,
-        "height": height,
-        "data": {"values": cells},
-        "encoding": {
-            "x": {"field": "x", "scale": {"domain": list(across.values())}, "axis": ticks | {"title": x}},
-            "y": {"field": "y", "scale": {"domain": list(up.values())[::-1]}, "axis": y and ticks | {"title": y}},
-            "tooltip": {"field": "tip"},
-        },
-        "layer": layers,
-    }
-
-
-ENDING_COLOURS = {"finished": BLUE, "fell": RED, "timed_out": ORANGE}
-EPISODE = Axis("test episode, by its seed", "whole")
-
-
-def fitness_chart(title: str, x: Axis, settings: Record, prefix: str = "") -> Chart:
-    chart = Chart(title, x, Axis(prefix + fitness_label(settings)))
+def fitness_chart(title: str, x: Axis, settings: Record, prefix: str = "", view: View | None = None) -> Chart:
+    """Return an empty chart of fitness against `x`. Only a fitness that is a return gets the line at 300."""
+    chart = Chart(title, x, Axis(prefix + fitness_label(settings), view=view))
     return chart.solved() if fitness_is_return(settings) else chart

@@ -1,119 +1,201 @@
 """The page of an evolution: its winner beside its baseline, and then its search."""
 
 from collections.abc import Sequence
+from statistics import median
 
 import numpy as np
 
 from walker.config.genes import SEGMENTS
 from walker.errors import InputError
+from walker.evaluation.statistics import paired_difference
 from walker.physics.body import leg_area
 from walker.reporting.candidates import Search
-from walker.reporting.chart import BLUE, EPISODE, ORANGE, Axis, Chart
+from walker.reporting.chart import BLUE, ORANGE, Axis, Chart, view_from
 from walker.reporting.drawings import (
     Networks,
     body_figures,
     gait_section,
     legs_of,
-    opening,
+    opening_section,
+    own_ground_section,
     record,
     segment_table,
 )
-from walker.reporting.gene_sections import gene_sections
-from walker.reporting.group_charts import seeds_chart
-from walker.reporting.page import Figure, Section, Story, Table, charted
-from walker.reporting.records import number, rows_of
-from walker.reporting.search_sections import archive_sections, best_bodies, lineage, pareto, progress
-from walker.reporting.training_page import learning_section, level_section
+from walker.reporting.gene_sections import bounds_remark, gene_sections
+from walker.reporting.group_charts import all_walked, seeds_chart, trainings_in
+from walker.reporting.page import Section, Story, Table, charted
+from walker.reporting.records import rows_of
+from walker.reporting.search_sections import (
+    archive_sections,
+    bodies_section,
+    frontier_bodies,
+    lineage_section,
+    pareto_section,
+    progress_section,
+)
+from walker.reporting.training_page import EPISODE, TEST_RETURN, frontier_section, learning_section, level_section
 from walker.reporting.wording import (
+    NOT_WALKING,
     Record,
+    are_equal_budgets,
     counted,
     course_text,
-    score_facts,
-    score_sentence,
+    failed_to_walk,
+    fitness_is_return,
     score_text,
+    sentences,
     shown,
+    solved_text,
     tooltip,
+    why_not,
     winner_settings,
 )
 from walker.runs.folder import RunFolder
 from walker.runs.models import load_model
 
-SIDES = {"winner": "", "baseline": "baseline_"}  # how each one's keys begin
-SIDE_COLOURS = {"winner": BLUE, "baseline": ORANGE}
+SIDES = {"winner": "", "baseline": "baseline_"}  # with how each one's keys begin in a result
 
 
-def _episodes_text(result: Record) -> str:
-    ours, theirs = (np.array(result.get(f"{key}episode_scores") or []) for key in SIDES.values())
-    if not len(ours) or len(ours) != len(theirs):
-        return ""
-    text = f"On the same {counted(len(ours), 'terrain')}, the winner led in {(ours > theirs).sum()}"
-    text += f" and the baseline in {(theirs > ours).sum()}."
-    for side, key in SIDES.items():
-        if endings := result.get(f"{key}episode_endings"):
-            text += f" The {side} fell in {endings.count('fell') or 'none'}."
-    return text
+def _why_not_compared(result: Record) -> str:
+    """Return a sentence on why the winner's model cannot be set against the baseline's, or nothing if it can."""
+    if result.get("baseline_score") is None:
+        return "The baseline has no score."
+    if failed_to_walk(result, "baseline_"):
+        return f"The baseline {NOT_WALKING}, so there is no fair measure of the gain."
+    steps = result["lineage_steps"]
+    baseline_steps = result.get("baseline_steps") or steps
+    if not are_equal_budgets([steps, baseline_steps]):
+        return f"It trained for {steps:,} steps and the baseline for {baseline_steps:,}, so the two are not compared."
+    return ""
 
 
-def _episode_charts(result: Record) -> list[Figure | None]:
-    both, scores = Chart("The test episodes", EPISODE, Axis("return on Box2D")).solved(), {}
-    for side, key in SIDES.items():
-        scores[side] = result.get(f"{key}episode_scores") or []
-        endings = dict(enumerate(ending.replace("_", " ") for ending in result.get(f"{key}episode_endings") or []))
-        tips = [
-            f"the {side}\n{tooltip({'seed': seed, 'return': score, 'ending': endings.get(seed)})}"
-            for seed, score in enumerate(scores[side])
-        ]
-        # Apart, or one would hide the other wherever they are close.
-        places = np.arange(len(tips)) + (0.1 if key else -0.1)
-        both.dots(places, scores[side], f"the {side}", SIDE_COLOURS[side], tips)
-    gaps = [ours - theirs for ours, theirs in zip(*scores.values(), strict=False)]
-    lead = Chart("Who led in each episode", EPISODE, Axis("winner minus baseline"))
-    for side, sign in zip(SIDES, (1, -1), strict=True):
-        led = {seed: gap for seed, gap in enumerate(gaps) if gap * sign > 0}
-        bars = [(seed - 0.4, 0, seed + 0.4, gap) for seed, gap in led.items()]
-        tips = [f"seed {seed}: the {side} led by {shown(abs(gap))}" for seed, gap in led.items()]
-        lead.spans("rect", bars, f"the {side} led in {len(led)}", SIDE_COLOURS[side], tips)
-    return [charted(both), charted(lead)]
+def _against_baseline(result: Record) -> str:
+    """Set the winner's one model against the baseline's. They played the same terrains."""
+    ours, theirs = result["episode_scores"], result["baseline_episode_scores"]
+    gap = paired_difference(ours, theirs)
+    baseline = f"the baseline, which scores {score_text(result, 'baseline_score')}"
+    text = f"It lost to {baseline}" if gap.mean < 0 else f"It is ahead of {baseline}"
+    upsets = sum((our - their) * gap.mean < 0 for our, their in zip(ours, theirs, strict=True))
+    if 2 * upsets > len(ours):
+        text += f", though {'it' if gap.mean < 0 else 'the baseline'} led in {upsets} of {len(ours)} episodes"
+    return f"{text}." if gap.beyond_noise else f"{text}, but the test cannot tell the two apart."
 
 
-def contest(result: Record) -> Section:
-    text = "The baseline has the body and settings that the search started from, and was trained without evolution"
-    if steps := result.get("baseline_steps") or result.get("lineage_steps"):
-        text += f" for {steps:,} steps, against {result['lineage_steps']:,} in the winner's lineage"
-    text += ". Each is one training, so a gap between them may be the luck of that training."
-    rows = [
-        (f"the {side}", score_text(result, f"{key}score"), np.median(scores), min(scores), max(scores))
-        for side, key in SIDES.items()
-        if (scores := result.get(f"{key}episode_scores"))
-    ]
+def _confirmation_verdict(found: Record) -> str:
+    """Say what the fresh trainings of both sets of genes found."""
+    start = f"Trained again for {found['steps']:,} steps each,"
+    trainings = {side: trainings_in(side, found[side]) for side in SIDES}
+    for side, each in trainings.items():
+        failed = sum(training.failed_to_walk for training in each)
+        if failed:
+            return (
+                f"{start} {failed} of the {side}'s {counted(len(each), 'training')} {NOT_WALKING}: there is no verdict."
+            )
+    if found["difference"] is None:
+        return f"{start} one side has no score: there is no verdict."
+    means = f"{start} its genes score {found['winner']['mean']:.1f} and the baseline's {found['baseline']['mean']:.1f}"
+    if found["low"] is None:
+        return f"{means}; with one training on a side, the test cannot tell whether that is luck."
+    if found["low"] > 0:
+        verdict = "a confirmed gain"
+    elif found["high"] < 0:
+        verdict = "the winner lost to its baseline"
+    else:
+        verdict = "the test cannot tell which is better"
+    return f"{means}: {verdict} ({found['difference']:+.1f}, 95% interval {found['low']:.1f} to {found['high']:.1f})."
+
+
+def _final_conclusion(result: Record, settings: Record) -> str:
+    number = result["best_candidate"]
+    if failed_to_walk(result):
+        return f"The search has no winner. It ended with candidate {number}. {why_not(result)}"
+    if result.get("score") is None:
+        scores = f"Candidate {number} won, with fitness {shown(result['fitness'])}; the test on Box2D was skipped."
+    else:
+        scores = f"The winner, candidate {number}, scores {score_text(result)} on {course_text(settings)}."
+    if result.get("confirmation"):
+        return sentences(scores, _confirmation_verdict(result["confirmation"]))
+    if result.get("score") is None:
+        return scores
+    unconfirmed = "That is one training each: --confirm_seeds 5 tests whether the gap is luck."
+    return sentences(scores, _why_not_compared(result) or sentences(_against_baseline(result), unconfirmed))
+
+
+def _conclusion_so_far(search: Search) -> str:
+    if search.best:
+        leader = search.best[0]
+        so_far = counted(len(search.candidates), "candidate")
+        return (
+            f"There is no winner yet: after {so_far}, candidate {leader.id} leads with fitness {shown(leader.fitness)}."
+        )
+    if search.tested:
+        return f"There is no winner yet: the latest generation {NOT_WALKING}."
+    return "Every candidate so far has failed." if search.candidates else "No candidate has been tested yet."
+
+
+def _facts(search: Search, settings: Record) -> dict[str, object]:
+    result = search.result
+    facts: dict[str, object] = {"walks": "no"} if failed_to_walk(result) else {}
+    if result.get("score") is not None:
+        facts["solved"] = solved_text(result, settings)
+        facts["Box2D episodes"] = result["episodes"]
+    if search.candidates:
+        facts["generations"] = result.get("generations", len({each.generation for each in search.candidates.values()}))
+        facts["candidates"] = len(search.candidates)
+    return facts | {name: result[name] for name in ("steps", "seconds") if name in result}
+
+
+def _confirmation_section(result: Record) -> Section:
+    found = result.get("confirmation")
+    if not found:
+        return Section("Confirmation")
+    trainings = {f"the {side}": trainings_in(f"the genes of the {side}", found[side]) for side in SIDES}
+    rows = []
+    for (name, each), side in zip(trainings.items(), (found[side] for side in SIDES), strict=True):
+        if each:
+            mean = side["mean"] if all_walked(each) else None
+            not_walking = sum(training.failed_to_walk for training in each)
+            falls = f"{side['fall_rate']:.0%}"
+            rows.append(
+                (name, side["scores"], mean, side["median"], falls, not_walking or None, side["failed"] or None)
+            )
+    header = ("genes of", "score of each training", "mean", "median episode", "falls", NOT_WALKING, "failed")
     return Section(
-        "The winner beside the baseline",
-        text,
-        figures=_episode_charts(result),
-        tables=[Table(("walker", "score", "median episode", "lowest", "highest"), rows)],
-        remarks=[_episodes_text(result)],
+        "Confirmation",
+        "Both sets of genes were trained again, on new seeds and equal budgets. "
+        "A gain is confirmed if the whole 95% interval of the difference is above zero.",
+        figures=[charted(seeds_chart("Scores of the new trainings", trainings))],
+        tables=[Table(header, rows).without_empty_columns()],
     )
 
 
-def confirmation(result: Record) -> Section:
-    if not (found := result.get("confirmation")):
-        return Section("Confirmation")
-    sides = {f"the {side}": found[side] for side in SIDES}
-    rows = [
-        (name, side["scores"], side["mean"], side["median"], f"{side['fall_rate']:.0%}", side["failed"] or None)
-        for name, side in sides.items()
-        if side["scores"]
-    ]
-    header = ("genes of", "score of each training", "mean", "median episode", "falls", "failed trainings")
-    facts = {"winner minus baseline": found["difference"], "low": found["low"], "high": found["high"]}
-    scores = {name: [(f"the genes of {name}", score) for score in side["scores"]] for name, side in sides.items()}
+def _episodes_section(search: Search) -> Section:
+    """Chart the winner's test episodes, and the baseline's if the two may be compared."""
+    result = search.result
+    if result.get("score") is None:
+        return Section("The final test")
+    sides = [(search.best_label, "", BLUE)]
+    if not failed_to_walk(result) and not _why_not_compared(result):
+        sides.append(("the baseline", "baseline_", ORANGE))
+    medians = [median(result[f"{key}episode_scores"]) for _, key, _ in sides]
+    chart = Chart("The test episodes", EPISODE, Axis(TEST_RETURN, view=view_from(medians))).solved()
+    rows = []
+    for (label, key, colour), typical in zip(sides, medians, strict=True):
+        returns = result[f"{key}episode_scores"]
+        endings = dict(enumerate(ending.replace("_", " ") for ending in result.get(f"{key}episode_endings") or []))
+        tips = [
+            f"{label}\n{tooltip({'seed': seed, 'return': total, 'ending': endings.get(seed)})}"
+            for seed, total in enumerate(returns)
+        ]
+        seeds = np.arange(len(returns)) + (0.1 if key else -0.1)  # apart, or one would hide the other
+        chart.dots(seeds, returns, label, colour, tips)
+        falls = f"{list(endings.values()).count('fell')} of {len(returns)}" if endings else None
+        rows.append((label, typical, min(returns), max(returns), falls))
     return Section(
-        "Confirmation",
-        f"Both sets of genes were trained again from scratch, on new seeds, for {found['steps']:,} steps each. "
-        "The gain is confirmed if the whole 95% interval of the difference is above zero.",
-        facts | {"confirmed": "yes" if found["confirmed"] else "no"},
-        [charted(seeds_chart("Scores of the new trainings", scores))],
-        [Table(header, rows).without_empty_columns()],
+        "The final test",
+        "A score is the mean of these episodes. To watch one, give its seed to play --seed.",
+        figures=[charted(chart)],
+        tables=[Table(("model", "median episode", "lowest", "highest", "falls"), rows)],
     )
 
 
@@ -124,93 +206,54 @@ def _baseline_legs(run: RunFolder, result: Record) -> Sequence[float]:
         return []
 
 
-def winner(run: RunFolder, search: Search) -> Section:
+def _winner_section(search: Search) -> Section:
+    """Show the winner's body beside the baseline's, and its other genes."""
     result = search.result
-    sides = {"The winner": result["legs"], "The baseline": _baseline_legs(run, result)}
-    bodies = {title: legs for title, legs in sides.items() if legs}
-    tests: list[tuple[str, object]] = [
-        (f"{'again in' if again else 'in'} generation {test['generation']}", number(test["fitness"]))
-        for each in search.best
-        for again, test in enumerate(each.tests)
-    ]
-    tests.append(("final: on fresh terrains, as saved in best.pt", result.get("fitness")))
+    title = search.best_label.capitalize()
+    sides = {title: result["legs"], "The baseline": _baseline_legs(search.run, result)}
+    bodies = {name: legs for name, legs in sides.items() if legs}
     genes = [
         (search.genes.get(gene, gene), value) for gene, value in result["best_genes"].items() if gene not in SEGMENTS
     ]
+    genes_title = "Its other genes" if len(genes) < len(result["best_genes"]) else "Its genes"
     islands = [(each["island"], each["fitness"], each["legs"]) for each in result.get("islands", [])]
     return Section(
-        f"The winner, candidate {result['best_candidate']}",
+        f"{title}, candidate {result['best_candidate']}",
         f"It comes from island {result['best_island']}, whose search this page shows." if islands else "",
-        figures=body_figures((title, legs, f"leg area {leg_area(legs):.2f} m²") for title, legs in bodies.items()),
+        figures=body_figures((name, legs, f"leg area {leg_area(legs):.2f} m²") for name, legs in bodies.items()),
         tables=[
             segment_table(bodies),
-            Table(
-                ("gene", "value"), genes, "Its other genes" if len(genes) < len(result["best_genes"]) else "Its genes"
-            ),
-            Table(("test", "fitness"), tests, "Its tests"),
-            Table(("island", "fitness", "leg scales"), islands, "The best of each island"),
+            Table(("gene", "value"), genes, genes_title),
+            Table(("island", "fitness", "leg scales"), islands, "The fittest of each island"),
         ],
+        remarks=[] if failed_to_walk(result) else [bounds_remark(search)],
     )
 
 
-def _against_baseline(result: Record) -> str:
-    if result.get("baseline_score") is None:
-        return "and the baseline has no score"
-    text, found = f"against {result['baseline_score']:.1f} for the baseline", result.get("confirmation")
-    gaps = np.subtract(result["episode_scores"], result["baseline_episode_scores"])
-    if 2 * (upsets := (gaps * gaps.mean() < 0).sum()) > len(gaps):
-        text += f", {'which' if gaps.mean() > 0 else 'though the winner'} led in {upsets} of {len(gaps)} episodes"
-    if not found or found["low"] is None:
-        return f"{text}; that is one training each, so the difference is unconfirmed"
-    gap = f"{found['difference']:+.1f} (95% interval {found['low']:.1f} to {found['high']:.1f})"
-    return f"{text}; fresh trainings {'confirm a gain' if found['confirmed'] else 'confirm no gain'}, at {gap}"
-
-
-def _conclusion(search: Search, settings: Record) -> str:
-    result = search.result
-    if result.get("score") is not None:
-        scores = f"scores {result['score']:.1f} on {course_text(settings)}"
-        return f"The winner, candidate {result['best_candidate']}, {scores}, {_against_baseline(result)}."
-    if result:
-        return f"Candidate {result['best_candidate']} won, with fitness {shown(result['fitness'])}. {result['verdict']}"
-    for best in search.best:
-        so_far = f"after {counted(len(search.candidates), 'candidate')}"
-        return f"There is no winner yet: {so_far}, candidate {best.id} leads with fitness {shown(best.fitness)}."
-    if search.candidates:
-        return "Every candidate so far has failed: the causes are in rank_0.log."
-    return "No candidate has been tested yet."
-
-
-def _facts(search: Search) -> dict[str, object]:
-    result, facts = search.result, score_facts(search.result)
-    if result.get("baseline_score") is not None:
-        facts["baseline's score"] = score_text(result, "baseline_score")
-    if "fitness" in result:
-        facts["final fitness"] = result["fitness"]
-    if search.candidates:
-        generations = len({each.generation for each in search.candidates.values()})
-        facts |= {"generations": result.get("generations", generations), "candidates": len(search.candidates)}
-    return facts | {name: result[name] for name in ("steps", "seconds") if name in result}
-
-
 def evolution_story(run: RunFolder, networks: Networks) -> Story:
+    """Return what an evolution's page says, whether or not the evolution has finished."""
     search = Search(run)
-    result, metrics = search.result, rows_of(run, "metrics.csv")
-    models = {"The winner": "best.pt", "The baseline": "baseline.pt"} if result else {"The best so far": "best.pt"}
-    walks = {title: record(title, run, name, networks) for title, name in models.items()}
+    result = search.result
     settings = winner_settings(run.settings(), result)
-    remarks = [score_sentence("The winner", result, settings), result["verdict"]] if score_facts(result) else []
+    metrics = rows_of(run, "metrics.csv")
+    title = search.best_label.capitalize() if result else "The fittest so far"
+    walks = [record(title, run, "best.pt", networks)]
+    if result and result.get("baseline_steps") != 0:
+        walks.append(record("The baseline", run, "baseline.pt", networks))
+    own_fitness = "" if fitness_is_return(settings) else "The search selected by its own fitness, not by the score."
     sections = [
-        opening(_facts(search), list(walks.values()), *remarks),
-        *([confirmation(result), contest(result), winner(run, search)] if result else []),
-        *archive_sections(run),
+        opening_section(_facts(search, settings), walks, own_fitness),
+        own_ground_section(walks[0]),
+        *([_winner_section(search), _confirmation_section(result), _episodes_section(search)] if result else []),
+        frontier_section(metrics, walks[0], frontier_bodies(search, metrics)),
+        progress_section(search),
+        bodies_section(search),
+        *archive_sections(search),
+        *([] if settings.get("strategy") == "map_elites" else [pareto_section(search)]),
         *gene_sections(search),
-        progress(search, rows_of(run, "generations.csv")),
-        best_bodies(search),
-        lineage(search),
-        *([] if settings.get("strategy") == "map_elites" else [pareto(search)]),
-        learning_section(metrics, settings, "The shared policy's training"),
+        lineage_section(search),
         level_section(run, metrics),
-        *(gait_section(f"{title}: gait", walk) for title, walk in walks.items()),
+        learning_section(metrics, settings, "The shared policy's training", folded=bool(search.tested)),
+        gait_section(walks[0]),
     ]
-    return Story(_conclusion(search, settings), sections)
+    return Story(_final_conclusion(result, settings) if result else _conclusion_so_far(search), sections)

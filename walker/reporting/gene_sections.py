@@ -1,126 +1,167 @@
-"""Which genes mattered."""
+"""Which genes mattered: their measured effects, their links with fitness, and those that ended on a bound."""
 
 from collections.abc import Sequence
 from statistics import NormalDist
 
 import numpy as np
 
+from walker.config.genes import Gene
 from walker.evaluation.statistics import CONFIDENCE
-from walker.reporting.candidates import Search, values
+from walker.reporting.candidates import Candidate, Search, values
 from walker.reporting.chart import BLUE, GREY, ORANGE, Axis, Chart
 from walker.reporting.page import Figure, Section, Table, charted
-from walker.reporting.wording import Record, counted, tooltip
+from walker.reporting.records import number
+from walker.reporting.wording import Record, counted, failed_to_walk, listed, shown, tooltip
 
 FEWEST_CANDIDATES = 5
+NEAR_A_BOUND = 0.02  # of a gene's range
+NOT_MEASURED = "The genes' effects were not measured. That takes fresh trainings: resume with --effect_seeds 3."
 
 
-def _ranks(numbers: np.ndarray) -> np.ndarray:
+def bounds_remark(search: Search) -> str:
+    """Return a sentence on the winner's genes that ended at a bound of the search, or nothing."""
+    found = []
+    for name, value in search.result.get("best_genes", {}).items():
+        bounds = search.settings.get("genes", {}).get(name, {})
+        if "low" not in bounds or bounds["low"] == bounds["high"]:
+            continue
+        position = Gene(name, **bounds).position_of(value)
+        if value == bounds["low"] or position <= NEAR_A_BOUND:
+            found.append(f"{search.genes.get(name, name)} at its lower bound of {shown(bounds['low'])}")
+        elif value == bounds["high"] or position >= 1 - NEAR_A_BOUND:
+            found.append(f"{search.genes.get(name, name)} at its upper bound of {shown(bounds['high'])}")
+    if not found:
+        return ""
+    return f"It has {listed(found, most=20)}. Better values may lie beyond: widen the bounds in the [genes] table."
+
+
+def _walkers(search: Search) -> list[Candidate]:
+    return [each for each in search.tested if not each.failed_to_walk]
+
+
+def _centred_ranks(numbers: np.ndarray) -> np.ndarray:
+    """Return ranks scaled to lie between −0.5 and 0.5. Equal numbers share their mean rank."""
     _, places, counts = np.unique(numbers, return_inverse=True, return_counts=True)
-    return np.asarray((counts.cumsum() - (counts - 1) / 2)[places])
+    ranks = (counts.cumsum() - (counts - 1) / 2)[places]
+    return np.asarray((ranks - 0.5) / len(numbers) - 0.5)
 
 
 def correlations(search: Search) -> dict[str, float]:
-    """Spearman's, of each numeric gene with fitness, strongest first.
+    """Return Spearman's correlation of each numeric gene with fitness, among the walkers, strongest first.
 
     Ranks are taken within each generation, or any gene that drifted would take the credit for the search's progress.
     """
-    found: dict[str, float] = {}
-    generations, fitness = (
-        values(search.tested, "generation"),
-        np.array([float(c.tests[0]["fitness"]) for c in search.tested]),
-    )
-    for gene in search.genes if len(search.tested) >= FEWEST_CANDIDATES else ():
-        both = np.array([values(search.tested, gene), fitness])
-        if np.isfinite(both).all():
-            for among in (generations == generation for generation in np.unique(generations)):
-                both[:, among] = [(_ranks(row) - 0.5) / len(row) - 0.5 for row in both[:, among]]
-            if size := np.linalg.norm(both, axis=1).prod():
-                found[gene] = float(both[0] @ both[1] / size)
+    walkers = _walkers(search)
+    if len(walkers) < FEWEST_CANDIDATES:
+        return {}
+    generations = values(walkers, "generation")
+
+    def ranked(numbers: np.ndarray) -> np.ndarray:
+        return np.concatenate([_centred_ranks(numbers[generations == each]) for each in np.unique(generations)])
+
+    fitness = ranked(np.array([number(each.tests[0]["fitness"]) for each in walkers]))
+    found = {}
+    for gene in search.genes:
+        if np.isfinite(values(walkers, gene)).all():
+            ranks = ranked(values(walkers, gene))
+            norm = np.linalg.norm(ranks) * np.linalg.norm(fitness)
+            if norm:
+                found[gene] = float(ranks @ fitness / norm)
     return dict(sorted(found.items(), key=lambda item: -abs(item[1])))
 
 
 def _chance(search: Search, genes: int) -> float:
-    """The correlation that chance alone seldom passes, in any of so many genes.
+    """Return the correlation that chance alone seldom passes, in any of so many genes.
 
     With no link, a correlation's variance is 1 over its degrees of freedom. Each generation takes one.
     """
-    freedom = max(len(search.tested) - len(set(values(search.tested, "generation"))), 1)
-    return float(NormalDist().inv_cdf(1 - (1 - CONFIDENCE) / (2 * max(genes, 1))) / np.sqrt(freedom))
+    walkers = _walkers(search)
+    freedom = max(len(walkers) - len(set(values(walkers, "generation"))), 1)
+    return float(NormalDist().inv_cdf(1 - (1 - CONFIDENCE) / (2 * genes)) / np.sqrt(freedom))
 
 
-def _finding(search: Search, found: dict[str, float], effects: Sequence[Record]) -> str:
-    if measured := [each for each in effects if each["low"] is not None]:
-        clear = [f"{each['words']} ({each['effect']:+.3g})" for each in measured if each["low"] > 0 or each["high"] < 0]
-        return f"Beyond noise: {', '.join(clear)}." if clear else "No gene's effect is beyond noise."
-    noise, among = _chance(search, len(found)), counted(len(search.tested), "candidate")
-    links = [
-        f"a {'larger' if value > 0 else 'smaller'} {search.genes[gene]}"
-        for gene, value in found.items()
-        if abs(value) > noise
-    ]
-    if links:
-        return f"Fitter candidates tend to have {', '.join(links)}."
-    return f"Among {among}, no gene's link with fitness stands out from chance." if search.tested else ""
+def _links_finding(search: Search, found: dict[str, float]) -> str:
+    if not found:
+        return ""
+    chance = _chance(search, len(found))
+    clear = {search.genes[gene]: value for gene, value in found.items() if abs(value) > chance}
+    if not clear:
+        return (
+            f"Among {counted(len(_walkers(search)), 'candidate')}, no gene's link with fitness stands out from chance."
+        )
+    links = [f"a {'larger' if value > 0 else 'smaller'} {label}" for label, value in clear.items()]
+    return f"Fitter candidates tend to have {', '.join(links)}."
 
 
-def _correlation_chart(search: Search, found: dict[str, float]) -> Figure | None:
-    labels, noise = [search.genes[gene] for gene in found], _chance(search, len(found))
+def _links_chart(search: Search, found: dict[str, float]) -> Figure | None:
+    if not found:
+        return None
+    labels = [search.genes[gene] for gene in found]
+    chance = _chance(search, len(found))
     chart = Chart("How each gene goes with fitness", Axis("rank correlation"), Axis("", names=labels)).guide("x", 0)
     for label, colour, low, high in (
-        ("fitter when larger", BLUE, noise, np.inf),
-        ("fitter when smaller", ORANGE, -np.inf, -noise),
-        ("could be chance", GREY, -noise, noise),
+        ("fitter when larger", BLUE, chance, np.inf),
+        ("fitter when smaller", ORANGE, -np.inf, -chance),
+        ("could be chance", GREY, -chance, chance),
     ):
-        bars = [(0, at - 0.35, value, at + 0.35) for at, value in enumerate(found.values()) if low <= value < high]
-        chart.spans("rect", bars, label, colour, [tooltip({labels[round(bar[1])]: bar[2]}) for bar in bars])
+        rows = {at: value for at, value in enumerate(found.values()) if low <= value < high}
+        bars = [(0, at - 0.35, value, at + 0.35) for at, value in rows.items()]
+        chart.boxes(bars, label, colour, [tooltip({labels[at]: value}) for at, value in rows.items()])
     caption = (
-        f"Among {counted(len(search.tested), 'candidate')}, each ranked within its own generation. Over all the genes, "
-        f"chance alone gives up to about {min(noise, 1):.2f} either way. "
+        f"Among {counted(len(_walkers(search)), 'candidate')}, each ranked within its own generation. "
+        f"Over all the genes, chance alone gives up to about {min(chance, 1):.2f} either way. "
         "Genes are inherited together, so this shows a link, not a cause; and a gene that has settled near its "
         "best shows none."
     )
     return charted(chart, caption)
 
 
-def _effect_chart(effects: Sequence[Record]) -> Figure | None:
-    measured = [each for each in effects if each["effect"] is not None]
-    axis = Axis("", names=[each["label"] for each in measured])
-    chart = Chart("What each of the winner's genes is worth", Axis("gain over that gene at stock"), axis).guide("x", 0)
-    tips = [
-        f"{each['words']}\n{tooltip({name: each[name] for name in ('effect', 'low', 'high')})}" for each in measured
-    ]
-    intervals = [(each["low"], at, each["high"], at) for at, each in enumerate(measured)]
-    chart.spans("rule", intervals, "effect, with its 95% interval", BLUE, tips)
-    chart.dots([each["effect"] for each in measured], range(len(measured)), "effect, with its 95% interval", BLUE, tips)
-    return charted(chart)
+def _effects_finding(effects: Sequence[Record]) -> str:
+    judged = [each for each in effects if each["low"] is not None]
+    clear = [f"{each['words']} ({each['effect']:+.3g})" for each in judged if each["low"] > 0 or each["high"] < 0]
+    return f"Beyond noise: {', '.join(clear)}." if clear else "The test cannot tell any gene's effect from noise."
 
 
-def _scatter(search: Search, gene: str) -> Figure | None:
-    label = search.genes[gene]
-    if np.isfinite(values(search.tested, gene)).any():
-        axis = Axis(label, "any")
-    else:
-        axis = Axis(label, names=sorted({each.row[gene] for each in (*search.tested, *search.best)}))
-    return charted(search.scatter(f"Fitness against {label}", gene, axis))
+def _effects_chart(effects: Sequence[Record]) -> Figure | None:
+    genes = Axis("", names=[each["label"] for each in effects])
+    chart = Chart(
+        "What each of the winner's genes is worth", Axis("score gained over that gene at stock (points)"), genes
+    )
+    label = "effect, with its 95% interval"
+    tips = [f"{each['words']}\n{tooltip({name: each[name] for name in ('effect', 'low', 'high')})}" for each in effects]
+    chart.rules([(each["low"], at, each["high"], at) for at, each in enumerate(effects)], label, BLUE, tips)
+    chart.dots([each["effect"] for each in effects], range(len(effects)), label, BLUE, tips)
+    return charted(chart.guide("x", 0))
+
+
+def _findings_section(search: Search, found: dict[str, float]) -> Section:
+    """Give the effects that fresh trainings measured, or else the genes' links with fitness."""
+    title = "Which genes mattered"
+    if failed_to_walk(search.result):
+        return Section(title)
+    # Without --effect_seeds, earlier releases took effects from the shared policy. Those say only how brittle it is.
+    rows = (search.result.get("gene_effects") or []) if search.settings.get("effect_seeds") else []
+    effects = [each for each in rows if each["effect"] is not None]
+    if effects:
+        columns = ("value", "stock", "effect", "low", "high")
+        table = Table(("the winner's gene", *columns), [[each[name] for name in ("words", *columns)] for each in rows])
+        method = search.result.get("gene_effects_method") or ""
+        return Section(
+            title, method, figures=[_effects_chart(effects)], tables=[table], remarks=[_effects_finding(effects)]
+        )
+    remarks = [_links_finding(search, found)]
+    if search.result:
+        remarks.append(search.result.get("gene_effects_method", "") if rows else NOT_MEASURED)
+    return Section(title, figures=[_links_chart(search, found)], remarks=remarks)
 
 
 def gene_sections(search: Search) -> list[Section]:
-    found, effects = correlations(search), search.result.get("gene_effects") or []
-    columns = ("words", "value", "stock", "effect", "low", "high")
-    rows = [[each[name] for name in columns] for each in effects]
-    table = Table(("the winner's gene", *columns[1:]), rows).without_empty_columns()
-    return [
-        Section(
-            "Which genes mattered",
-            search.result.get("gene_effects_method") or "",
-            figures=[_effect_chart(effects), _correlation_chart(search, found)],
-            tables=[table],
-            remarks=[_finding(search, found, effects)],
-        ),
-        Section(
-            "Fitness against each gene",
-            "The strongest link comes first.",
-            figures=[_scatter(search, gene) for gene in dict.fromkeys([*found, *search.genes])],
-            folded=True,
-        ),
+    """Return the findings on the genes, and then a folded chart of fitness against each."""
+    # A shared policy favours the bodies that it has practised, so its fitness says little about a gene.
+    found = {} if search.settings.get("shared_policy") else correlations(search)
+    scatters = [
+        charted(search.scatter(f"Fitness against {search.genes[gene]}", gene, search.gene_axis(gene), []))
+        for gene in dict.fromkeys([*found, *search.genes])
     ]
+    text = "The strongest link comes first." if found else ""
+    return [_findings_section(search, found), Section("Fitness against each gene", text, figures=scatters, folded=True)]

@@ -1,36 +1,100 @@
-"""Charts of several runs: their learning curves and their scores, over seeds."""
+"""Charts of several runs, for pages and for papers: their learning curves and their scores, over seeds."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 
 from walker.evaluation.statistics import mean_interval, t_critical
-from walker.reporting.chart import BLUE, ORANGE, Axis, Chart, palette
+from walker.reporting.chart import BLUE, GREY, ORANGE, Axis, Chart, palette, view_from
 from walker.reporting.records import Entry, Groups, column, rows_of
-from walker.reporting.wording import Record, counted, fitness_label, search_settings, tooltip
+from walker.reporting.wording import (
+    NOT_WALKING,
+    Record,
+    counted,
+    course_text,
+    fitness_label,
+    search_settings,
+    tooltip,
+    winner_settings,
+)
 
 CLOCKS = {"steps": Axis("environment steps"), "seconds": Axis("seconds of training")}
-AXES = CLOCKS | {"generation": Axis("generation", "whole")}
-POINTS = 120
-ABOUT = "A line is the mean over seeds, and its band the 95% interval of that mean."
+X_AXES = CLOCKS | {"generation": Axis("generation", "whole")}
+# The titles of axes for those columns of metrics.csv that have a unit.
+UNITS = {
+    "episode_return": "episode return (points)",
+    "episode_length": "episode length (steps)",
+    "energy": "an episode's motor cost (points)",
+    "forward_speed": "forward speed (m/s)",
+    "entropy": "entropy (nats)",
+    "explained_variance": "share of the returns' variance",
+    "steps_per_second": "steps a second",
+}
 MEAN = "mean, with its 95% interval"
-TITLE = "Score against leg scale"
+MOST_MEAN_POINTS = 120
 
 
-class Mean(NamedTuple):
+class MeanCurve(NamedTuple):
+    """The mean of several seeds' curves, with the ends of its 95% interval at each point."""
+
     x: np.ndarray
     mean: np.ndarray
     low: np.ndarray
     high: np.ndarray
 
 
+class Training(NamedTuple):
+    """One point of a chart of scores."""
+
+    name: str
+    score: float
+    failed_to_walk: bool = False
+
+
+def trainings_in(name: str, row: Record) -> list[Training]:
+    """Return the trainings of one row of a result: a sweep's scale, a confirmation's side, or a cross's cell."""
+    failed = row.get("not_walking") or [False] * len(row["scores"])
+    return [Training(name, *pair) for pair in zip(row["scores"], failed, strict=True)]
+
+
+class Side(NamedTuple):
+    """The runs of one group that have a score on one course."""
+
+    label: str
+    entries: list[Entry]
+
+    @property
+    def trainings(self) -> list[Training]:
+        return [Training(entry.name, entry.result["score"], entry.failed_to_walk) for entry in self.entries]
+
+    @property
+    def mean(self) -> float:
+        return fmean(entry.result["score"] for entry in self.entries)
+
+    @property
+    def steps(self) -> float:
+        return fmean(entry.result.get("steps", 0) for entry in self.entries)
+
+
+def sides_by_course(groups: Groups) -> dict[str, list[Side]]:
+    """Return the sides on each course, by its description. Scores on different courses are never ranked together."""
+    courses: dict[str, dict[str, Side]] = {}
+    for label, group in groups.items():
+        for entry in (entry for entry in group if entry.result.get("score") is not None):
+            sides = courses.setdefault(course_text(winner_settings(entry.settings, entry.result)), {})
+            sides.setdefault(label, Side(label, [])).entries.append(entry)
+    return {course: list(sides.values()) for course, sides in courses.items()}
+
+
 def table_for(x: str) -> str:
+    """Return the name of the file that has the column `x`."""
     return "metrics.csv" if x in CLOCKS else "generations.csv"
 
 
 def curve_of(entry: Entry, x: str, y: str) -> np.ndarray:
-    """Its points, a row each."""
+    """Return a run's measured points of column `y` against column `x`, a row each."""
     rows = rows_of(entry.run, table_for(x))
     points = np.column_stack([column(rows, x), column(rows, y)])
     points = points[np.isfinite(points).all(1)]
@@ -38,69 +102,119 @@ def curve_of(entry: Entry, x: str, y: str) -> np.ndarray:
 
 
 def by_fitness(groups: Groups, x: str) -> list[tuple[Record, Groups]]:
-    """Those whose fitness against `x` is of one kind, with settings that name the kind."""
-    kinds: dict[str, tuple[Record, dict[str, Sequence[Entry]]]] = {}
+    """Split the groups by what their fitness measures. Each part comes with settings that name its measure."""
+    parts: dict[str, tuple[Record, dict[str, Sequence[Entry]]]] = {}
     for label, group in groups.items():
         settings = search_settings(group[0].settings) if x == "generation" else group[0].settings
-        kinds.setdefault(fitness_label(settings), (settings, {}))[1][label] = group
-    return list(kinds.values())
+        _, alike = parts.setdefault(fitness_label(settings), (settings, {}))
+        alike[label] = group
+    return list(parts.values())
 
 
-def mean_curve(curves: Sequence[np.ndarray]) -> Mean:
-    """Of two curves or more, and only where all have been measured: a mean of the survivors would mislead."""
-    start, end = max(curve[0, 0] for curve in curves), min(curve[-1, 0] for curve in curves)
+def _mean_curve(curves: Sequence[np.ndarray]) -> MeanCurve:
+    """Average two curves or more, only where all were measured: a mean of the survivors would mislead."""
+    start = max(curve[0, 0] for curve in curves)
+    end = min(curve[-1, 0] for curve in curves)
     x = np.unique(np.concatenate([curve[:, 0] for curve in curves]))
     x = x[(x >= start) & (x <= end)]
-    x = np.linspace(start, end, POINTS) if len(x) > POINTS else x
+    if len(x) > MOST_MEAN_POINTS:
+        x = np.linspace(start, end, MOST_MEAN_POINTS)
     y = np.array([np.interp(x, *curve.T) for curve in curves])
     margin = t_critical(len(curves) - 1) * y.std(0, ddof=1) / np.sqrt(len(curves))
-    return Mean(x, y.mean(0), y.mean(0) - margin, y.mean(0) + margin)
+    return MeanCurve(x, y.mean(0), y.mean(0) - margin, y.mean(0) + margin)
 
 
-def draw_curves(chart: Chart, groups: Groups, x: str, y: str, order: Sequence[str] = ()) -> Chart:
-    """Where some seeds go on after others have ended, they are drawn singly. `order` fixes the labels' colours."""
+def draw_curves(chart: Chart, groups: Groups, x: str, y: str, order: Sequence[str] = (), banded_from: int = 2) -> Chart:
+    """Draw each group's mean of column `y` with its interval, and each of its seeds as a thin line.
+
+    `order` lists all the groups of a page, so that each has one colour on all its charts. The interval of a group
+    with fewer seeds than `banded_from` is given only in its tooltips.
+    """
     colours = dict(zip(order or groups, palette(len(order or groups)), strict=False))
     for label, group in groups.items():
         colour = colours[label]
-        curves = [curve for entry in group if len(curve := curve_of(entry, x, y))]
+        curves = {entry.name: curve_of(entry, x, y) for entry in group}
+        curves = {name: curve for name, curve in curves.items() if len(curve)}
         if len(curves) == 1:
-            chart.line(curves[0][:, 0], curves[0][:, 1], label, colour)
+            (curve,) = curves.values()
+            chart.line(curve[:, 0], curve[:, 1], label, colour)
         elif curves:
-            label, mean = f"{label} ({counted(len(curves), 'seed')})", mean_curve(curves)
-            names = (x, "mean", "low", "high")
-            tips = [f"{label}\n{tooltip(dict(zip(names, point, strict=True)))}" for point in zip(*mean, strict=True)]
-            chart.band(mean.x, mean.low, mean.high, label, colour).line(mean.x, mean.mean, label, colour, tips)
-            for curve in curves:
-                later = curve[curve[:, 0] >= mean.x[-1]] if len(mean.x) else curve
-                if len(later) > bool(len(mean.x)):
-                    chart.line(later[:, 0], later[:, 1], label, colour, thin=True)
+            legend = f"{label} ({counted(len(curves), 'seed')})"
+            mean = _mean_curve(list(curves.values()))
+            points = [dict(zip((x, "mean", "low", "high"), point, strict=True)) for point in zip(*mean, strict=True)]
+            if len(curves) >= banded_from:
+                chart.band(mean.x, mean.low, mean.high, legend, colour)
+            chart.thin_lines(curves, legend, colour)
+            chart.line(mean.x, mean.mean, legend, colour, [f"{legend}\n{tooltip(point)}" for point in points])
     return chart
 
 
-def seeds_chart(title: str, groups: Mapping[str, Sequence[tuple[str, float]]]) -> Chart:
-    """A row for each group, from the name and the score of each of its trainings."""
+def _draw_trainings(chart: Chart, places: Sequence[float], groups: Sequence[Sequence[Training]], along: str) -> None:
+    """Draw a dot for each training, with its score on the axis `along` and its group's place on the other."""
+    points = [(place, training) for place, group in zip(places, groups, strict=True) for training in group]
+    for failed, label, colour in ((False, "one training", ORANGE), (True, NOT_WALKING, GREY)):
+        chosen = [(place, training) for place, training in points if training.failed_to_walk == failed]
+        across = [place for place, _ in chosen]
+        scores = [training.score for _, training in chosen]
+        note = f"\n{NOT_WALKING}" if failed else ""
+        tips = [f"{training.name}\n{tooltip({'score': training.score})}{note}" for _, training in chosen]
+        x, y = (scores, across) if along == "x" else (across, scores)
+        chart.dots(x, y, label, colour, tips)
+
+
+def all_walked(trainings: Sequence[Training]) -> bool:
+    """Return whether a group has a mean worth ranking: it has trainings, and none of them failed to walk."""
+    return bool(trainings) and not any(training.failed_to_walk for training in trainings)
+
+
+def _score_axis(groups: Iterable[Sequence[Training]]) -> Axis:
+    """Return an axis that fits the trainings that walked. Any others may lie beyond it."""
+    walked = [training.score for group in groups for training in group if not training.failed_to_walk]
+    return Axis("score on Box2D (points)", view=view_from(walked))
+
+
+def seeds_chart(title: str, groups: Mapping[str, Sequence[Training]]) -> Chart:
+    """Chart a row for each group: each training's score, and their mean if they all walked."""
     scored = {label: group for label, group in groups.items() if group}
-    chart = Chart(title, Axis("score"), Axis("", names=list(scored))).solved("x")
-    means = {
-        at: (label, mean_interval([score for _, score in group]).plain())
-        for at, (label, group) in enumerate(scored.items())
-        if len(group) > 1
-    }
-    tips = [f"{label}\n{tooltip(mean)}" for label, mean in means.values()]
-    chart.spans("rule", [(mean["low"], at, mean["high"], at) for at, (_, mean) in means.items()], MEAN, BLUE, tips)
-    chart.rings(np.array([mean["mean"] for _, mean in means.values()]), list(means), MEAN, BLUE, tips)
-    each = [(score, at, name) for at, group in enumerate(scored.values()) for name, score in group]
-    tips = [f"{name}\n{tooltip({'score': score})}" for score, _, name in each]
-    return chart.dots([one[0] for one in each], [one[1] for one in each], "one training", ORANGE, tips)
+    chart = Chart(title, _score_axis(scored.values()), Axis("", names=list(scored))).solved("x")
+    places, means, intervals, tips = [], [], [], []
+    for place, (label, group) in enumerate(scored.items()):
+        if len(group) > 1 and all_walked(group):
+            estimate = mean_interval([training.score for training in group])
+            places.append(place)
+            means.append(estimate.mean)
+            intervals.append((estimate.mean - estimate.margin, place, estimate.mean + estimate.margin, place))
+            tips.append(f"{label}\n{tooltip(estimate.plain())}")
+    chart.rules(intervals, MEAN, BLUE, tips).rings(means, places, MEAN, BLUE, tips)
+    _draw_trainings(chart, range(len(scored)), list(scored.values()), "x")
+    return chart
 
 
-def sweep_chart(scales: Sequence[Mapping[str, Any]]) -> Chart:
-    """`scales` are as in a sweep's result.json. One with a single seed has no interval."""
-    scored = sorted((scale for scale in scales if scale["scores"]), key=lambda scale: scale["scale_legs"])
-    x, means = ([scale[name] for scale in scored] for name in ("scale_legs", "mean"))
-    tips = [tooltip({name: scale.get(name) for name in ("scale_legs", "mean", "low", "high")}) for scale in scored]
-    chart = Chart(TITLE, Axis("scale_legs"), Axis("score on Box2D")).solved()
-    intervals = [(scale["scale_legs"], scale["low"], scale["scale_legs"], scale["high"]) for scale in scored]
-    chart.spans("rule", intervals, MEAN, BLUE, tips).line(x, means, MEAN, BLUE, tips)
-    seeds = [(scale["scale_legs"], score) for scale in scored for score in scale["scores"]]
-    return chart.dots([seed[0] for seed in seeds], [seed[1] for seed in seeds], "one seed", ORANGE)
+def sweep_chart(scales: Sequence[Record]) -> Chart:
+    """Chart score against leg scale. `scales` are as in a sweep's result.json."""
+    scales = sorted(scales, key=lambda scale: scale["scale_legs"])
+    trainings = [trainings_in(f"scale_legs {scale['scale_legs']:g}", scale) for scale in scales]
+    ranked = [scale for scale, group in zip(scales, trainings, strict=True) if all_walked(group)]
+    tips = [tooltip({name: scale[name] for name in ("scale_legs", "mean", "low", "high")}) for scale in ranked]
+    intervals = [(scale["scale_legs"], scale["low"], scale["scale_legs"], scale["high"]) for scale in ranked]
+    chart = Chart("Score against leg scale", Axis("scale_legs (× stock)"), _score_axis(trainings)).solved()
+    chart.rules(intervals, MEAN, BLUE, tips)
+    chart.line([scale["scale_legs"] for scale in ranked], [scale["mean"] for scale in ranked], MEAN, BLUE, tips)
+    _draw_trainings(chart, [scale["scale_legs"] for scale in scales], trainings, "y")
+    return chart
+
+
+def cross_chart(cross: Record) -> Chart:
+    """Chart each body's scores in each world, world by world. `cross` is as in the result of `compare --cross`."""
+    rows: dict[str, list[Training]] = {}
+    boundaries = []
+    for world in cross["worlds"]:
+        boundaries.append(len(rows) - 0.5)
+        for cell in cross["cells"]:
+            if cell["world"] == world["name"] and cell["scores"]:
+                label = f"{cell['body']} in {cell['world']}"
+                rows[label] = trainings_in(label, cell)
+    chart = seeds_chart("Each body, trained afresh in each world", rows)
+    for boundary in boundaries[1:]:
+        chart.guide("y", boundary)
+    return chart

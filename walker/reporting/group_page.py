@@ -2,216 +2,347 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from statistics import fmean
+from typing import Any
 
+from walker.config.genes import gene_label
 from walker.evaluation.statistics import mean_interval
-from walker.reporting.chart import fitness_chart
-from walker.reporting.drawings import Networks, body_figures, legs_of, opening, record
-from walker.reporting.group_charts import ABOUT, AXES, by_fitness, draw_curves, seeds_chart, sweep_chart
-from walker.reporting.page import Figure, Link, Section, Story, Table, charted
-from walker.reporting.records import Entry, Groups, differing_settings, entries_of, grouped, planned
+from walker.reporting.chart import ALL_POINTS, fitness_chart
+from walker.reporting.drawings import Networks, body_figures, legs_of, opening_section, record
+from walker.reporting.group_charts import (
+    X_AXES,
+    Side,
+    all_walked,
+    by_fitness,
+    cross_chart,
+    draw_curves,
+    seeds_chart,
+    sides_by_course,
+    sweep_chart,
+)
+from walker.reporting.page import PAGE, Figure, Link, Section, Story, Table, charted
+from walker.reporting.records import Entry, Groups, differing_settings, entries_of, grouped, planned, unstarted
 from walker.reporting.wording import (
+    LOADED_MODEL,
+    NOT_WALKING,
     Record,
+    are_equal_budgets,
     counted,
-    course_text,
-    score_facts,
+    failed_to_walk,
+    listed,
     score_sentence,
     score_text,
+    sentences,
+    setting_text,
+    shown,
+    why_not,
     winner_settings,
 )
 from walker.runs.folder import RunFolder
 
-MOST_RANKED_COURSES = 3
 MOST_FILMS, MOST_BODIES = 4, 60
+MOST_COURSES, MOST_CONTRASTS, MOST_NAMED = 3, 3, 6  # in a conclusion
+FEWEST_FOR_A_BAND = 3  # over two seeds it would cover the whole chart
 
 
-def _course(entry: Entry) -> str:
-    return course_text(winner_settings(entry.settings, entry.result))
+def _contrasts(ranked: Sequence[Side]) -> dict[str, list[Side]]:
+    """Return each setting that was varied by itself, with the sides that differ in it alone.
+
+    Where a grid offers several such sets, that of the highest side is taken. Defaults that follow from a setting, as
+    the learning rate does from the algorithm, are no further difference.
+    """
+    chosen = {side.label: side.entries[0].chosen_settings() for side in ranked}
+    found: dict[str, list[Side]] = {}
+    for side in ranked:
+        rivals: dict[str, list[Side]] = {}
+        for other in ranked:
+            ours, theirs = side.entries[0].settings, other.entries[0].settings
+            names = [name for name in chosen[side.label] | chosen[other.label] if ours.get(name) != theirs.get(name)]
+            if len(names) == 1 and side.entries[0].run.kind == other.entries[0].run.kind:
+                rivals.setdefault(names[0], [side]).append(other)
+        found |= {name: sides for name, sides in rivals.items() if name not in found}
+    return found
 
 
-def scores_by_course(groups: Groups) -> dict[str, dict[str, list[tuple[str, float]]]]:
-    """The name and score of each run that has one, by its course and then by its group."""
-    courses: dict[str, dict[str, list[tuple[str, float]]]] = {}
-    for label, group in groups.items():
-        for entry in (entry for entry in group if entry.result.get("score") is not None):
-            courses.setdefault(_course(entry), {}).setdefault(label, []).append((entry.name, entry.result["score"]))
-    return courses
+def _means(sides: Sequence[Side]) -> str:
+    """List the sides' mean scores: highest first, or with their steps and in no order if those differ."""
+    if are_equal_budgets([side.steps for side in sides]):
+        return listed((f"{side.mean:.1f} for {side.label}" for side in sides), MOST_NAMED) + "."
+    by_budget = sorted(sides, key=lambda side: side.steps)
+    means = [f"{side.mean:.1f} for {side.label} after {side.steps:,.0f} steps" for side in by_budget]
+    return f"{listed(means, MOST_NAMED)}. Their budgets differ, so they are not ranked."
 
 
-def _ranking(groups: Groups) -> str:
-    """It ranks nothing across courses, and claims nothing that the seeds do not show."""
-    courses, sentences = scores_by_course(groups), []
-    for course, scored in list(courses.items())[:MOST_RANKED_COURSES]:
-        means = {label: fmean(score for _, score in scores) for label, scores in scored.items()}
-        first, *others = sorted(means, key=lambda label: -means[label])
-        text = f"On {course}, {first} has {'the highest' if others else 'a'} mean score"
-        text += f"{':' if others else ' of'} {means[first]:.1f} over {counted(len(scored[first]), 'training')}"
-        sentences.append(text + "".join(f", against {means[label]:.1f} for {label}" for label in others[:1]) + ".")
-    if any(len(scored) > 1 for scored in courses.values()):
-        sentences.append("That is no test of the difference: the compare command makes one.")
-    if len(courses) > 1:
-        sentences.append(f"The {len(courses)} courses are ranked apart.")
-    return " ".join(sentences)
+def _ranking(course: str, sides: Sequence[Side]) -> str:
+    """Return what the scores on one course show, headed by the settings that were varied."""
+    ranked = sorted((side for side in sides if all_walked(side.trainings)), key=lambda side: -side.mean)
+    if not ranked:
+        return ""
+    if len(ranked) == 1:
+        side = ranked[0]
+        return (
+            f"On {course}, {side.label} has a mean score of {side.mean:.1f} over {counted(len(side.entries), 'run')}."
+        )
+    contrasts = list(_contrasts(ranked).items())[:MOST_CONTRASTS]
+    if not contrasts:
+        return f"On {course}, the mean scores are {_means(ranked)}"
+    found = [f"with {name} varied, the mean scores are {_means(rivals)}" for name, rivals in contrasts]
+    found = [f"On {course}, {found[0]}", *(f"With{text.removeprefix('with')}" for text in found[1:])]
+    is_named = any(ranked[0] in rivals for _, rivals in contrasts)
+    if not is_named and are_equal_budgets([side.steps for side in ranked]):
+        found.append(f"The highest of all is {ranked[0].mean:.1f}, for {ranked[0].label}.")
+    return sentences(*found)
 
 
-def _verdict(groups: Groups, result: Record) -> str:
-    if not result.get("verdict"):
-        return _ranking(groups) or ("No run has a score." if result else "No run has a score yet.")
-    courses = " and on ".join(scores_by_course(groups))
-    return str(result["verdict"]) + (f" The scores are on {courses}." if courses else "")
+def _own_verdict(courses: dict[str, list[Side]]) -> str:
+    """Return a verdict for runs that come with none. It claims nothing that the seeds do not show."""
+    found = [_ranking(course, sides) for course, sides in courses.items()]
+    shown_here = [ranking for ranking in found if ranking][:MOST_COURSES]
+    unranked = [side.label for sides in courses.values() for side in sides if not all_walked(side.trainings)]
+    has_rivals = any(sum(all_walked(side.trainings) for side in sides) > 1 for sides in courses.values())
+    return sentences(
+        *shown_here,
+        "That is no test of a difference: the compare command makes one." if has_rivals else "",
+        f"The {len(courses)} courses are ranked apart." if len(courses) > 1 else "",
+        f"Not ranked, because a run {NOT_WALKING}: {listed(dict.fromkeys(unranked))}." if unranked else "",
+    )
 
 
-def conclusion(runs: Sequence[RunFolder], groups: Groups, result: Record) -> str:
-    entries = [entry for group in groups.values() for entry in group]
-    states = Counter(entry.state for entry in entries)
-    states.update(row.get("state") or "waiting" for row in unstarted(runs))
-    if not entries and not states["failed"]:
+def _confounds(groups: Groups) -> str:
+    """Warn if the sides differ in several settings, since their names may suggest just one."""
+    varied = differing_settings([group[0] for group in groups.values()])
+    if len(varied) < 2:
+        return ""
+    return f"They differ in {len(varied)} settings ({listed(varied)}), so a gap is not the effect of any one."
+
+
+def _conclusion(runs: Sequence[RunFolder], groups: Groups, result: Record) -> str:
+    states = Counter(entry.state for group in groups.values() for entry in group)
+    states.update("failed" if row.get("state") == "failed" else "not started" for row in unstarted(runs))
+    if not groups and not states["failed"]:
         return "No run has started yet."
-    found = _verdict(groups, result)
+    courses = sides_by_course(groups)
+    if result.get("verdict"):
+        where = f"The scores are on {' and on '.join(courses)}." if courses and "cross" not in result else ""
+        found = sentences(result["verdict"], where)
+    else:
+        found = _own_verdict(courses) or ("No run has a score." if result else "No run has a score yet.")
+    # A newer comparison's verdict has this warning already. A plan's or a sweep's defaults follow from what it varied.
+    if courses and all(run.kind not in ("batch", "sweep") for run in runs) and not {"differing", "cross"} & set(result):
+        found = sentences(found, _confounds(groups))
     if states["finished"] == states.total():
         return found
     return f"{found} Of {counted(states.total(), 'run')}: {', '.join(f'{n} {state}' for state, n in states.items())}."
 
 
-def unstarted(runs: Sequence[RunFolder]) -> list[dict[str, str]]:
-    rows = ((run.logs / "runs" / name, row) for run in runs for name, row in planned(run).items())
-    return [row for folder, row in rows if not (folder / "run.json").exists()]
-
-
-def _fitness(entry: Entry) -> float:
-    return float(entry.result.get("fitness", "-inf"))
+def _merit(entry: Entry) -> tuple[bool, float]:
+    return not entry.failed_to_walk, float(entry.result.get("fitness", "-inf"))
 
 
 def _opening(groups: Groups, result: Record, networks: Networks) -> Section:
-    """The best run of each course, then the fittest of other groups. Stock legs, a sweep's baseline, lead those."""
+    """Film the best run of each course, and then the fittest of other groups, led by a sweep's stock legs."""
     named = {entry.name: entry for group in groups.values() for entry in group}
     best = [named[name] for name in result.get("best_runs", [result.get("best_run")]) if name in named]
-    fittest = [
-        max(started, key=_fitness)
-        for group in groups.values()
-        if not any(entry in best for entry in group)
-        and (started := [entry for entry in group if entry.result or entry.run.best_model.exists()])
-    ]
-    fittest.sort(key=lambda entry: (entry.label != "scale_legs 1", -_fitness(entry)))
-    titled = [(f"The best run{' of its kind' * (len(best) > 1)}, {entry.name}", entry) for entry in best]
-    sentences = [
+    best = [] if "cross" in result else [entry for entry in best if not entry.failed_to_walk]
+    is_the_best = len(best) == 1 and result.get("best_run")
+    titled = [(f"The best run{'' if is_the_best else ' of its kind'}, {entry.name}", entry) for entry in best]
+    remarks = [
         score_sentence(f"{title},", entry.result, winner_settings(entry.settings, entry.result))
-        for title, entry in titled
+        for title, entry in titled[:MOST_FILMS]
     ]
-    titled += [(entry.name, entry) for entry in fittest]
+    if best and "best_runs" in result:
+        remarks.append("A best run is chosen by fitness, so the choice does not flatter its score.")
+    fittest = []
+    for group in groups.values():
+        started = [entry for entry in group if entry.result or entry.run.best_model.exists()]
+        if started and not any(entry in best for entry in group):
+            fittest.append(max(started, key=_merit))
+    fittest.sort(key=lambda entry: (entry.label == "scale_legs 1", _merit(entry)), reverse=True)
+    titled += [
+        (f"{entry.name}, which {NOT_WALKING}" if entry.failed_to_walk else entry.name, entry) for entry in fittest
+    ]
     walks = [record(title, entry.run, "best.pt", networks) for title, entry in titled[:MOST_FILMS]]
-    facts = {"best run": best[0].name} | score_facts(best[0].result) if len(best) == 1 else {}
-    facts |= {f"{name} in all": result[name] for name in ("steps", "seconds") if name in result}
-    chosen = "The best run is chosen by fitness, so the choice does not flatter its score." * ("best_runs" in result)
-    return opening(facts, walks, *sentences, chosen if best else "")
+    facts: dict[str, object] = {f"{name} in all": result[name] for name in ("steps", "seconds") if name in result}
+    return opening_section(facts, walks, *result.get("notes", []), *remarks)
 
 
-def _sweep(run: RunFolder, title: str) -> Section:
+def _sweep_section(run: RunFolder, title: str) -> Section:
     scales = (run.result() or {}).get("scales", [])
     names = ("scale_legs", "mean", "low", "high", "verdict", "scores")
-    table = Table(names, [[scale[name] for name in names] for scale in scales])
+    marked = [scale | {"verdict": NOT_WALKING} if failed_to_walk(scale) else scale for scale in scales]
+    table = Table(names, [[scale[name] for name in names] for scale in marked])
     text = "The mean is over seeds, and low and high are the ends of its 95% interval."
     return Section(title, text, figures=[charted(sweep_chart(scales))], tables=[table])
 
 
-def _group_scores(groups: Groups, result: Record) -> Section:
-    courses = scores_by_course(groups)
-    figures = [charted(seeds_chart(f"Scores on {course}", scored)) for course, scored in courses.items()]
-    rows = [
-        (
-            label,
-            course if len(courses) > 1 else None,
-            len(each),
-            *mean_interval([score for _, score in each]).plain().values(),
-        )
-        for course, scored in courses.items()
-        for label, each in scored.items()
-    ]
-    extras = {
-        group["name"]: (group["episode_median"], None if group["fall_rate"] is None else f"{group['fall_rate']:.0%}")
-        for group in result.get("groups", [])
-    }
-    header = ("group", "course", "trainings", "mean score", "low", "high", "median episode", "falls")
-    means = Table(header, [(*row, *extras.get(row[0], (None, None))) for row in rows]).without_empty_columns()
+def _cross_cell(cell: Record) -> str:
+    if not cell["scores"]:
+        return "no score"
+    if not cell["walks"]:
+        return f"{sum(cell['not_walking'])} of {len(cell['scores'])} {NOT_WALKING}"
+    interval = "" if cell["low"] is None else f" ± {cell['high'] - cell['mean']:.1f}"
+    return f"{cell['mean']:.1f}{interval}, {cell['verdict']}" + (" (its own world)" if cell["home"] else "")
+
+
+def _cross_section(cross: Record) -> Section:
+    worlds = [world["name"] for world in cross["worlds"]]
+    cells = {(cell["body"], cell["world"]): _cross_cell(cell) for cell in cross["cells"]}
+    rows = [(body["name"], *(cells.get((body["name"], world)) for world in worlds)) for body in cross["bodies"]]
+    return Section(
+        "Bodies by worlds",
+        f"Each body that {cross['batch']} found, and the stock one, was trained afresh in each world, "
+        "on equal budgets. Bodies are ranked only within a world: one is worse if it trails the best by more than the "
+        "noise between seeds.",
+        figures=[charted(cross_chart(cross))],
+        tables=[
+            Table(("body", *worlds), rows, "Mean score in each world, with its 95% interval"),
+            Table(("world", "course"), [(world["name"], world["course"]) for world in cross["worlds"]]),
+        ],
+    )
+
+
+def _scores_section(groups: Groups, result: Record) -> Section:
+    courses = sides_by_course(groups)
+    compared = {group["name"]: group for group in result.get("groups", [])}
+    figures, rows = [], []
+    for course, sides in courses.items():
+        figures.append(charted(seeds_chart(f"Scores on {course}", {side.label: side.trainings for side in sides})))
+        for side in sides:
+            failed = sum(training.failed_to_walk for training in side.trainings)
+            estimate = {} if failed else mean_interval([training.score for training in side.trainings]).plain()
+            more = compared.get(side.label, {})
+            rows.append(
+                {"group": side.label, "course": course if len(courses) > 1 else None, "runs": len(side.entries)}
+                | {"mean score": estimate.get("mean"), "low": estimate.get("low"), "high": estimate.get("high")}
+                | {"median episode": more.get("episode_median"), "falls": f"{more['fall_rate']:.0%}" if more else None}
+                | {"note": f"{failed} {NOT_WALKING}" if failed else None}
+            )
+    means = Table(list(rows[0]) if rows else [], [list(row.values()) for row in rows]).without_empty_columns()
     gaps = [
-        (
-            f"{gap['first']} minus {gap['second']}",
-            gap["mean"],
-            gap["low"],
-            gap["high"],
-            "yes" if gap["beyond_noise"] else "no",
-        )
+        (f"{gap['first']} minus {gap['second']}", gap["mean"], gap["low"], gap["high"], _finding(gap))
         for gap in result.get("differences", [])
+        if not failed_to_walk(gap)
     ]
-    differences = Table(("difference", "mean", "low", "high", "beyond noise"), gaps, "Corrected for all the pairs")
+    differences = Table(("difference", "mean", "low", "high", "finding"), gaps, "Corrected for all the pairs")
     text = "Runs that differ only in their seeds form a group. Low and high are the ends of a 95% interval."
     return Section("Scores", text, figures=figures, tables=[means, differences])
 
 
-def _curves(groups: Groups) -> Section:
-    """Each kind of fitness has its own charts."""
+def _finding(gap: Record) -> str:
+    return "beyond noise" if gap["beyond_noise"] else "the test cannot tell"
+
+
+def _learning_section(groups: Groups, folded: bool) -> Section:
+    """Chart fitness against each clock. Each kind of fitness has its own charts."""
     figures: list[Figure | None] = []
-    for x, axis in AXES.items():
-        title, y = ("Best fitness by generation", "best") if x == "generation" else (f"Fitness against {x}", "fitness")
+    for x, axis in X_AXES.items():
         for settings, alike in by_fitness(groups, x):
-            figures.append(charted(draw_curves(fitness_chart(title, axis, settings), alike, x, y, list(groups))))
+            if x == "generation":
+                chart, y = fitness_chart("Best fitness by generation", axis, settings, view=ALL_POINTS), "best"
+            else:
+                chart, y = fitness_chart(f"Fitness against {x}", axis, settings), "fitness"
+            figures.append(charted(draw_curves(chart, alike, x, y, list(groups), FEWEST_FOR_A_BAND)))
     has_seeds = any(len(group) > 1 for group in groups.values())
-    text = f"{ABOUT} Any seed that outlasts another goes on as a thin line." if has_seeds else ""
-    return Section("Learning", text, figures=figures)
+    text = "A thin line is one seed, and a thick one their mean. From three seeds up, a band gives its 95% interval."
+    return Section("Learning", text if has_seeds else "", figures=figures, folded=folded)
 
 
-def _runs(runs: Sequence[RunFolder], entries: Sequence[Entry]) -> Section:
+def _runs_section(runs: Sequence[RunFolder], entries: Sequence[Entry]) -> Section:
     figures = ("episodes", "fitness", "steps", "seconds")
-    rows: list[Sequence[object]] = [
-        (Link(entry.name, entry.run.logs / "report.html"), entry.run.kind, entry.state, entry.settings["seed"],
-         score_text(entry.result), *map(entry.result.get, figures))
-        for entry in entries
-    ]  # fmt: skip
-    rows += [(row["name"], row.get("kind"), row.get("state"), *[None] * (2 + len(figures))) for row in unstarted(runs)]
+    rows: list[Sequence[object]] = []
+    for entry in entries:
+        page = entry.run.logs / PAGE
+        name = Link(entry.name, page) if page.is_file() else entry.name
+        note = sentences(why_not(entry.result), LOADED_MODEL if entry.result.get("best_is_loaded_model") else "")
+        about = (name, entry.run.kind, entry.state, entry.settings["seed"], score_text(entry.result))
+        rows.append((*about, *map(entry.result.get, figures), note or None))
+    header = ("run", "kind", "state", "seed", "score", *figures, "note")
+    for row in unstarted(runs):
+        state = "failed" if row.get("state") == "failed" else "not started"
+        rows.append((row["name"], row.get("kind"), state, *[None] * (len(header) - 3)))
     text = "A name leads to that run's page. For one that has no page, give its folder to the report command."
-    return Section("The runs", text, tables=[Table(("run", "kind", "state", "seed", "score", *figures), rows)])
+    return Section("The runs", text, tables=[Table(header, rows).without_empty_columns()])
 
 
-def _failures(runs: Sequence[RunFolder]) -> Section:
+def _failures_section(runs: Sequence[RunFolder]) -> Section:
     rows = [(name, row["error"]) for run in runs for name, row in planned(run).items() if row.get("error")]
     return Section("Failures", tables=[Table(("run", "cause"), rows)])
 
 
-def _bodies(groups: Groups) -> Section:
-    """Each body once, with all that have it."""
+def _bodies_section(groups: Groups, result: Record) -> Section:
+    """Draw each body once, with the names of all that have it."""
     owners: dict[tuple[float, ...], list[str]] = {}
-    for label, group in groups.items():
+    for body in result.get("cross", {}).get("bodies", []):
+        owners.setdefault(tuple(body["legs"]), []).append(body["name"])
+    for label, group in () if owners else groups.items():
         if group[0].run.kind == "train":
             owners.setdefault(legs_of(group[0].settings), []).append(label)
-        for entry in (entry for entry in group if "legs" in entry.result and entry.run.kind != "train"):
-            owners.setdefault(tuple(entry.result["legs"]), []).append(entry.name)
-    bodies = [(names[0], legs, f"also {', '.join(names[1:])}" if names[1:] else "") for legs, names in owners.items()]
+        for entry in (entry for entry in group if entry.run.kind == "evolve" and "legs" in entry.result):
+            name = f"{entry.name}, which {NOT_WALKING}" if entry.failed_to_walk else entry.name
+            owners.setdefault(tuple(entry.result["legs"]), []).append(name)
+    bodies = [(names[0], legs, f"also {listed(names[1:])}" if names[1:] else "") for legs, names in owners.items()]
     return Section("The bodies", figures=body_figures(bodies[:MOST_BODIES]) if len(bodies) > 1 else [])
 
 
-def _differences(groups: Groups) -> Section:
-    varied = [name for name in differing_settings([group[0] for group in groups.values()]) if name != "seed"]
+def _with_genes_spelt_out(entry: Entry) -> Entry:
+    """Return the entry with each gene's bounds in place of the setting that the search overrides."""
+    settings: dict[str, Any] = {name: value for name, value in entry.settings.items() if name != "genes"}
+    for name, gene in entry.settings.get("genes", {}).items():
+        span = (
+            f"among {shown(gene['choices'])}" if "choices" in gene else f"{shown(gene['low'])} to {shown(gene['high'])}"
+        )
+        if name in settings:
+            settings[name] = f"evolved, {span}"
+        else:  # one segment of the legs
+            settings[gene_label(name, entry.settings["genes"])] = f"evolved, {span}"
+            settings["legs"] = "evolved"
+    return entry._replace(settings=settings)
+
+
+def _is_evolved(value: object) -> bool:
+    return isinstance(value, str) and value.startswith("evolved, ")
+
+
+def _settings_section(groups: Groups) -> Section:
+    firsts = {label: _with_genes_spelt_out(group[0]) for label, group in groups.items()}
+    varied = differing_settings(list(firsts.values()))
+    if len({first.run.kind for first in firsts.values()}) > 1:  # beside a training, every gene is a difference
+        varied += [name for first in firsts.values() for name, value in first.settings.items() if _is_evolved(value)]
     rows = [
-        (label, {name: group[0].settings[name] for name in varied if name in group[0].settings})
-        for label, group in groups.items()
+        (label, {name: setting_text(name, first.settings[name]) for name in varied if name in first.settings})
+        for label, first in firsts.items()
     ]
-    return Section("Settings that differ", tables=[Table(("group", "settings"), rows if varied else [])])
+    found = []
+    for entry in (entry for group in groups.values() for entry in group if not entry.failed_to_walk):
+        genes = entry.result.get("best_genes")
+        if genes:
+            found.append((entry.name, {gene_label(name, genes): value for name, value in genes.items()}))
+    tables = [
+        Table(("group", "settings"), rows if varied else []),
+        Table(("run", "genes"), found, "Each winner's genes"),
+    ]
+    return Section("Settings that differ", tables=tables)
 
 
-def comparison_story(runs: Sequence[RunFolder], networks: Networks) -> Story:
+def group_story(runs: Sequence[RunFolder], networks: Networks) -> Story:
+    """Return what the page of these runs says. A sweep, a batch or a comparison stands for its members."""
     entries = entries_of(runs)
-    groups, result = grouped(entries), (runs[0].result() or {}) if len(runs) == 1 else {}
-    sweeps = [
-        _sweep(run, "The sweep" if len(runs) == 1 else f"The sweep {run.name}") for run in runs if run.kind == "sweep"
-    ]
+    groups = grouped(entries)
+    result = (runs[0].result() or {}) if len(runs) == 1 else {}
+    sweeps = [run for run in runs if run.kind == "sweep"]
+    scores = [_sweep_section(run, "The sweep" if len(runs) == 1 else f"The sweep {run.name}") for run in sweeps]
+    settings = []
+    if "cross" in result:
+        scores.append(_cross_section(result["cross"]))
+    elif "scales" not in result:
+        scores.append(_scores_section(groups, result))
+        settings.append(_settings_section(groups))
     sections = [
         _opening(groups, result, networks),
-        _failures(runs),
-        *sweeps,
-        *([] if "scales" in result else [_group_scores(groups, result)]),
-        _curves(groups),
-        _runs(runs, entries),
-        _bodies(groups),
-        *([] if "scales" in result else [_differences(groups)]),
+        _failures_section(runs),
+        *scores,
+        *settings,
+        _bodies_section(groups, result),
+        _learning_section(groups, folded="cross" in result),
+        _runs_section(runs, entries),
     ]
-    return Story(conclusion(runs, groups, result), sections)
+    return Story(_conclusion(runs, groups, result), sections)

@@ -13,10 +13,21 @@ import jinja2
 
 from walker.envs.courses import SOLVED_EPISODES, SOLVED_SCORE
 from walker.reporting.chart import STYLE, Chart
-from walker.reporting.wording import shown
+from walker.reporting.wording import NOT_WALKING, sentences, shown
 from walker.support.compile_cache import Compiled, cache_path
 
-# From a term to the text that gives it away, and its meaning.
+PAGE = "report.html"
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("walker.reporting"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+
+# The terms that a page explains at its foot: each with the text that shows it to be in use, and its meaning.
 TERMS = {
     "return": (
         "return",
@@ -26,11 +37,19 @@ TERMS = {
         "score",
         "The mean return on Gymnasium's Box2D, with no action noise, on seeds that neither training nor selection saw.",
     ),
-    "±": ("±", "After a score, the standard deviation of its episodes: their spread, not the score's uncertainty."),
+    "±": (
+        "±",
+        "Half the width of a 95% interval. After one model's score it covers the luck of the test's terrains, but not "
+        "that of the training.",
+    ),
     "solved": (
         "solved",
         f"A score of at least {SOLVED_SCORE:g}, over at least {SOLVED_EPISODES} episodes. "
-        f"A dashed line marks {SOLVED_SCORE:g} on the charts.",
+        f"A dashed line marks {SOLVED_SCORE:g} on the charts that reach it.",
+    ),
+    NOT_WALKING: (
+        NOT_WALKING,
+        "The model dives, falls at once or stands still, whatever its return. Such a model is never ranked.",
     ),
     "fitness": (
         "fitness",
@@ -58,6 +77,10 @@ TERMS = {
         "One set of genes, with the number that it has in candidates.csv. The best are tested again in later "
         "generations, on new terrains. They keep their numbers here, and their fitness is that of the latest test.",
     ),
+    "cost of transport": (
+        "cost of transport",
+        "The motors' positive work, over the walker's weight times the distance.",
+    ),
     "Pareto front": ("Pareto", "The candidates that no other beats on both fitness and cost."),
     "tied, worse": (
         'data-label="verdict"',
@@ -68,22 +91,10 @@ TERMS = {
         "At least half of its trainings had not learnt to walk, or were still learning fast when they ended.",
     ),
 }
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("walker.reporting"),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-
-
-def terms_in(text: str) -> dict[str, str]:
-    return {term: meaning for term, (sign, meaning) in TERMS.items() if sign in text}
 
 
 class Figure(NamedTuple):
-    """`kind` names the template that draws `content`: chart, body, ground or motion."""
+    """A picture with its title. `kind` names the template that draws `content`: chart, body, ground or motion."""
 
     title: str
     kind: str
@@ -92,13 +103,15 @@ class Figure(NamedTuple):
 
 
 class Link(NamedTuple):
-    """A cell that leads to another page, if that exists by the time this one is written."""
+    """Text that leads to another page."""
 
     text: str
     path: Path
 
 
 class Table(NamedTuple):
+    """Rows of cells under a header. A cell is a `Link`, or any value that `shown` takes."""
+
     header: Sequence[str]
     rows: Sequence[Sequence[object]]
     title: str = ""
@@ -110,7 +123,16 @@ class Table(NamedTuple):
 
 @dataclass
 class Section:
-    """A figure with nothing to draw is None. A section left with nothing to show is dropped."""
+    """One part of a page. It is false, and is left out, if it has nothing to show.
+
+    Attributes:
+        text: explains the figures and tables, and is not shown without them.
+        facts: a few headline figures, by name.
+        figures: None stands for one that had nothing to draw.
+        settings: a long list of values, by name.
+        remarks: findings, which are shown even by themselves.
+        folded: whether the reader must open it.
+    """
 
     title: str
     text: str = ""
@@ -118,7 +140,7 @@ class Section:
     figures: Sequence[Figure | None] = ()
     tables: Sequence[Table] = ()
     settings: Mapping[str, object] = field(default_factory=dict)
-    remarks: Sequence[str] = ()  # shown even by themselves, unlike `text`, which explains the rest
+    remarks: Sequence[str] = ()
     folded: bool = False
 
     def __bool__(self) -> bool:
@@ -133,39 +155,47 @@ class Story(NamedTuple):
     sections: Sequence[Section]
 
 
+class Heading(NamedTuple):
+    """What a page is about. `command` ends the subtitle, and `group` leads to the group that the run belongs to."""
+
+    title: str
+    subtitle: str
+    group: Link | None = None
+    command: str = ""
+
+
 def charted(chart: Chart, caption: str = "") -> Figure | None:
+    """Return the chart as a figure, or None if it has nothing to draw."""
     spec = chart.spec()
-    return Figure(chart.title, "chart", spec, caption) if spec else None
+    return Figure(chart.title, "chart", spec, sentences(caption, *chart.notes())) if spec else None
 
 
 @cache
 def _chart_library() -> str:
-    """Bundling it takes seconds, so it is kept on disk."""
+    """Return Vega's JavaScript. Bundling it takes seconds, so it is kept on disk."""
     path = cache_path("vega-{}.js", [], version("vl-convert-python"))
     return Compiled(path, "walker.reporting.converter:bundle").read().decode()
 
 
-def _address(link: Link, folder: Path) -> str | None:
-    if not link.path.is_file():
-        return None
+def _address(link: Link, folder: Path) -> str:
     try:
-        return quote(os.fsencode(Path(os.path.relpath(link.path.resolve(), folder.resolve())).as_posix()))
+        relative = Path(os.path.relpath(link.path.resolve(), folder.resolve()))
     except ValueError:  # on another drive
         return link.path.resolve().as_uri()
+    return quote(os.fsencode(relative.as_posix()))
 
 
-def render(title: str, subtitle: str, story: Story, folder: Path) -> str:
-    """For a page that is to lie in `folder`."""
-    sections = [*filter(None, story.sections)]
-    body = _TEMPLATES.get_template("sections.html").render(
-        conclusion=story.conclusion, sections=sections, shown=shown, address=lambda link: _address(link, folder)
-    )
+def render(heading: Heading, story: Story, folder: Path) -> str:
+    """Return the HTML of a page. Its links are relative to `folder`, where it is to lie."""
+    sections = [section for section in story.sections if section]
+    helpers = {"shown": shown, "address": lambda link: _address(link, folder)}
+    body = _TEMPLATES.get_template("sections.html").render(helpers, conclusion=story.conclusion, sections=sections)
     has_charts = any(figure and figure.kind == "chart" for section in sections for figure in section.figures)
     return _TEMPLATES.get_template("report.html").render(
-        title=title,
-        subtitle=subtitle,
+        helpers,
+        heading=heading,
         body=body,
-        terms=terms_in(body),
+        terms={term: meaning for term, (sign, meaning) in TERMS.items() if sign in body},
         style=STYLE,
         library=_chart_library() if has_charts else "",
     )

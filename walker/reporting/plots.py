@@ -7,27 +7,42 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from walker.config.fields import suggestion
 from walker.errors import InputError, RunError
-from walker.reporting.chart import STYLE, WIDTH, Axis, Chart, Spec, fitness_chart, heat_map
-from walker.reporting.group_charts import AXES, TITLE, by_fitness, curve_of, draw_curves, sweep_chart, table_for
+from walker.reporting.chart import STYLE, WIDTH, Axis, Chart, Spec, fitness_chart
+from walker.reporting.group_charts import (
+    UNITS,
+    X_AXES,
+    by_fitness,
+    cross_chart,
+    curve_of,
+    draw_curves,
+    sweep_chart,
+    table_for,
+)
 from walker.reporting.records import Groups, entries_of, grouped, rows_of
-from walker.reporting.wording import fitness_label
+from walker.reporting.wording import NOT_WALKING, Record, fitness_label, listed, shown, tooltip
 from walker.runs.folder import RunFolder
 from walker.runs.outputs import write_output
 from walker.support.observer import Observer
 
 CONVERTER = Path(__file__).with_name("converter.py")
+CELL_HEIGHT, MOST_MAP_HEIGHT = 34, 420  # pixels
+MOST_WRITTEN_COLUMNS, LEAST_WRITTEN_HEIGHT = 12, 14  # smaller cells have no room for their numbers
 
 
-def _without_hover(spec: Spec) -> Spec:
-    layers = [_without_hover(layer) for layer in spec.get("layer", []) if not layer.get("name", "").startswith("hover")]
-    return spec | {"layer": layers} if layers else spec
+def _without_hover_points(spec: Spec) -> Spec:
+    if "layer" not in spec:
+        return spec
+    seen = [layer for layer in spec["layer"] if not layer.get("name", "").startswith("hover")]
+    return spec | {"layer": [_without_hover_points(layer) for layer in seen]}
 
 
 def write_picture(spec: Spec, path: str | Path) -> None:
-    """As SVG or PDF if the name ends so, or else as PNG."""
-    text = json.dumps(_without_hover(spec) | {"config": STYLE, "padding": 10}, ensure_ascii=False)
+    """Save a Vega-Lite spec as SVG or PDF if the name ends so, or else as PNG."""
+    text = json.dumps(_without_hover_points(spec) | {"config": STYLE, "padding": 10}, ensure_ascii=False)
     command = [sys.executable, "-P", "-X", "utf8", str(CONVERTER), Path(path).suffix.lower()]
     child = subprocess.run(command, input=text.encode(errors="replace"), capture_output=True)
     if child.returncode:
@@ -36,41 +51,123 @@ def write_picture(spec: Spec, path: str | Path) -> None:
     write_output(Path(path), child.stdout)
 
 
+def _named_picture(chart: Chart, *lines: str) -> Spec:
+    """Return a chart of scores with these lines, such as its run's name, and its own notes under its title."""
+    spec = chart.spec() or {"width": WIDTH, "data": {"values": [{}]}, "mark": {"type": "text", "text": "No scores"}}
+    return spec | {"title": {"text": chart.title, "subtitle": [*lines, *chart.notes()]}}
+
+
+def write_sweep_plot(scales: Sequence[Record], path: Path) -> None:
+    """Save a sweep's scores against leg scale. `path` lies in the sweep's log folder, which gives its name."""
+    write_picture(_named_picture(sweep_chart(scales), path.resolve().parent.name), path)
+
+
+def write_cross_plot(cross: Record, path: Path) -> None:
+    """Save the figure of bodies by worlds. `cross` is that entry of the result of `compare --cross`."""
+    write_picture(_named_picture(cross_chart(cross), f"The winners of {cross['batch']}, and the stock body"), path)
+
+
+def _axis_labels(rows: Sequence[Mapping[str, Any]], name: str | None) -> dict[Any, str]:
+    """Return each value of a column with its label, in order. Labels have as many digits as tell them apart."""
+    if name is None:
+        return {None: ""}
+    values = list(dict.fromkeys(row[name] for row in rows))
+    if any(isinstance(value, str) for value in values):
+        return {value: str(value) for value in values}
+    digits = next(count for count in range(3, 18) if len({f"{value:.{count}g}" for value in values}) == len(values))
+    return {value: f"{float(f'{value:.{digits}g}'):.15g}" for value in sorted(values)}
+
+
+def heat_map(rows: Sequence[Mapping[str, Any]], x: str, y: str | None, value: str, title: str) -> Spec:
+    """Return a grid of cells, coloured by value. `x`, `y` and `value` are keys of the rows.
+
+    A row with no value leaves its cell empty. One whose `walks` is false gets a star.
+    """
+    across, up = _axis_labels(rows, x), _axis_labels(rows, y)
+    filled = [row for row in rows if row[value] is not None and np.isfinite(row[value])]
+    values = [row[value] for row in filled] or [0]
+    middle = (min(values) + max(values)) / 2
+    are_large = max(map(abs, values)) >= 30
+    cells = []
+    for row in filled:
+        text = f"{row[value]:z.0f}" if are_large else shown(round(row[value], 2))
+        cell = {"x": across[row[x]], "y": up[row[y] if y else None], "value": row[value], "tip": tooltip(row)}
+        cell["text"] = f"{text}*" if row.get("walks") is False else text
+        cell["ink"] = "black" if row[value] >= middle else "white"
+        cells.append(cell)
+    colour = {"field": "value", "type": "quantitative", "scale": {"scheme": "viridis"}, "legend": {"title": value}}
+    layers: list[Spec] = [{"mark": "rect", "encoding": {"color": colour}}]
+    height = min(CELL_HEIGHT * len(up), MOST_MAP_HEIGHT)
+    notes = []
+    if len(across) <= MOST_WRITTEN_COLUMNS and height >= LEAST_WRITTEN_HEIGHT * len(up):
+        words = {"text": {"field": "text"}, "color": {"value": {"expr": "datum.ink"}}}
+        layers.append({"mark": {"type": "text", "fontSize": 11}, "encoding": words})
+        if any(row.get("walks") is False for row in filled):
+            notes.append("A * marks a cell where it does not walk.")
+    ticks = {"labelAngle": 0, "labelOverlap": True, "labelSeparation": 4, "grid": True, "tickBand": "extent"}
+    return {
+        "title": title,
+        "usermeta": {"notes": notes},
+        "width": WIDTH,
+        "height": height,
+        "data": {"values": cells},
+        "encoding": {
+            "x": {"field": "x", "scale": {"domain": list(across.values())}, "axis": ticks | {"title": x}},
+            "y": {"field": "y", "scale": {"domain": list(up.values())[::-1]}, "axis": y and ticks | {"title": y}},
+            "tooltip": {"field": "tip"},
+        },
+        "layer": layers,
+    }
+
+
 def write_heat_map(
     rows: Sequence[Mapping[str, Any]], x: str, y: str | None, value: str, title: str, path: str | Path
 ) -> None:
-    write_picture(heat_map(rows, x, y, value, title), path)
+    """Save `heat_map` of these arguments as a picture."""
+    spec = heat_map(rows, x, y, value, title)
+    write_picture(spec | {"title": {"text": title, "subtitle": spec["usermeta"]["notes"] or ""}}, path)
 
 
-def _chart(groups: Groups, x: str, y: str) -> Chart:
+def _empty_chart(groups: Groups, x: str, y: str) -> Chart:
     if y not in ("fitness", "best", "mean"):
-        chart = Chart("", AXES[x], Axis(y.replace("_", " ")))
+        chart = Chart("", X_AXES[x], Axis(UNITS.get(y, y.replace("_", " "))))
         return chart.solved() if y == "episode_return" else chart
     kinds = [settings for settings, _ in by_fitness(groups, x)]
     if len(kinds) > 1:
         raise InputError(f"{' and '.join(map(fitness_label, kinds))} cannot share an axis: try --y episode_return")
-    return fitness_chart("", AXES[x], kinds[0], "" if y == "fitness" else f"{y} ")
+    return fitness_chart("", X_AXES[x], kinds[0], "" if y == "fitness" else f"{y} ")
 
 
 def learning_curves(runs: Sequence[RunFolder], observer: Observer, x: str | None = None, y: str = "fitness") -> Spec:
-    """With no `x`, evolutions alone go by generation, and anything else by steps."""
+    """Return the chart that `plot` saves: a mean curve for each group of seeds.
+
+    Args:
+        runs: a sweep, a batch or a comparison stands for its members.
+        observer: is told of the runs that have nothing to draw, or did not learn to walk.
+        x: steps, seconds or generation. By default evolutions go by generation, and anything else by steps.
+        y: a column of metrics.csv, or against generation of generations.csv.
+    """
     entries = entries_of(runs)
     x = x or ("generation" if entries and all(entry.run.kind == "evolve" for entry in entries) else "steps")
-    table, y = table_for(x), "best" if (x, y) == ("generation", "fitness") else y
+    if (x, y) == ("generation", "fitness"):
+        y = "best"
+    table = table_for(x)
     known = {name for entry in entries for row in rows_of(entry.run, table)[:1] for name in row if name}
     if known and y not in known:
         raise InputError(f"--y {y} is not a column of {table}{suggestion(y, known)}")
-    if not (drawn := [entry for entry in entries if len(curve_of(entry, x, y))]):
+    drawn = [entry for entry in entries if len(curve_of(entry, x, y))]
+    if not drawn:
         raise InputError(f"there is nothing to plot: no run has {y} in a {table}")
     groups = grouped(drawn)
-    spec = draw_curves(_chart(groups, x, y), groups, x, y).spec() or {}
-    if left_out := [entry.name for entry in entries if entry not in drawn]:
+    chart = draw_curves(_empty_chart(groups, x, y), groups, x, y)
+    left_out = [entry.name for entry in entries if entry not in drawn]
+    if left_out:
         observer.note(f"Left out, with no {y} in a {table}: {', '.join(left_out)}.")
-    about = {"text": "Mean over seeds, with its 95% confidence interval", "fontSize": 12, "fontWeight": "normal"}
-    del spec["title"]
-    return spec | {"width": 440, "height": 260} | ({"title": about} if len(groups) < len(drawn) else {})
-
-
-def write_sweep_plot(scales: Sequence[Mapping[str, Any]], path: Path) -> None:
-    empty = {"title": TITLE, "width": WIDTH, "data": {"values": [{}]}, "mark": {"type": "text", "text": "No scores"}}
-    write_picture(sweep_chart(scales).spec() or empty, path)
+    failed = [entry.name for entry in drawn if entry.failed_to_walk]
+    if failed:
+        observer.note(f"{listed(failed)} {NOT_WALKING}.")
+    about = (
+        ["Mean over seeds, with its 95% confidence interval; thin lines are seeds"] if len(groups) < len(drawn) else ""
+    )
+    title = {"text": listed((run.name for run in runs), most=3), "subtitle": about, "limit": 440}
+    return (chart.spec() or {}) | {"title": title, "width": 440, "height": 260}

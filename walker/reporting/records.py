@@ -1,39 +1,37 @@
 """What a page reads: a run's tables, and runs in groups that differ only in their seeds."""
 
-import csv
+import itertools
 import math
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from walker.config.training import TrainConfig
-from walker.errors import InputError
-from walker.reporting.wording import shown
-from walker.runs.folder import RunFolder, list_runs, open_run
+from walker.reporting.wording import failed_to_walk, setting_text, shown
+from walker.runs.folder import RunFolder, is_run, list_runs, open_run, read_json
+from walker.runs.identity import GROUP_KINDS, MEMBERS
 from walker.runs.tables import FORMULA_STARTS, read_rows
 
 Row = Mapping[str, str]
-GROUP_KINDS = ("sweep", "batch", "compare")
-# None of these bears on what is learnt.
+Item = TypeVar("Item")
+
+# Settings that do not bear on what is learnt.
 INCIDENTAL = {"log_dir", "model_dir", "logger", "gpu_ids", "scheduler", "stall_seconds", "test_episodes"}
+# What tells the seeds of one experiment apart in their names: a seed, a date or a number.
 NAME_ENDING = re.compile(r"([-_ ]?seed[-_ ]?\d+|-\d{8}-\d{6}(-\d+)?|[-_ ]s?\d+)$")
 
 
 def rows_of(run: RunFolder, name: str) -> list[dict[str, str]]:
-    path = run.logs / name
-    try:
-        return read_rows(path)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except (UnicodeDecodeError, csv.Error):
-        raise InputError(f"{path} is not CSV in UTF-8") from None
+    """Return the rows so far of the CSV file `name` in the run's log folder: none, if there is no such file."""
+    return read_rows(run.logs / name)
 
 
 def number(cell: str | None) -> float:
-    """NaN for a cell that is empty or holds no number."""
+    """Return the number in a cell, or NaN if it holds none."""
     try:
         return float(cell or "nan")
     except ValueError:
@@ -41,11 +39,18 @@ def number(cell: str | None) -> float:
 
 
 def column(rows: Sequence[Row], name: str) -> np.ndarray:
+    """Return a column as numbers, with NaN for each cell that holds none."""
     return np.array([number(row.get(name)) for row in rows])
 
 
+def evenly_spaced(items: Sequence[Item], most: int) -> list[Item]:
+    """Return at most `most` of the items, from the first to the last."""
+    places = np.linspace(0, len(items) - 1, min(len(items), most)).round().astype(int)
+    return [items[place] for place in places]
+
+
 class Entry(NamedTuple):
-    """A training or an evolution. `label` is its group's, if its sweep or its comparison gives it one."""
+    """One training or evolution on a page of several. `label` names its group, if its sweep or comparison does."""
 
     name: str
     label: str
@@ -54,97 +59,141 @@ class Entry(NamedTuple):
     settings: dict[str, Any]
     result: dict[str, Any]
 
+    @property
+    def failed_to_walk(self) -> bool:
+        return failed_to_walk(self.result)
+
+    def chosen_settings(self) -> set[str]:
+        """Return the names of the settings that its plan gave. Others are defaults, which may follow from these."""
+        path = self.run.logs / "options.json"
+        options = read_json(path).get("options") if path.exists() else None
+        return set(options or self.settings) - INCIDENTAL - {"seed"}
+
 
 Groups = Mapping[str, Sequence[Entry]]
 
 
-def planned(run: RunFolder) -> dict[str, dict[str, str]]:
-    """The rows of a group's summary, by name, less the quote that guards text from spreadsheets."""
-    quoted = tuple(f"'{start}" for start in FORMULA_STARTS)
-    rows = [
-        {name: cell[cell.startswith(quoted) :] for name, cell in row.items() if isinstance(cell, str)}
-        for row in rows_of(run, "summary.csv")
-    ]
-    return {row.get("name", ""): row for row in rows}
+def planned(group: RunFolder) -> dict[str, dict[str, str]]:
+    """Return the rows of a group's summary.csv by name, without the quote that guards text from spreadsheets."""
+    guarded = tuple(f"'{start}" for start in FORMULA_STARTS)
+    rows = {}
+    for row in rows_of(group, "summary.csv"):
+        cells = {name: cell[1:] if cell.startswith(guarded) else cell for name, cell in row.items()}
+        rows[cells.get("name", "")] = cells
+    return rows
 
 
-def _entry(name: str, label: str, run: RunFolder, state: str) -> Entry:
-    """A run of an earlier release does not name later settings, which it had at their defaults."""
+def unstarted(runs: Sequence[RunFolder]) -> list[dict[str, str]]:
+    """Return the summary's rows for the members of these groups that have no folder yet."""
+    return [row for run in runs for name, row in planned(run).items() if not is_run(run.logs / MEMBERS / name)]
+
+
+def _entry(name: str, run: RunFolder) -> Entry:
+    # A run of an earlier release does not name later settings, which it had at their defaults.
     defaults = {key: field.default for key, field in TrainConfig.model_fields.items() if field.default is not None}
     settings = {key: list(value) if isinstance(value, tuple) else value for key, value in defaults.items()}
-    return Entry(name, label, run, state, settings | run.settings(), run.result() or {})
+    settings |= run.settings()
+    for option, digest in run.code_digests().items():  # a user's code is known by its content, not by its folder
+        settings[option] = f"{Path(str(settings.get(option))).name} ({digest[:6]})"
+    return Entry(name, "", run, run.state(), settings, run.result() or {})
 
 
-def _members(run: RunFolder, prefix: str) -> list[Entry]:
-    rows, folders, entries = planned(run), {folder.name for folder in list_runs(run.logs / "runs")}, []
-    # A plan that has been narrowed leaves its other runs on disk.
-    for name in (name for name in rows or sorted(folders) if name in folders):
-        member, row = open_run(name, run.logs / "runs"), rows.get(name, {})
-        if (run.models / "runs" / name).is_dir():  # as after --model_dir
-            member = RunFolder(member.logs, run.models / "runs" / name, member.kind)
-        if (state := member.state()) == "stopped":
-            state = row.get("state") or state  # failed, or waiting for its turn
-        entry = _entry(prefix + name, "", member, state)
-        label = f"scale_legs {shown(entry.settings['scale_legs'])}" if run.kind == "sweep" else row.get("group")
-        entries.append(entry._replace(label=prefix + label if label else ""))
+def _member_state(own_state: str, summary_state: str | None, group_state: str) -> str:
+    """Return a member's state. One that nothing holds may have failed, or be waiting for its turn in a live group."""
+    if own_state != "stopped":
+        return own_state
+    if summary_state == "failed":
+        return "failed"
+    return "waiting" if group_state == "running" else "stopped"
+
+
+def _members(group: RunFolder, prefix: str) -> list[Entry]:
+    rows = planned(group)
+    folders = {folder.name for folder in list_runs(group.logs / MEMBERS)}
+    group_state = group.state()
+    entries = []
+    for name in rows or sorted(folders):  # a plan that has been narrowed leaves its other runs on disk
+        if name not in folders:
+            continue
+        member = open_run(name, group.logs / MEMBERS)
+        if (group.models / MEMBERS / name).is_dir():  # as after --model_dir
+            member = RunFolder(member.logs, group.models / MEMBERS / name, member.kind)
+        entry = _entry(prefix + name, member)
+        row = rows.get(name, {})
+        label = f"scale_legs {shown(entry.settings['scale_legs'])}" if group.kind == "sweep" else row.get("group")
+        state = _member_state(entry.state, row.get("state"), group_state)
+        entries.append(entry._replace(label=prefix + label if label else "", state=state))
     return entries
 
 
 def entries_of(runs: Sequence[RunFolder]) -> list[Entry]:
-    """A sweep, a batch or a comparison stands for its members. A run that is named twice counts once."""
-    runs, entries = list({run.logs.resolve(): run for run in runs}.values()), []
+    """Return the trainings and evolutions, each once. A sweep, a batch or a comparison stands for its members."""
+    runs = list({run.logs.resolve(): run for run in runs}.values())
+    names = Counter(run.name for run in runs)
+    entries = []
     for run in runs:
-        # Runs of one name, from different folders, are told apart by their paths.
-        name = run.name if [other.name for other in runs].count(run.name) == 1 else str(run.logs)
+        name = run.name if names[run.name] == 1 else str(run.logs)  # namesakes are told apart by their paths
         if run.kind in GROUP_KINDS:
             entries += _members(run, f"{name}: " if len(runs) > 1 else "")
         else:
-            entries.append(_entry(name, "", run, run.state()))
+            entries.append(_entry(name, run))
     return list({entry.run.logs.resolve(): entry for entry in entries}.values())
 
 
 def differing_settings(entries: Sequence[Entry]) -> list[str]:
-    """A setting that only some kinds of run have is compared among those."""
+    """Return the names of the settings, but for the seed, that differ among the kinds of run that have them."""
+    names = dict.fromkeys(name for entry in entries for name in entry.settings)
     found = []
-    for name in dict.fromkeys(name for entry in entries for name in entry.settings if name not in INCIDENTAL):
+    for name in (name for name in names if name not in INCIDENTAL and name != "seed"):
         kinds = {entry.run.kind for entry in entries if name in entry.settings}
-        held = [entry.settings.get(name) for entry in entries if entry.run.kind in kinds]
-        if any(value != held[0] for value in held):
+        values = [entry.settings.get(name) for entry in entries if entry.run.kind in kinds]
+        if any(value != values[0] for value in values):
             found.append(name)
     return found
 
 
-def _by_name(group: Sequence[Entry]) -> str:
+def _label_from_names(group: Sequence[Entry]) -> str:
+    """Return the name that a group's runs share, or nothing."""
     if group[0].label or len(group) == 1:
         return group[0].label or group[0].name
     stems = {NAME_ENDING.sub("", entry.name) for entry in group}
     return stems.pop() if len(stems) == 1 else ""
 
 
-def _by_settings(firsts: Sequence[Entry]) -> list[str]:
-    """As few settings as tell the groups apart, taken in their usual order."""
-    labels = [""] * len(firsts)
-    for name in (name for name in differing_settings(firsts) if name != "seed"):
-        more = [
-            f"{label}, {name} {shown(first.settings.get(name))}" for label, first in zip(labels, firsts, strict=True)
-        ]
-        labels = more if len(set(more)) > len(set(labels)) else labels
-    return [label[2:] for label in labels]
+def _labels_from_settings(firsts: Sequence[Entry]) -> list[str]:
+    """Return a label for each entry, of as few settings as tell them apart. Those that a plan gave come first."""
+    chosen = {name for first in firsts for name in first.chosen_settings()}
+    labels: list[tuple[str, ...]] = [()] * len(firsts)
+    for name in sorted(differing_settings(firsts), key=lambda name: name not in chosen):
+        parts = [f"{name} {shown(setting_text(name, first.settings.get(name)))}" for first in firsts]
+        longer = [(*label, part) for label, part in zip(labels, parts, strict=True)]
+        if len(set(longer)) > len(set(labels)):
+            labels = longer
+    return [", ".join(label) for label in labels]
 
 
 def grouped(entries: Sequence[Entry]) -> Groups:
-    """A seed that comes again, as in a copy, starts another group: it is no new sample."""
-    varied = [name for name in differing_settings(entries) if name != "seed"]
-    seen: Counter[tuple[str, object]] = Counter()
+    """Return the entries by their group's label. Those of one group differ only in their seeds.
+
+    A seed that comes again, as in a copy, starts another group, because it is no new sample.
+    """
+    varied = differing_settings(entries)
+    copies: Counter[tuple[str, object]] = Counter()
     found: dict[tuple[str, int], list[Entry]] = {}
     for entry in entries:
         key = repr([entry.run.kind, entry.label, *map(entry.settings.get, varied)])
-        seen[key, entry.settings["seed"]] += 1
-        found.setdefault((key, seen[key, entry.settings["seed"]]), []).append(entry)
+        copies[key, entry.settings["seed"]] += 1
+        found.setdefault((key, copies[key, entry.settings["seed"]]), []).append(entry)
     groups = list(found.values())
-    names, settings = list(map(_by_name, groups)), _by_settings([group[0] for group in groups])
-    labels = [name if name and names.count(name) == 1 else other for name, other in zip(names, settings, strict=True)]
-    return {
-        label if label and labels.count(label) == 1 else group[0].name + " and others" * (len(group) > 1): group
-        for label, group in zip(labels, groups, strict=True)
-    }
+    labels = [_label_from_names(group) for group in groups]
+    by_settings = _labels_from_settings([group[0] for group in groups])
+    by_first_run = [group[0].name + (" and others" if len(group) > 1 else "") for group in groups]
+    for spares in (by_settings, by_first_run):
+        uses = Counter(labels)
+        labels = [label if label and uses[label] == 1 else spare for label, spare in zip(labels, spares, strict=True)]
+    return dict(zip(labels, groups, strict=True))
+
+
+def taking_turns(groups: Groups) -> list[Entry]:
+    """Return the first entry of each group, then the second of each, and so on."""
+    return [entry for turn in itertools.zip_longest(*groups.values()) for entry in turn if entry]

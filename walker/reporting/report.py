@@ -1,4 +1,4 @@
-"""report.html: one page that needs no other file, from whatever a run has written so far."""
+"""Writing report.html: one page that needs no other file, from whatever a run has written so far."""
 
 import itertools
 from collections.abc import Mapping, Sequence
@@ -10,16 +10,18 @@ from typing import Any
 from walker.errors import InputError, RunError
 from walker.reporting.drawings import Networks
 from walker.reporting.evolution_page import evolution_story
-from walker.reporting.group_page import comparison_story
-from walker.reporting.page import Section, Story, render
-from walker.reporting.records import GROUP_KINDS, entries_of, grouped
+from walker.reporting.group_page import group_story
+from walker.reporting.page import PAGE, Heading, Link, Section, Story, render
+from walker.reporting.records import entries_of, grouped, taking_turns
 from walker.reporting.training_page import training_story, with_suite
-from walker.reporting.wording import score_text
-from walker.runs.folder import RunFolder
+from walker.reporting.wording import score_text, sentences, setting_text
+from walker.runs.folder import RunFolder, open_run
+from walker.runs.identity import GROUP_KINDS, group_of
+from walker.runs.lifecycle import resume_arguments
 from walker.runs.outputs import write_output
+from walker.runs.status import status_of
 from walker.support.observer import Observer
 
-PAGE = "report.html"
 MOST_MEMBER_PAGES = 64  # each takes about a megabyte and a third of a second
 KINDS = {
     "train": "A training",
@@ -28,72 +30,109 @@ KINDS = {
     "batch": "A batch",
     "compare": "A comparison",
 }
-STATES = {"finished": "finished", "running": "still running", "stopped": "stopped before its end"}
 
 
-def _unfolded(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """A table of tables, such as the genes, takes a line for each."""
+def _settings_section(run: RunFolder) -> Section:
     lines: dict[str, Any] = {}
-    for name, value in settings.items():
-        lines |= {f"{name}.{key}": item for key, item in value.items()} if isinstance(value, dict) else {name: value}
-    return lines
+    for name, value in run.settings().items():
+        if isinstance(value, dict):  # a table of tables, such as the genes, takes a line for each
+            lines |= {f"{name}.{key}": item for key, item in value.items()}
+        else:
+            lines[name] = setting_text(name, value)
+    return Section("Settings", settings=lines, folded=True)
 
 
 def _story_of(run: RunFolder, networks: Networks) -> Story:
-    tell = {"train": training_story, "evolve": evolution_story}.get(run.kind)
-    story = tell(run, networks) if tell else comparison_story([run], networks)
-    settings = Section("Settings", settings=_unfolded(run.settings()), folded=True)
+    if run.kind == "train":
+        story = training_story(run, networks)
+    elif run.kind == "evolve":
+        story = evolution_story(run, networks)
+    else:
+        story = group_story([run], networks)
     earlier = None if run.is_finished else score_text(run.last_result() or {})
-    resumed = f" The run has been resumed since it finished with a score of {earlier}." if earlier else ""
-    return Story(story.conclusion + resumed, [*story.sections, settings])
+    resumed = f"The run has been resumed since it finished with a score of {earlier}." if earlier else ""
+    return Story(sentences(story.conclusion, resumed), [*story.sections, _settings_section(run)])
 
 
-def _is_current(run: RunFolder) -> bool:
-    page, sources = run.logs / PAGE, [*run.logs.glob("*.csv"), *run.logs.glob("*.json")]
-    return page.exists() and all(source.stat().st_mtime <= page.stat().st_mtime for source in sources)
+def _now() -> str:
+    return f"{datetime.now().astimezone():%Y-%m-%d %H:%M %Z}"
+
+
+def _heading_of(run: RunFolder) -> Heading:
+    """Name the run and its state. A page outlives that state, so it gives the time too."""
+    kind = KINDS.get(run.kind, run.kind)
+    group_logs = group_of(run.logs)
+    group = open_run(group_logs, ".") if group_logs else None
+    link = Link(group.name, group.logs / PAGE) if group else None
+    if run.is_finished:
+        return Heading(run.name, f"{kind}, finished.", link)
+    resume = f"walker {resume_arguments(group or run)}"
+    status = status_of(run)
+    if status.state == "running":
+        state = f"it was running when this page was written, at {_now()}. If it has stopped since, resume it with"
+    else:
+        state = f"it had stopped when this page was written, at {_now()}. Resume it with"
+    return Heading(run.name, f"{kind}, unfinished and {status.progress:.0%} done: {state}", link, resume)
+
+
+def _has_current_page(run: RunFolder) -> bool:
+    """Return whether the run's page is up to date. An unfinished run's never is: it may have stopped since."""
+    page = run.logs / PAGE
+    if not run.is_finished or not page.exists():
+        return False
+    sources = [*run.logs.glob("*.csv"), *run.logs.glob("*.json")]
+    return all(source.stat().st_mtime <= page.stat().st_mtime for source in sources)
 
 
 def _write_member_pages(group: RunFolder, networks: Networks) -> None:
-    """Those that are missing or out of date. Of very many, the best run comes first, and then a seed of each group."""
+    """Write those that are missing or out of date. Of very many, take the best run and then a seed of each group."""
     best = (group.result() or {}).get("best_run")
-    rounds = itertools.zip_longest(*grouped(entries_of([group])).values())
-    members = sorted((entry.run for turn in rounds for entry in turn if entry), key=lambda run: run.name != best)
+    members = [entry.run for entry in taking_turns(grouped(entries_of([group])))]
+    members.sort(key=lambda member: member.name != best)
     for member in members[:MOST_MEMBER_PAGES]:
         with suppress(InputError, RunError, OSError):  # such as in someone else's folder; it then has no link
-            if not _is_current(member):
+            if not _has_current_page(member):
                 write_report([member], networks=networks)
 
 
-def _new_page(folder: Path) -> Path:
+def _new_page_beside(run: RunFolder) -> Path:
+    """Return a name that is not taken, in the folder that holds the run's log folder."""
+    folder = run.logs.parent if run.logs.name == run.name else run.logs.resolve().parent
     dated = f"comparison-{datetime.now():%Y%m%d-%H%M%S}"
-    paths = (folder / f"{dated}{f'-{number}' * (number > 1)}.html" for number in itertools.count(1))
-    return next(path for path in paths if not path.exists())
+    names = itertools.chain([dated], (f"{dated}-{number}" for number in itertools.count(2)))
+    return next(folder / f"{name}.html" for name in names if not (folder / f"{name}.html").exists())
 
 
 def write_report(
     runs: Sequence[RunFolder], out: Path | None = None, networks: Networks = (), suite: Mapping[str, Any] | None = None
 ) -> Path:
-    """Unless `out` is given, one run's page goes into its log folder, and a comparison into a new file beside that.
+    """Write the page of one run, or a page that compares several, and return its path.
 
-    `suite` is the result of `eval --suite` for the run's model.
+    Args:
+        runs: a sweep, a batch or a comparison also gets its members' pages written.
+        out: by default, one run's page goes into its log folder, and that of several into a new file beside it.
+        networks: the user's own networks, without which a model that has one cannot be filmed.
+        suite: the result of `eval --suite` for the run's model, to show as well.
     """
-    networks, first = [network for network in networks if network is not None], runs[0]
-    if len(runs) == 1:
-        title, subtitle = first.name, f"{KINDS.get(first.kind, first.kind)}, {STATES[first.state()]}."
-        story, path = _story_of(first, networks), out or first.logs / PAGE
-    else:
-        title, subtitle = f"{len(runs)} runs compared", ", ".join(run.name for run in runs) + "."
-        story = comparison_story(runs, networks)
-        path = out or _new_page(first.logs.parent if first.logs.name == first.name else first.logs.resolve().parent)
-    story = with_suite(story, suite) if suite else story
+    networks = [network for network in networks if network is not None]
     for group in (run for run in runs if run.kind in GROUP_KINDS):
         _write_member_pages(group, networks)
-    write_output(path, render(title, subtitle, story, path.parent).encode(errors="backslashreplace"))
+    if len(runs) == 1:
+        heading = _heading_of(runs[0])
+        story = _story_of(runs[0], networks)
+        path = out or runs[0].logs / PAGE
+    else:
+        heading = Heading(f"{len(runs)} runs compared", f"{', '.join(run.name for run in runs)}, as at {_now()}.")
+        story = group_story(runs, networks)
+        path = out or _new_page_beside(runs[0])
+    if suite:
+        story = with_suite(story, suite)
+    write_output(path, render(heading, story, path.parent).encode(errors="backslashreplace"))
     return path
 
 
 def closing_report(run: RunFolder, observer: Observer, *networks: Any) -> None:
-    """The run's work is done and saved by now, so no fault in drawing it may turn that into a failure.
+    """Write the page of a run that has just ended, or else warn: its work is saved, and must not fail now.
 
     `networks` are the values of `--network` that the run itself used.
     """
@@ -104,4 +143,5 @@ def closing_report(run: RunFolder, observer: Observer, *networks: Any) -> None:
 
 
 def report_training(result: Mapping[str, Any], observer: Observer, *networks: Any) -> None:
+    """Call `closing_report` for the training that gave this result."""
     closing_report(RunFolder(Path(result["logs"]), Path(result["model"]).parent, "train"), observer, *networks)

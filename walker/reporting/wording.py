@@ -1,21 +1,34 @@
 """How a page words numbers, courses, scores and fitness."""
 
 import math
-from collections.abc import Mapping
+import zlib
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
-from walker.envs.courses import SOLVED_EPISODES, SOLVED_SCORE
-from walker.physics.body import Physics
-from walker.physics.terrain import Terrain
+import numpy as np
 
-Record = Mapping[str, Any]  # a result, or settings
+from walker.config.course import CourseSettings, course_of
+from walker.envs.courses import COURSES, SOLVED_EPISODES, SOLVED_SCORE
+from walker.evaluation.judge import conditions
+from walker.evaluation.wording import condition_words, score_words
+from walker.physics.levels import Level
+from walker.runs.lifecycle import as_argument
+
+Record = Mapping[str, Any]  # a run's result, or its settings
+
+SPACE = "\N{NO-BREAK SPACE}"
+NOT_WALKING = "did not learn to walk"
+LOADED_MODEL = "best.pt is the model that was loaded, unchanged: no check of this training beat it."
+BUDGET_TOLERANCE = 1.1  # a training ends on a whole rollout, and a search stops some candidates early
 
 
 def shown(value: object) -> str:
+    """Return any value of a table or a setting as short text. A missing one is a dash."""
     if isinstance(value, list | tuple):
-        return " ".join(map(shown, value))
+        return ", ".join(map(shown, value))
     if isinstance(value, dict):
-        return "; ".join(f"{name}\N{NO-BREAK SPACE}{shown(item)}" for name, item in value.items())
+        return "; ".join(f"{name}{SPACE}{shown(item)}" for name, item in value.items())
     if value is None or value == "" or (isinstance(value, float) and not math.isfinite(value)):
         return "–"
     if isinstance(value, bool):
@@ -26,31 +39,64 @@ def shown(value: object) -> str:
 
 
 def tooltip(values: Mapping[str, object]) -> str:
+    """Return a line of `name: value` for each value that is not None."""
     return "\n".join(f"{name}: {shown(value)}" for name, value in values.items() if value is not None)
 
 
 def counted(count: int, noun: str) -> str:
+    """Return "1 seed" or "3 seeds"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def score_text(result: Mapping[str, Any], key: str = "score") -> str | None:
-    if result.get(key) is None:
-        return None
-    spread = result.get(f"{key}_std")
-    return f"{result[key]:.1f}" + ("" if spread is None else f"\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}{spread:.1f}")
+def listed(items: Iterable[str], most: int = 8) -> str:
+    """Return "a, b and c". Of more than `most`, the last are only counted."""
+    words = list(items)
+    if len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1} others"]
+    return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else "".join(words)
 
 
-def physics_text(settings: Record) -> str:
-    changed = [f"{name} × {shown(settings[name])}" for name in Physics._fields if settings.get(name, 1) != 1]
-    return f" under changed physics ({', '.join(changed)})" if changed else ""
+def sentences(*parts: str | None) -> str:
+    """Join the parts that are not empty."""
+    return " ".join(filter(None, parts))
+
+
+def play_command(model: Path) -> str:
+    return f"walker play {as_argument(model)}"
+
+
+def level_text(numbers: Sequence[float]) -> str:
+    """Name the eight numbers of `--level`."""
+    level = Level(*(round(float(number), 2) for number in numbers))
+    return (
+        f"roughness {level.roughness:g}, pits {level.pit_from:g} to {level.pit_to:g} cells wide, "
+        f"stumps {level.stump_from:g} to {level.stump_to:g} high, "
+        f"stairs {level.stair_from:g} to {level.stair_to:g} high with fewer than {level.stair_limit:.0f} treads"
+    )
+
+
+def profile_text(points: Sequence[Sequence[float]]) -> str:
+    """Name the ground of `--terrain`. Its checksum tells two profiles of one length apart."""
+    checksum = zlib.crc32(np.array(points, "<f8").tobytes())
+    return f"own profile {checksum:08x}, {points[-1][0] - points[0][0]:g} m long"
+
+
+def setting_text(name: str, value: Any) -> object:
+    """Return a setting's value as a page shows it."""
+    if value and name == "level":
+        return level_text(value)
+    return profile_text(value) if value and name == "terrain_points" else value
 
 
 def course_text(settings: Record) -> str:
-    """With all that sets it apart from Gymnasium's, but for the legs."""
-    ground = ("difficulty", "level", *Terrain._fields)
-    dials = [f"{name} {shown(settings[name])}" for name in ground if settings.get(name) is not None]
-    text = settings.get("env", "BipedalWalker-v3") + (f" with {', '.join(dials)}" if dials else "")
-    return str(text + physics_text(settings))
+    """Name a run's course, with all that sets its ground and physics apart from Gymnasium's."""
+    course = CourseSettings.build(course_of(dict(settings), {}))
+    changes = conditions(course)
+    if course.level is not None:
+        changes["ground"] = {"level:": level_text(course.level)}
+    if course.terrain_points:
+        changes["ground"] = {"terrain:": profile_text(course.terrain_points)}
+    return course.env + condition_words(changes)
 
 
 def fitness_is_return(settings: Record) -> bool:
@@ -58,36 +104,71 @@ def fitness_is_return(settings: Record) -> bool:
 
 
 def fitness_label(settings: Record) -> str:
-    return f"fitness ({'mean return' if fitness_is_return(settings) else settings['fitness'].rpartition(':')[2]})"
+    """Return the title of an axis of fitness, which says what it measures."""
+    measure = "mean return" if fitness_is_return(settings) else settings["fitness"].rpartition(":")[2]
+    return f"fitness ({measure})"
 
 
 def search_settings(settings: Record) -> Record:
-    """For the fitness of an evolution's candidates. With a shared policy, a fall does not cost them its 100."""
-    refunded = settings.get("shared_policy") and fitness_is_return(settings)
-    return {**settings, "fitness": "return, with falls not charged"} if refunded else settings
+    """Return an evolution's settings, with `fitness` naming what its candidates are ranked by.
+
+    With a shared policy that is not quite the return, because a fall does not cost its 100 points.
+    """
+    if settings.get("shared_policy") and fitness_is_return(settings):
+        return {**settings, "fitness": "return, with falls not charged"}
+    return settings
 
 
 def winner_settings(settings: Record, result: Record) -> Record:
-    """An evolution's physics may be genes."""
+    """Return the settings of a run's final model. An evolution's winner has its own, even its own physics."""
     return {**settings, **result.get("best_genes", {}), **result.get("winner_settings", {})}
 
 
+def failed_to_walk(result: Record, prefix: str = "") -> bool:
+    """Return whether a result says that its model did not learn to walk. Results of earlier releases do not say."""
+    return result.get(f"{prefix}walks") is False
+
+
+def why_not(result: Record) -> str:
+    """Return the sentence on how a result's model failed to walk, or nothing if it did not fail."""
+    return str(result.get("why_not") or f"It {NOT_WALKING}.") if failed_to_walk(result) else ""
+
+
+def are_equal_budgets(steps: Sequence[float]) -> bool:
+    """Return whether trainings of these lengths may be set against each other."""
+    return max(steps) <= BUDGET_TOLERANCE * min(steps)
+
+
+def score_text(result: Record, key: str = "score") -> str | None:
+    """Return a score ± half its 95% interval, or None if the result has none. `key` may be "baseline_score"."""
+    return None if result.get(key) is None else score_words(result, key).replace(" ", SPACE)
+
+
 def score_sentence(subject: str, result: Record, settings: Record) -> str:
+    """Say what `subject` scores, on which course, and whether that solves it."""
     if result.get("score") is None:
         return f"{subject} has no score, because the test on Box2D was skipped."
-    episodes = result["episodes"]
-    text = f"{subject} scores {score_text(result)} over {counted(episodes, 'episode')} of {course_text(settings)}"
+    episodes = counted(result["episodes"], "episode")
+    text = f"{subject} scores {score_text(result)} over {episodes} of {course_text(settings)}"
     if result["solved"]:
         return f"{text}, which counts as solved."
-    if episodes >= SOLVED_EPISODES:
+    if result["score"] < SOLVED_SCORE:
         return f"{text}, short of the {SOLVED_SCORE:g} that counts as solved."
-    if result["score"] >= SOLVED_SCORE:
-        return f"{text}: too few episodes to call it solved, which takes {SOLVED_EPISODES}."
-    return f"{text}: short of {SOLVED_SCORE:g}, and too few episodes to call it solved, which takes {SOLVED_EPISODES}."
+    return f"{text}: too few episodes to call it solved, which takes {SOLVED_EPISODES}."
 
 
-def score_facts(result: Record) -> dict[str, object]:
-    if result.get("score") is None:
-        return {}
-    solved = "yes" if result["solved"] else "no" if result["episodes"] >= SOLVED_EPISODES else "too few episodes"
-    return {"score": score_text(result), "Box2D episodes": result["episodes"], "solved": solved}
+def solved_text(result: Record, settings: Record) -> str:
+    """Return the few words that answer "solved?" for a result with a score."""
+    if not result["solved"]:
+        return "no" if result["score"] < SOLVED_SCORE else "too few episodes"
+    return "yes" if course_text(settings) in COURSES else "yes, on a changed course"
+
+
+def score_facts(result: Record, settings: Record) -> dict[str, object]:
+    """Return the figures of a result's test, for the top of a page."""
+    facts: dict[str, object] = {"walks": "no"} if failed_to_walk(result) else {}
+    if result.get("score") is not None:
+        facts["score"] = score_text(result)
+        facts["Box2D episodes"] = result["episodes"]
+        facts["solved"] = solved_text(result, settings)
+    return facts
