@@ -40,7 +40,8 @@ OPTIONS = {
         confirm_episodes effect_seeds
     """,
     "sweep": TRAINING + "seeds scheduler stall_seconds",
-    "compare": re.sub(r"\b(load|max_seconds|stop_when_solved)\b", "", TRAINING) + "seeds scheduler stall_seconds",
+    "compare": re.sub(r"\b(load|max_seconds|stop_when_solved)\b", "", TRAINING)
+    + "seeds scheduler stall_seconds cross",
     "batch": "resume config workers scheduler stall_seconds gpu_ids name log_dir model_dir",
     "eval": COURSE + """
         json config episodes seed workers breakdown breakdown_levels breakdown_episodes log_dir model_dir suite grid out

@@ -39,8 +39,8 @@ COMMANDS = {
     ),
     "compare": Command(
         "train configs or runs afresh on the same seeds, and compare them",
-        "seeds name total_steps workers scheduler",
-        ("compare a.toml b.toml --seeds 3",),
+        "seeds cross name total_steps workers scheduler",
+        ("compare a.toml b.toml --seeds 3", "compare worlds --cross"),
     ),
     "eval": Command(
         "score a model on Box2D",

@@ -9,6 +9,7 @@ from walker.cli.terminal import Terminal
 from walker.config.viewing import LogsConfig
 from walker.errors import InputError
 from walker.runs.folder import open_run
+from walker.runs.identity import GROUP_KINDS
 from walker.runs.logs import read_logs
 from walker.runs.run_tables import Listing, listings
 from walker.runs.status import RankStatus, Status, statuses
@@ -43,7 +44,7 @@ def _run_row(status: Status) -> tuple[str | None, ...]:
 
 def _rank_row(status: Status, rank: RankStatus) -> tuple[object, ...]:
     seen = f"{_duration(rank.seconds_since_seen)} ago" + (": SILENT" if rank.silent else "")
-    name = rank.of if rank.of and "/" in rank.of else " ".join(filter(None, [status.name, rank.of]))
+    name = rank.of if status.kind in GROUP_KINDS else f"{status.name} {rank.of or ''}"
     return name, rank.rank, _number(rank.steps_per_second, ","), seen
 
 

@@ -172,7 +172,9 @@ def _group_status(run: RunFolder, status: Status) -> Status:
         detail=f"{finished} of {len(members)} runs finished",
         progress=1 - left / len(members),
         seconds_left=left * fmean(durations) / len(running) if durations and running else None,
-        ranks=tuple(rank._replace(of=rank.of or member.name) for member in running for rank in member.ranks),
+        ranks=tuple(
+            rank._replace(of=f"{member.name} {rank.of or ''}".strip()) for member in running for rank in member.ranks
+        ),
     )
 
 
