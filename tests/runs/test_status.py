@@ -75,6 +75,12 @@ def test_a_group_adds_up_its_members(cli, batch):
     assert (whole["state"], whole["progress"], whole["seconds_left"]) == ("running", pytest.approx(0.55), 90)
 
 
+def test_a_member_on_another_machine_is_running_by_the_summary(cli, batch):
+    write_table(batch.logs / "summary.csv", ("name", "state"), [{"name": "queued", "state": "running"}])
+    away = status(cli, "worlds")["worlds/queued"]
+    assert (away["state"], away["phase"]) == ("running", "sent to a worker")
+
+
 def test_a_member_is_named_as_the_table_prints_it(cli, batch, make_model):
     model = make_model("models/worlds/runs/done/best.pt")
     assert list(status(cli, "worlds/going")) == list(status(cli, "logs/worlds/going")) == ["worlds/going"]

@@ -222,6 +222,8 @@ def member_statuses(group: RunFolder) -> list[Status]:
         status = _status_at(logs, name) if is_run(logs) else Status(name, row.get("kind"), "waiting", "waiting")
         if status.state in ("stopped", "waiting") and row.get("state") == "failed":
             status = status._replace(state="failed", detail=row.get("error", ""))
+        elif status.state == "stopped" and group_is_running and row.get("state") == "running":
+            status = status._replace(state="running", phase="sent to a worker", ranks=())  # maybe on another machine
         elif status.state == "stopped" and group_is_running and row:
             status = status._replace(state="waiting", phase="waiting", detail="")
         statuses.append(status)
