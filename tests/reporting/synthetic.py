@@ -6,9 +6,8 @@ from itertools import product
 
 import numpy as np
 
-from walker.evaluation.statistics import mean_interval
+from walker.evaluation.statistics import compare_groups, mean_interval
 from walker.evaluation.walking import why_not_walking
-from walker.experiments.verdicts import compare_groups
 from walker.physics.body import leg_area
 from walker.physics.levels import LEVEL_LOW, Level
 from walker.runs.folder import create_run, write_json

@@ -105,7 +105,8 @@ def confirmed(low, high, **winner):
     found = {side: {"scores": scores, "mean": np.mean(scores)} for side, scores in sides.items()}
     found = {side: each | {"median": 350.0, "fall_rate": 0.0, "failed": 0} for side, each in found.items()}
     found["winner"] |= winner
-    return {"confirmation": found | {"steps": 2500, "difference": (low + high) / 2, "low": low, "high": high}}
+    gap = {"difference": (low + high) / 2, "low": low, "high": high}
+    return {"confirmation": found | gap | {"steps": 2500, "confirmed": low > 0 and not winner}}
 
 
 @pytest.mark.parametrize(
@@ -119,7 +120,7 @@ def confirmed(low, high, **winner):
         (confirmed(-50, 57) | {"baseline_steps": 1000}, "the test cannot tell which is better (+3.5,", "268.2"),
         (confirmed(2, 14), "score 353.0 and the baseline's 345.0: a confirmed gain (+8.0, 95% interval 2.0", "cannot"),
         (confirmed(-14, -2), "the winner lost to its baseline", "confirmed gain"),
-        (confirmed(2, 14, not_walking=[False, True]), "1 of the winner's 2 trainings did not", "confirmed gain"),
+        (confirmed(2, 14, not_walking=1), "1 of the winner's 2 trainings did not", "confirmed gain"),
     ],
 )
 def test_the_conclusion_claims_only_what_was_measured(tmp_path, monkeypatch, result, said, unsaid):
@@ -182,7 +183,7 @@ def test_effects_that_an_earlier_release_took_from_a_shared_policy_are_not_shown
 
 
 def test_an_archive_counts_the_cells_that_it_filled_and_then_dropped(tmp_path):
-    run = new_run(tmp_path, "evolve", "map", strategy="map_elites", bins=3)
+    run = new_run(tmp_path, "evolve", "map", strategy="map_elites", bins=3, shared_policy=True)
     measured = [(1.2, 0.5), (1.7, 1.5), (1.8, 1.6), (9.0, 0.1)]  # in the cells 0x0, 1x1, 1x1 and 2x0
     rows = [
         {"generation": 0, "candidate": at, "parents": "", "fitness": 10.0, "leg_length": length, "speed": speed}
@@ -192,7 +193,10 @@ def test_an_archive_counts_the_cells_that_it_filled_and_then_dropped(tmp_path):
     cell = {"cell": "0x0", "candidate": 0, "fitness": 10.0}
     cell |= {"leg_length": 1.2, "leg_length_bin": 0, "leg_length_low": 1, "leg_length_high": 1.5}
     write_table(run, "archive.csv", [cell | {"speed": 0.5, "speed_bin": 0, "speed_low": 0, "speed_high": 1}])
-    assert "1 of 9 cells are filled. The search also reached 2 of the empty ones" in Page(write_report([run])).text
+    result = {"best_candidate": 0, "best_genes": {}, "legs": [1] * 8, "fitness": 10.0}
+    for more, count in (({}, 2), ({"dropped_cells": ["1x1"]}, 1)):  # earlier releases do not list them
+        run.finish(result | more)
+        assert f"1 of 9 cells are filled. The search had also filled {count} of" in Page(write_report([run])).text
 
 
 def test_the_frontier_grows_beside_the_body_of_that_time(tmp_path):

@@ -113,7 +113,7 @@ class Search:
     def __init__(self, run: RunFolder) -> None:
         self.run = run
         self.result: dict[str, Any] = run.result() or {}
-        self.settings = search_settings(run.settings())
+        self.settings = search_settings(run.settings(), self.result)
         rows = rows_of(run, "candidates.csv")
         columns = list(rows[0]) if rows else ["parents", "fitness"]
         if rows and not {"generation", "candidate", "parents", "fitness"} <= set(columns):

@@ -22,7 +22,7 @@ from walker.reporting.drawings import (
     segment_table,
 )
 from walker.reporting.gene_sections import bounds_remark, gene_sections
-from walker.reporting.group_charts import all_walked, seeds_chart, trainings_in
+from walker.reporting.group_charts import seeds_chart, trainings_in
 from walker.reporting.page import Section, Story, Table, charted
 from walker.reporting.records import rows_of
 from walker.reporting.search_sections import (
@@ -42,6 +42,7 @@ from walker.reporting.wording import (
     course_text,
     failed_to_walk,
     fitness_is_return,
+    listed,
     score_text,
     sentences,
     shown,
@@ -53,7 +54,7 @@ from walker.reporting.wording import (
 from walker.runs.folder import RunFolder
 from walker.runs.models import load_model
 
-SIDES = {"winner": "", "baseline": "baseline_"}  # with how each one's keys begin in a result
+SIDES = ("winner", "baseline")
 
 
 def _why_not_compared(result: Record) -> str:
@@ -82,27 +83,31 @@ def _against_baseline(result: Record) -> str:
 
 
 def _confirmation_verdict(found: Record) -> str:
-    """Say what the fresh trainings of both sets of genes found."""
-    start = f"Trained again for {found['steps']:,} steps each,"
-    trainings = {side: trainings_in(side, found[side]) for side in SIDES}
-    for side, each in trainings.items():
-        failed = sum(training.failed_to_walk for training in each)
-        if failed:
-            return (
-                f"{start} {failed} of the {side}'s {counted(len(each), 'training')} {NOT_WALKING}: there is no verdict."
-            )
+    """Say what the fresh trainings of both sets of genes found. Their difference is among those that walk."""
+    text = f"Trained again for {found['steps']:,} steps each, "
+    failures = [
+        f"{found[side]['not_walking']} of the {side}'s {counted(len(found[side]['scores']), 'training')}"
+        for side in SIDES
+        if found[side].get("not_walking")
+    ]
     if found["difference"] is None:
-        return f"{start} one side has no score: there is no verdict."
-    means = f"{start} its genes score {found['winner']['mean']:.1f} and the baseline's {found['baseline']['mean']:.1f}"
+        cause = f"{listed(failures)} {NOT_WALKING}" if failures else "one side has no score"
+        return f"{text}{cause}: there is no verdict."
+    if failures:
+        text += f"{listed(failures)} {NOT_WALKING}. Among the rest"
+    else:
+        text += f"its genes score {found['winner']['mean']:.1f} and the baseline's {found['baseline']['mean']:.1f}"
     if found["low"] is None:
-        return f"{means}; with one training on a side, the test cannot tell whether that is luck."
-    if found["low"] > 0:
+        return f"{text}: with one training on a side, the test cannot tell which is better."
+    if found["confirmed"]:
         verdict = "a confirmed gain"
+    elif found["low"] > 0:
+        verdict = "a gain, but the winner walks less often, so it is not confirmed"
     elif found["high"] < 0:
         verdict = "the winner lost to its baseline"
     else:
         verdict = "the test cannot tell which is better"
-    return f"{means}: {verdict} ({found['difference']:+.1f}, 95% interval {found['low']:.1f} to {found['high']:.1f})."
+    return f"{text}: {verdict} ({found['difference']:+.1f}, 95% interval {found['low']:.1f} to {found['high']:.1f})."
 
 
 def _final_conclusion(result: Record, settings: Record) -> str:
@@ -149,17 +154,16 @@ def _confirmation_section(result: Record) -> Section:
     found = result.get("confirmation")
     if not found:
         return Section("Confirmation")
-    trainings = {f"the {side}": trainings_in(f"the genes of the {side}", found[side]) for side in SIDES}
+    sides = {f"the {side}": found[side] for side in SIDES if found[side]["scores"]}
     rows = []
-    for (name, each), side in zip(trainings.items(), (found[side] for side in SIDES), strict=True):
-        if each:
-            mean = side["mean"] if all_walked(each) else None
-            not_walking = sum(training.failed_to_walk for training in each)
-            falls = f"{side['fall_rate']:.0%}"
-            rows.append(
-                (name, side["scores"], mean, side["median"], falls, not_walking or None, side["failed"] or None)
-            )
+    for name, side in sides.items():
+        not_walking = side.get("not_walking") or None
+        means = (None, None) if not_walking else (side["mean"], side["median"])
+        rows.append((name, side["scores"], *means, f"{side['fall_rate']:.0%}", not_walking, side["failed"] or None))
     header = ("genes of", "score of each training", "mean", "median episode", "falls", NOT_WALKING, "failed")
+    # The result counts the trainings that did not walk, but does not say which they are, so a chart cannot mark them.
+    are_all_walkers = not any(side.get("not_walking") for side in sides.values())
+    trainings = {name: trainings_in(f"the genes of {name}", side) for name, side in sides.items() if are_all_walkers}
     return Section(
         "Confirmation",
         "Both sets of genes were trained again, on new seeds and equal budgets. "
@@ -216,7 +220,10 @@ def _winner_section(search: Search) -> Section:
         (search.genes.get(gene, gene), value) for gene, value in result["best_genes"].items() if gene not in SEGMENTS
     ]
     genes_title = "Its other genes" if len(genes) < len(result["best_genes"]) else "Its genes"
-    islands = [(each["island"], each["fitness"], each["legs"]) for each in result.get("islands", [])]
+    islands = [
+        (each["island"], NOT_WALKING if failed_to_walk(each) else each["fitness"], each["legs"])
+        for each in result.get("islands", [])
+    ]
     return Section(
         f"{title}, candidate {result['best_candidate']}",
         f"It comes from island {result['best_island']}, whose search this page shows." if islands else "",

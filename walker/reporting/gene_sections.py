@@ -14,7 +14,6 @@ from walker.reporting.records import number
 from walker.reporting.wording import Record, counted, failed_to_walk, listed, shown, tooltip
 
 FEWEST_CANDIDATES = 5
-NEAR_A_BOUND = 0.02  # of a gene's range
 NOT_MEASURED = "The genes' effects were not measured. That takes fresh trainings: resume with --effect_seeds 3."
 
 
@@ -22,14 +21,11 @@ def bounds_remark(search: Search) -> str:
     """Return a sentence on the winner's genes that ended at a bound of the search, or nothing."""
     found = []
     for name, value in search.result.get("best_genes", {}).items():
-        bounds = search.settings.get("genes", {}).get(name, {})
-        if "low" not in bounds or bounds["low"] == bounds["high"]:
-            continue
-        position = Gene(name, **bounds).position_of(value)
-        if value == bounds["low"] or position <= NEAR_A_BOUND:
-            found.append(f"{search.genes.get(name, name)} at its lower bound of {shown(bounds['low'])}")
-        elif value == bounds["high"] or position >= 1 - NEAR_A_BOUND:
-            found.append(f"{search.genes.get(name, name)} at its upper bound of {shown(bounds['high'])}")
+        bounds = search.settings.get("genes", {}).get(name)
+        end = Gene(name, **bounds).bound_at(value) if bounds else None
+        if end:
+            side = "lower" if end == "low" else "upper"
+            found.append(f"{search.genes.get(name, name)} at its {side} bound of {shown(bounds[end])}")
     if not found:
         return ""
     return f"It has {listed(found, most=20)}. Better values may lie beyond: widen the bounds in the [genes] table."

@@ -54,7 +54,7 @@ class Training(NamedTuple):
 
 
 def trainings_in(name: str, row: Record) -> list[Training]:
-    """Return the trainings of one row of a result: a sweep's scale, a confirmation's side, or a cross's cell."""
+    """Return the trainings of one row of a result: a sweep's scale, a cross's cell, or a side that all walked."""
     failed = row.get("not_walking") or [False] * len(row["scores"])
     return [Training(name, *pair) for pair in zip(row["scores"], failed, strict=True)]
 
@@ -105,7 +105,7 @@ def by_fitness(groups: Groups, x: str) -> list[tuple[Record, Groups]]:
     """Split the groups by what their fitness measures. Each part comes with settings that name its measure."""
     parts: dict[str, tuple[Record, dict[str, Sequence[Entry]]]] = {}
     for label, group in groups.items():
-        settings = search_settings(group[0].settings) if x == "generation" else group[0].settings
+        settings = search_settings(group[0].settings, group[0].result) if x == "generation" else group[0].settings
         _, alike = parts.setdefault(fitness_label(settings), (settings, {}))
         alike[label] = group
     return list(parts.values())

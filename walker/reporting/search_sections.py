@@ -45,12 +45,15 @@ def _census(search: Search) -> str:
 
 def _failures(search: Search) -> Table:
     """Tabulate the causes of failure, each with the candidates that it ended."""
-    log = grown_bytes(search.run.logs / "rank_0.log").decode(errors="replace")
+    folder = search.run.logs
+    if "best_island" in search.result:
+        folder = folder / "islands" / str(search.result["best_island"])
+    log = grown_bytes(folder / "rank_0.log").decode(errors="replace")
     logged = dict(FAILURE_LINE.findall(log))
     by_cause: dict[str, list[str]] = {}
     for each in search.candidates.values():
         if each.row.get("status") == "failed":
-            cause = each.row.get("error") or logged.get(each.id) or "rank_0.log gives no cause"
+            cause = logged.get(each.id) or "rank_0.log gives no cause"
             by_cause.setdefault(cause, []).append(each.id)
     return Table(("candidates", "cause"), [(listed(ids, 20), cause) for cause, ids in by_cause.items()], "What failed")
 
@@ -223,9 +226,8 @@ class _Bins:
         return min(max(math.floor((value - self._start) / self._width), 0), len(self.middles) - 1)
 
 
-def _archive_map(search: Search, cells: Sequence[Row], across: _Bins, up: _Bins) -> tuple[Figure, int]:
-    """Return the map of the archive, and how many of its empty cells held a walker earlier."""
-    grid: dict[tuple[int | None, int | None], dict[str, object]] = {
+def _archive_map(search: Search, cells: Sequence[Row], across: _Bins, up: _Bins) -> Figure:
+    grid: dict[tuple[int, int], dict[str, object]] = {
         (i, j): {across.label: x, up.label: y, "fitness": None}
         for i, x in enumerate(across.middles)
         for j, y in enumerate(up.middles)
@@ -235,12 +237,20 @@ def _archive_map(search: Search, cells: Sequence[Row], across: _Bins, up: _Bins)
         grid[place] |= {"fitness": number(cell["fitness"]), "candidate": cell["candidate"]}
         grid[place] |= {"walks": False} if row_failed_to_walk(cell) else {}
         grid[place]["model"] = str(search.run.models / "cells" / f"{cell['cell']}.pt")
-    reached = {(across.place_of(test), up.place_of(test)) for each in search.tested for test in each.tests}
-    dropped = sum(place in reached and content["fitness"] is None for place, content in grid.items())
     title = "The best fitness in each cell"
     spec = heat_map(list(grid.values()), across.label, up.label, "fitness", title)
     caption = sentences("The axes give the middles of the cells.", *spec["usermeta"]["notes"])
-    return Figure(title, "chart", spec, caption), dropped
+    return Figure(title, "chart", spec, caption)
+
+
+def _count_dropped(search: Search, filled: set[tuple[int, ...]], across: _Bins, up: _Bins) -> int:
+    """Count the cells that a shared policy's search had filled, and that its last test of their walkers emptied."""
+    if "dropped_cells" in search.result:
+        return len(search.result["dropped_cells"])
+    if not search.result or not search.settings.get("shared_policy"):
+        return 0
+    reached = {(across.place_of(each.tests[0]), up.place_of(each.tests[0])) for each in search.tested}
+    return len({place for place in reached if None not in place} - filled)
 
 
 def archive_sections(search: Search) -> list[Section]:
@@ -250,11 +260,12 @@ def archive_sections(search: Search) -> list[Section]:
         return []
     count = search.settings["bins"]
     across, up = (_Bins(name.removesuffix("_bin"), cells[0], count) for name in cells[0] if name.endswith("_bin"))
-    figure, dropped = _archive_map(search, cells, across, up)
+    figure = _archive_map(search, cells, across, up)
+    dropped = _count_dropped(search, {tuple(map(int, cell["cell"].split("x"))) for cell in cells}, across, up)
     census = f"{len(cells):,} of {counted(count * count, 'cell')} are filled."
     if dropped:
         census += (
-            f" The search also reached {dropped:,} of the empty ones, but did not keep them: "
+            f" The search had also filled {dropped:,} of the empty ones, but dropped them: "
             "at a later test, each one's walker belonged to another cell, or failed."
         )
     bodies, rows = [], []

@@ -109,13 +109,15 @@ def fitness_label(settings: Record) -> str:
     return f"fitness ({measure})"
 
 
-def search_settings(settings: Record) -> Record:
+def search_settings(settings: Record, result: Record) -> Record:
     """Return an evolution's settings, with `fitness` naming what its candidates are ranked by.
 
-    With a shared policy that is not quite the return, because a fall does not cost its 100 points.
+    With a shared policy that is not quite the return, because a fall does not cost its 100 points. Nor does
+    a stall, except in earlier releases; only a run's result says which it was.
     """
     if settings.get("shared_policy") and fitness_is_return(settings):
-        return {**settings, "fitness": "return, with falls not charged"}
+        refunded = "falls and stalls" if result.get("refunds_stalls") else "falls"
+        return {**settings, "fitness": f"return, with {refunded} not charged"}
     return settings
 
 
