@@ -10,14 +10,14 @@ from walker.config.experiments import BatchConfig
 from walker.errors import RunError
 
 EPILOG = "Run again, it skips the runs that are finished and resumes the rest. See examples/batch-plan.toml."
-SEED_COLUMNS = ("score of each seed", "walked", "mean", "95% interval")
+SEED_COLUMNS = ("score of each seed", "did not walk", "mean", "95% interval")
 
 
 def seed_cells(row: Mapping[str, Any]) -> list[str | None]:
     """Return the cells under SEED_COLUMNS, for a side of a comparison or a scale of a sweep."""
     return [
         "  ".join(f"{score:.1f}" for score in row["scores"]),
-        None if row["walks"] is None else f"{row['not_walking'].count(False)} of {len(row['scores'])}",
+        None if row["walks"] is None else f"{sum(row['not_walking'])} of {len(row['scores'])}",
         rounded(row["mean"]),
         None if row["low"] is None else f"{row['low']:.1f} to {row['high']:.1f}",
     ]
