@@ -37,6 +37,7 @@ def undrawn(monkeypatch):
         monkeypatch.setattr(f"walker.{module}.closing_report", lambda *_: None)
     monkeypatch.setattr("walker.reporting.report.report_training", lambda *_: None)
     monkeypatch.setattr("walker.experiments.sweep.write_sweep_plot", lambda *_: None)
+    monkeypatch.setattr("walker.experiments.compare.write_cross_plot", lambda *_: None)
 
 
 @pytest.fixture

@@ -24,6 +24,7 @@ def worlds(monkeypatch):
     return walker.batch(write_plan("worlds.toml", moon, heavy, test_episodes=1))
 
 
+@pytest.mark.slow
 def test_each_body_is_trained_in_each_world_and_ranked_only_there(cli, worlds):
     done = cli("compare", "--cross", "worlds", *flags(seeds=3, name="c"))
     assert done.status == 0, done.err

@@ -3,11 +3,12 @@ import pytest
 
 from walker.evaluation.statistics import (
     baseline_verdict,
+    compare_groups,
     paired_difference,
     t_critical,
     welch_difference,
 )
-from walker.experiments.verdicts import Trained, compare_groups, judge_scales
+from walker.experiments.sweep import Trained, judge_scales
 
 LEVEL = [(25, 100), (50, 290), (75, 305), (100, 310)]
 

@@ -47,7 +47,7 @@ def _say_cross(terminal: Terminal, result: Mapping[str, Any]) -> None:
     terminal.say("A cell has the mean score over the seeds, ± its 95% interval if there are several.")
     for world in cross["worlds"]:
         terminal.say(f"{world['name']} is {world['course']}.")
-    terminal.say(f"Table:  {Path(result['logs']) / 'cross.csv'}")
+    terminal.say(f"Table:  {Path(result['logs']) / 'cross.csv'}\nPlot:   {Path(result['logs']) / 'cross.png'}")
 
 
 def run(arguments: list[str], terminal: Terminal) -> None:

@@ -16,8 +16,7 @@ def run(arguments: list[str], terminal: Terminal) -> None:
     parser.add_settings(SweepConfig)
     parsed, given = parser.read(arguments)
 
-    from walker.experiments.sweep import sweep
-    from walker.experiments.verdicts import shown_verdict
+    from walker.experiments.sweep import shown_verdict, sweep
 
     result = sweep(given, terminal, parsed.resume)
     rows = [[f"{row['scale_legs']:g}", *seed_cells(row), shown_verdict(row)] for row in result["scales"]]

@@ -10,12 +10,13 @@ from walker.config.plan import spelt_out
 from walker.config.training import TrainConfig
 from walker.config.user_code import code_in
 from walker.errors import InputError
+from walker.evaluation.statistics import compare_groups
 from walker.experiments.cross import cross_sides, judge_cross
 from walker.experiments.members import OPTIONS_FILE, default_name, finished_members, is_same_member
 from walker.experiments.run_group import RunGroup, earlier_run, origin_of
 from walker.experiments.sides import UNEQUAL, Sides, for_every_side, on_equal_terms, read_sides
 from walker.experiments.summary import Finished, differing_settings
-from walker.experiments.verdicts import compare_groups
+from walker.reporting.plots import write_cross_plot
 from walker.reporting.report import closing_report
 from walker.runs.folder import RunFolder
 from walker.runs.lifecycle import cannot_resume, changed_settings, is_same_setting, reopen_run
@@ -119,6 +120,7 @@ def _findings(group: RunGroup, origin: Mapping[str, Any]) -> dict[str, Any]:
         return _judge_sides(results, finished)
     found = judge_cross(origin["cross"], results)
     group.write_table("cross.csv", found["cross"]["cells"])
+    write_cross_plot(found["cross"], group.run.logs / "cross.png")
     return found
 
 

@@ -11,10 +11,10 @@ from walker.config.plan import digest
 from walker.config.roots import roots_in
 from walker.config.training import TrainConfig
 from walker.errors import InputError
+from walker.evaluation.statistics import Row, can_be_ranked, compare_groups, rank
 from walker.experiments.members import finished_members, member_folder
 from walker.experiments.sides import Sides, check_code_unedited, unused_label
 from walker.experiments.summary import world_key, world_words
-from walker.experiments.verdicts import Row, can_be_ranked, compare_groups, rank
 from walker.physics.body import STOCK_LEGS, Physics
 from walker.runs.folder import RunFolder, open_run
 from walker.support.observer import Observer

@@ -1,17 +1,17 @@
-"""`sweep`: a training for each leg scale and seed, on equal budgets."""
+"""`sweep`: a training for each leg scale and seed, on equal budgets, and a verdict on each scale."""
 
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from walker.config.execution import PLACEMENT
 from walker.config.experiments import MOST_SCALES, Member, SweepConfig
 from walker.config.user_code import code_in
 from walker.errors import InputError
+from walker.evaluation.statistics import Row, over_seeds, rank
 from walker.experiments.members import default_name, finished_members, is_same_member
 from walker.experiments.run_group import RunGroup, earlier_run, origin_of
-from walker.experiments.verdicts import Trained, judge_scales
 from walker.reporting.plots import write_sweep_plot
 from walker.reporting.report import closing_report
 from walker.runs.folder import RunFolder, list_runs, open_run
@@ -23,6 +23,76 @@ from walker.training.train import with_loaded_model
 
 RENEWABLE = PLACEMENT | {"scale_legs", "seeds"}
 DEFAULT_NAME = re.compile("sweep-[0-9a-f]{8}")
+LOW_SCORE = 100.0  # a third of the course
+LAST_SHARE = 0.25  # of a training's steps
+LATE_GAIN = 30.0  # in fitness, over that share
+
+
+# The verdict
+
+
+class Trained(NamedTuple):
+    """One training of a sweep. `checks` holds the steps and the fitness at each of the tester's checks."""
+
+    score: float
+    checks: Sequence[tuple[int, float]]
+    walks: bool | None = None
+
+    @property
+    def is_undertrained(self) -> bool:
+        """Whether its score is low, or it was still learning fast in the last quarter of its steps."""
+        late = (1 - LAST_SHARE) * max((steps for steps, _ in self.checks), default=0)
+        earlier = [fitness for steps, fitness in self.checks if steps <= late]
+        gain = max(fitness for _, fitness in self.checks) - max(earlier) if earlier else 0.0
+        return self.score < LOW_SCORE or gain > LATE_GAIN
+
+
+def _is_fair(trained: Sequence[Trained]) -> bool:
+    """Return whether a scale can be ranked: none of its trainings failed to walk, and under half are undertrained."""
+    if any(each.walks is False for each in trained):
+        return False
+    return sum(each.is_undertrained for each in trained) < len(trained) / 2
+
+
+def shown_verdict(scale: Row) -> str:
+    """Return a scale's verdict, with "did not walk" for that kind of "undertrained"."""
+    return "did not walk" if scale["walks"] is False else str(scale["verdict"])
+
+
+def _sweep_verdict(rows: Sequence[Row]) -> str:
+    def scales(verdict: str) -> str:
+        return ", ".join(f"{row['scale_legs']:g}" for row in rows if shown_verdict(row) == verdict)
+
+    sentences = []
+    if scales("tied"):
+        sentences.append(f"Scales {scales('tied')} are tied: the test cannot tell them apart, though more seeds may.")
+    elif scales("worse"):
+        sentences.append(f"Scale {scales('best')} walks best, beyond noise.")
+    elif scales("best"):
+        sentences.append(f"Scale {scales('best')} is the only one with a fair score.")
+    if scales("undertrained"):
+        sentences.append(f"Undertrained at scale {scales('undertrained')}: raise --total_steps for a fair comparison.")
+    if not_walking := scales("did not walk"):
+        sentences.append(f"No verdict on scale {not_walking}, where a training did not learn to walk.")
+    if unscored := scales("no score"):
+        sentences.append(f"No score at scale {unscored}.")
+    return " ".join(sentences)
+
+
+def judge_scales(trainings: Mapping[float, Sequence[Trained]]) -> dict[str, Any]:
+    """Return a row for each leg scale, and one verdict on them all."""
+    scores = {scale: [each.score for each in trained] for scale, trained in trainings.items()}
+    verdicts = rank({scale: scores[scale] for scale, trained in trainings.items() if _is_fair(trained)})
+    rows = [
+        {"scale_legs": scale}
+        | over_seeds(scores[scale], [each.walks for each in trained])
+        | {"verdict": verdicts.get(scale, "undertrained" if trained else "no score")}
+        for scale, trained in trainings.items()
+    ]
+    return {"scales": rows, "verdict": _sweep_verdict(rows)}
+
+
+# Starting a sweep, or going on with one
 
 
 def _with_loaded_model(given: Mapping[str, Any]) -> dict[str, Any]:
