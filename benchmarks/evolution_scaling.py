@@ -17,9 +17,9 @@ from walker.evolution.jobs import JobFactory
 from walker.evolution.outcome import Outcome
 from walker.evolution.separate_trainings import SeparateTrainings
 from walker.evolution.store import Store
-from walker.execution.processes import SPAWN
 from walker.runs.folder import RunFolder
 from walker.runs.logs import Log
+from walker.support.children import SPAWN
 
 
 def trivial(jobs):
