@@ -20,7 +20,7 @@ def search_by_trainings(evolution: Evolution) -> Finding:
     run, config, factory = evolution.run, evolution.config, evolution.factory
     log_path = run.logs / "rank_0.log"
     with Log(log_path) as log, Log(run.logs / "tester.log") as tester_log:
-        store = Store(run, evaluator(evolution.executor, lambda: budget.report()), log)
+        store = Store(run, evaluator(evolution.executor, lambda: budget.report()), log, genes=factory.space.names)
         trainings = SeparateTrainings(run, factory, store, log, tester_log)
         budget: Budget = Budget(evolution, trainings)
         log.info(f"Searching {', '.join(factory.space.names)} from generation {trainings.search.generations}")

@@ -63,13 +63,17 @@ class Search:
         self._generation_began = time.monotonic()
         return tables.add_generation(generation.number, outcomes, self._generation_began - began, evaluator.steps)
 
-    def ask(self) -> Generation:
-        """Return the next generation: the elites and new children. It stays the same until `tell`."""
+    def ask(self, seed: int | None = None) -> Generation:
+        """Return the next generation: the elites and new children. It stays the same until `tell`.
+
+        By default, the `seed` that breeds them follows from the run's.
+        """
         config = self._config
         first_id = self.generations * config.population
         elites = dict(enumerate(self.elites, first_id))
         if self._children is None:
-            seed = derived_seed(config.seed, Purpose.BREEDING, self.generations)
+            if seed is None:
+                seed = derived_seed(config.seed, Purpose.BREEDING, self.generations)
             self._children = self.strategy.ask(config.population - len(elites), self.parents, seed)
         return Generation(self.generations, dict(enumerate(self._children, first_id + len(elites))), elites)
 

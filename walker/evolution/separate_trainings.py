@@ -14,13 +14,14 @@ from walker.evolution.jobs import Job, JobFactory
 from walker.evolution.outcome import Outcome
 from walker.evolution.search import Search
 from walker.evolution.space import Space
-from walker.evolution.store import SEARCH, Store
+from walker.evolution.store import SEARCH, Store, read_journal
 from walker.evolution.strategies import Candidate, Generation
 from walker.evolution.tables import CANDIDATES, GENERATIONS, Tables, write_cells
 from walker.runs import archive
 from walker.runs.folder import RunFolder
 from walker.runs.lifecycle import cannot_resume, check_sizes
 from walker.runs.logs import Log
+from walker.runs.migrations import breeding_seed_before_format_3
 from walker.runs.tables import go_back_to, mark_of, read_rows
 from walker.support.files import write_atomically
 
@@ -60,6 +61,8 @@ class SeparateTrainings:
         self._began: float = time.monotonic() - saved.get("seconds", 0.0)
         for name in (CANDIDATES, GENERATIONS):  # rows written after the checkpoint are about to be written again
             go_back_to(run.logs / name, saved.get("sizes", {}).get(name, 0))
+        if any(entry.digest is None for entry in read_journal(run.models / SEARCH.journal).values()):
+            self.search.ask(breeding_seed_before_format_3(factory.config.seed, self.search.generations))
         self._publish()
 
     @property

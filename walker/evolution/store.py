@@ -68,7 +68,10 @@ class Store:
     A key only names the files. An outcome is used again only if the job's digest is the same too.
     """
 
-    def __init__(self, run: RunFolder, run_jobs: RunJobs, log: Log, place: Place = SEARCH) -> None:
+    def __init__(
+        self, run: RunFolder, run_jobs: RunJobs, log: Log, place: Place = SEARCH, genes: Collection[str] = ()
+    ) -> None:
+        self._genes = genes
         self._run_jobs = run_jobs
         self._log = log
         self._logs = run.logs / "candidates"
@@ -110,8 +113,13 @@ class Store:
             return False
         if entry.digest is not None:
             return entry.digest == self._digests[key]
-        # In an older journal, one key could serve the different bodies of two islands.
-        return failed or job.training is None or body_of(unpack_model(self.model(key)).settings) == body_of(job.test)
+        if failed or job.training is None:
+            return True
+        # An older journal has no digests, so the model has to show that it has this job's body and genes.
+        trained = unpack_model(self.model(key)).settings
+        return body_of(trained) == body_of(job.test) and all(
+            trained.get(name) == job.training.get(name) for name in self._genes
+        )
 
     def _record(self, key: str, outcome: Outcome) -> Outcome:
         if outcome.model is not None:

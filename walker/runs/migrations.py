@@ -176,6 +176,11 @@ def current_evolution(saved: dict[str, Any]) -> dict[str, Any]:
     return search | dict(saved["breeder"]) | {"identity": identity, "evaluator": evaluator}
 
 
+def breeding_seed_before_format_3(seed: int, generation: int) -> int:
+    """Return the seed that bred a generation which an older release has begun to evaluate."""
+    return int(np.random.SeedSequence([seed, 0, generation]).generate_state(1)[0])
+
+
 def current_outcome(saved: dict[str, Any]) -> dict[str, Any]:
     """Return a job's outcome in an evolution's journal."""
     return {name: value for name, value in saved.items() if name != "batch_fitnesses"}
