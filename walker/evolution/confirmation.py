@@ -130,7 +130,7 @@ class Confirmation:
         if gap:
             verdict += compared["verdict"]
             if gap["low"] is not None and not gap["beyond_noise"]:
-                verdict += " So this test cannot tell which is better; more --confirm_seeds would narrow the interval."
+                verdict += " More --confirm_seeds would narrow the interval."
             verdict += _medians_and_falls(*((row["episode_median"], row["fall_rate"]) for row in compared["groups"]))
         else:
             verdict += "no verdict, for that needs a training that walks on each side."
