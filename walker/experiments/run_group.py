@@ -175,6 +175,8 @@ class RunGroup:
     def _train(self, members: Sequence[Member]) -> None:
         if not members:
             return
+        for note in dict.fromkeys(note for member in members for note in self._configs[member.name].notes()):
+            self._observer.note(note)
         estimate = estimate_seconds([self._configs[member.name] for member in members], self._executor)
         if estimate is not None:
             self._observer.note(f"Estimated time for the trainings: {timedelta(seconds=round(estimate))}.")
