@@ -241,6 +241,7 @@ def test_each_run_of_the_second_release_has_its_page(cli, tmp_path, name):
     page = Page(f"logs/{name}/report.html")
     assert page.films
     assert "did not learn to walk" not in page.text  # its results do not say
+    assert ("may not walk at all" in page.conclusion) == (name in ("sweep", "batch", "compare"))  # those with scores
 
 
 def test_the_runs_of_the_first_release_open_with_their_walkers(cli, tmp_path):

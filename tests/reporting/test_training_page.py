@@ -73,7 +73,7 @@ def test_the_gait_diagram_has_the_contacts_of_the_trace(cli, tmp_path):
         ([100] * 100, {"difficulty": 0.5}, "BipedalWalker-v3 on changed ground (difficulty 0.5)", "no"),
         ([330] * 100, {"env": HARDCORE, "pit_rate": 0.0}, "changed ground (pit_rate 0)", "yes, on a changed course"),
         ([330] * 100, {"env": HARDCORE, "difficulty": 1.0}, f"{HARDCORE}, which counts as solved", "yes"),
-        ([100] * 100, {"level": [1, 2, 3, 0, 0, 0, 0, 1]}, "roughness 1, pits 2 to 3 cells wide", "no"),
+        ([100] * 100, {"level": [1, 2, 3, 0, 0, 0, 0, 1]}, "roughness 1, pits 2 to 3 cells wide, no stumps", "no"),
         ([-90] * 20, {}, f"{WHY_NOT} The model scores -90.0", "no"),
         ([296, 304] * 50, {}, "scores 300.0 ± 0.8 over", "yes"),  # 1.984 × 4.02 / √100
     ],
@@ -116,7 +116,10 @@ def test_the_ground_is_shown_growing(tmp_path):
     assert len(pictures) == 6
     assert "--level 0 0 0 0 0 0 0 1" in pictures[0]
     assert "--level 4 2 5 1 2 0.5 1 8" in pictures[-1]
-    assert "pits 2 to 5 cells wide, stumps 1 to 2 high, stairs 0.5 to 1 high with fewer than 8 treads" in pictures[-1]
+    assert (
+        "pits 2 to 5 cells wide, stumps 1 to 2 cells high, stairs 0.5 to 1 cells high with fewer than 8 treads"
+        in pictures[-1]
+    )
     assert ['class="box"' in picture for picture in (pictures[0], pictures[-1])] == [False, True]
     assert series(page.charts["The mean sizes in the pool of levels"], "pit opening")[-1]["y"] == 5
 

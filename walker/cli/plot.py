@@ -1,3 +1,5 @@
+"""`plot`: save a figure for a paper."""
+
 from walker.cli.options import Parser
 from walker.cli.terminal import Terminal
 from walker.config.reporting import PlotConfig

@@ -1,3 +1,5 @@
+"""`report`: write the page of a run, or one that compares several."""
+
 from walker.cli.options import Parser
 from walker.cli.terminal import Terminal
 from walker.config.reporting import ReportConfig

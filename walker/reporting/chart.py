@@ -220,7 +220,7 @@ class Chart:
             places = list(range(len(axis.names)))
             scale = {"domain": [-0.5, len(places) - 0.5], "zero": False, "nice": False, "reverse": name == "y"}
             ticks = {"title": axis.label or None, "values": places, "labelExpr": f"{name}_names[datum.value]"}
-            ticks |= {"labelLimit": 150, "labelOverlap": name == "x"}
+            ticks |= {"labelLimit": {"expr": "0.4 * room"}, "labelOverlap": name == "x"}
         elif axis.scale == "any" and low > 0 and high > LOG_RATIO * low:
             scale = {"type": "log", "padding": 10, "nice": False}
             ticks = {"title": f"{axis.label}, log scale", "tickCount": 3, "format": "~g"}

@@ -11,11 +11,12 @@ PNG_SCALE = 3  # about 300 dots an inch across a page
 
 
 def bundle() -> str:
-    """Vega, Vega-Lite and Vega-Embed as one script."""
+    """Return Vega, Vega-Lite and Vega-Embed as one script."""
     return vl_convert.javascript_bundle()  # type: ignore[call-arg]
 
 
 def convert(spec: str, suffix: str) -> bytes:
+    """Return the picture of a Vega-Lite spec, in the format that a file's suffix names."""
     if suffix == ".svg":
         return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]).encode()
     if suffix == ".pdf":

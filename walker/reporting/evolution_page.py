@@ -43,6 +43,7 @@ from walker.reporting.wording import (
     failed_to_walk,
     fitness_is_return,
     listed,
+    may_not_walk,
     score_text,
     sentences,
     shown,
@@ -63,6 +64,8 @@ def _why_not_compared(result: Record) -> str:
         return "The baseline has no score."
     if failed_to_walk(result, "baseline_"):
         return f"The baseline {NOT_WALKING}, so there is no fair measure of the gain."
+    if may_not_walk(result):
+        return "With a score under 0 it may not walk at all, so it is not set against the baseline."
     steps = result["lineage_steps"]
     baseline_steps = result.get("baseline_steps") or steps
     if not are_equal_budgets([steps, baseline_steps]):
@@ -75,6 +78,8 @@ def _against_baseline(result: Record) -> str:
     ours, theirs = result["episode_scores"], result["baseline_episode_scores"]
     gap = paired_difference(ours, theirs)
     baseline = f"the baseline, which scores {score_text(result, 'baseline_score')}"
+    if gap.mean == 0:
+        return f"It ties with {baseline}."
     text = f"It lost to {baseline}" if gap.mean < 0 else f"It is ahead of {baseline}"
     upsets = sum((our - their) * gap.mean < 0 for our, their in zip(ours, theirs, strict=True))
     if 2 * upsets > len(ours):
@@ -246,13 +251,14 @@ def evolution_story(run: RunFolder, networks: Networks) -> Story:
     title = search.best_label.capitalize() if result else "The fittest so far"
     walks = [record(title, run, "best.pt", networks)]
     if result and result.get("baseline_steps") != 0:
-        walks.append(record("The baseline", run, "baseline.pt", networks))
+        baseline = f"The baseline, which {NOT_WALKING}" if failed_to_walk(result, "baseline_") else "The baseline"
+        walks.append(record(baseline, run, "baseline.pt", networks))
     own_fitness = "" if fitness_is_return(settings) else "The search selected by its own fitness, not by the score."
     sections = [
         opening_section(_facts(search, settings), walks, own_fitness),
         own_ground_section(walks[0]),
         *([_winner_section(search), _confirmation_section(result), _episodes_section(search)] if result else []),
-        frontier_section(metrics, walks[0], frontier_bodies(search, metrics)),
+        frontier_section(result, metrics, walks[0], frontier_bodies(search, metrics)),
         progress_section(search),
         bodies_section(search),
         *archive_sections(search),

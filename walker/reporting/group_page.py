@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
 from walker.config.genes import gene_label
 from walker.evaluation.statistics import mean_interval
@@ -20,7 +19,16 @@ from walker.reporting.group_charts import (
     sweep_chart,
 )
 from walker.reporting.page import PAGE, Figure, Link, Section, Story, Table, charted
-from walker.reporting.records import Entry, Groups, differing_settings, entries_of, grouped, planned, unstarted
+from walker.reporting.records import (
+    Entry,
+    Groups,
+    differing_settings,
+    entries_of,
+    grouped,
+    planned,
+    unstarted,
+    with_genes_spelt_out,
+)
 from walker.reporting.wording import (
     LOADED_MODEL,
     NOT_WALKING,
@@ -29,11 +37,11 @@ from walker.reporting.wording import (
     counted,
     failed_to_walk,
     listed,
+    may_not_walk,
     score_sentence,
     score_text,
     sentences,
     setting_text,
-    shown,
     why_not,
     winner_settings,
 )
@@ -129,6 +137,8 @@ def _conclusion(runs: Sequence[RunFolder], groups: Groups, result: Record) -> st
     # A newer comparison's verdict has this warning already. A plan's or a sweep's defaults follow from what it varied.
     if courses and all(run.kind not in ("batch", "sweep") for run in runs) and not {"differing", "cross"} & set(result):
         found = sentences(found, _confounds(groups))
+    if any(may_not_walk(entry.result) for group in groups.values() for entry in group):
+        found = sentences(found, "A run that scores under 0 may not walk at all, and then its rank means nothing.")
     if states["finished"] == states.total():
         return found
     return f"{found} Of {counted(states.total(), 'run')}: {', '.join(f'{n} {state}' for state, n in states.items())}."
@@ -283,27 +293,12 @@ def _bodies_section(groups: Groups, result: Record) -> Section:
     return Section("The bodies", figures=body_figures(bodies[:MOST_BODIES]) if len(bodies) > 1 else [])
 
 
-def _with_genes_spelt_out(entry: Entry) -> Entry:
-    """Return the entry with each gene's bounds in place of the setting that the search overrides."""
-    settings: dict[str, Any] = {name: value for name, value in entry.settings.items() if name != "genes"}
-    for name, gene in entry.settings.get("genes", {}).items():
-        span = (
-            f"among {shown(gene['choices'])}" if "choices" in gene else f"{shown(gene['low'])} to {shown(gene['high'])}"
-        )
-        if name in settings:
-            settings[name] = f"evolved, {span}"
-        else:  # one segment of the legs
-            settings[gene_label(name, entry.settings["genes"])] = f"evolved, {span}"
-            settings["legs"] = "evolved"
-    return entry._replace(settings=settings)
-
-
 def _is_evolved(value: object) -> bool:
     return isinstance(value, str) and value.startswith("evolved, ")
 
 
 def _settings_section(groups: Groups) -> Section:
-    firsts = {label: _with_genes_spelt_out(group[0]) for label, group in groups.items()}
+    firsts = {label: with_genes_spelt_out(group[0]) for label, group in groups.items()}
     varied = differing_settings(list(firsts.values()))
     if len({first.run.kind for first in firsts.values()}) > 1:  # beside a training, every gene is a difference
         varied += [name for first in firsts.values() for name, value in first.settings.items() if _is_evolved(value)]

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from walker.config.genes import gene_label
 from walker.config.training import TrainConfig
 from walker.reporting.wording import failed_to_walk, setting_text, shown
 from walker.runs.folder import RunFolder, is_run, list_runs, open_run, read_json
@@ -150,6 +151,21 @@ def differing_settings(entries: Sequence[Entry]) -> list[str]:
         if any(value != values[0] for value in values):
             found.append(name)
     return found
+
+
+def with_genes_spelt_out(entry: Entry) -> Entry:
+    """Return the entry with each gene's bounds in place of the setting that the search overrides."""
+    settings: dict[str, Any] = {name: value for name, value in entry.settings.items() if name != "genes"}
+    for name, gene in entry.settings.get("genes", {}).items():
+        span = (
+            f"among {shown(gene['choices'])}" if "choices" in gene else f"{shown(gene['low'])} to {shown(gene['high'])}"
+        )
+        if name in settings:
+            settings[name] = f"evolved, {span}"
+        else:  # one segment of the legs
+            settings[gene_label(name, entry.settings["genes"])] = f"evolved, {span}"
+            settings["legs"] = "evolved"
+    return entry._replace(settings=settings)
 
 
 def _label_from_names(group: Sequence[Entry]) -> str:

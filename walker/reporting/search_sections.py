@@ -99,12 +99,12 @@ def _test_tip(candidate: Candidate, test: Row) -> str:
 
 
 def bodies_section(search: Search) -> Section:
-    """Draw the fittest body of some generations, with the fitness that it had then."""
-    leaders = [(generation, leader) for generation, leader in search.leaders.items() if legs_in(leader.test)]
+    """Draw the fittest walker's body in some generations, with the fitness that it had then."""
+    leaders = [each for each in search.leaders.values() if legs_in(each.test) and not row_failed_to_walk(each.test)]
     bodies = []
-    for generation, leader in evenly_spaced(leaders, MOST_BODIES):
-        outcome = "none walked" if row_failed_to_walk(leader.test) else f"fitness {shown(leader.fitness)}"
-        bodies.append((f"Generation {generation}", legs_in(leader.test), f"candidate {leader.candidate.id}\n{outcome}"))
+    for leader in evenly_spaced(leaders, MOST_BODIES):
+        caption = f"candidate {leader.candidate.id}\nfitness {shown(leader.fitness)}"
+        bodies.append((f"Generation {leader.test['generation']}", legs_in(leader.test), caption))
     text = f"{len(bodies)} of the {len(leaders)} generations, evenly spaced." if len(bodies) < len(leaders) else ""
     bodies_differ = len({tuple(legs_in(each.row)) for each in search.tested}) > 1
     return Section("The best body of each generation", text, figures=body_figures(bodies if bodies_differ else []))

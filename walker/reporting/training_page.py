@@ -128,19 +128,21 @@ def level_section(run: RunFolder, metrics: Sequence[Row]) -> Section:
     )
 
 
-def frontier_section(metrics: Sequence[Row], walk: Recording | str, bodies: Sequence[Figure] = ()) -> Section:
+def frontier_section(
+    result: Record, metrics: Sequence[Row], walk: Recording | str, bodies: Sequence[Figure] = ()
+) -> Section:
     """For a run on levels, give the largest obstacles that best.pt passes, and chart how they grew in training.
 
     `bodies` are an evolution's, from times along the way.
     """
     facts = {}
-    if isinstance(walk, Recording) and walk.course.env == LEVEL_ENV:
+    if isinstance(walk, Recording) and walk.course.env == LEVEL_ENV and not failed_to_walk(result):
         frontier = model_frontier(walk.model, walk.course.walker_body)
         facts = {label: frontier[name] for name, label in OBSTACLES.items()}
     columns = {f"frontier_{name}": label for name, label in OBSTACLES.items()}
     return Section(
         "The largest obstacles that it passes",
-        f"Measured on the training simulator. {FRONTIER_NOTE}",
+        f"Measured on the fast simulator. {FRONTIER_NOTE}",
         facts,
         [_columns_chart(metrics, "The largest size passed", OBSTACLE_UNIT, columns), *bodies],
     )
@@ -228,7 +230,7 @@ def training_story(run: RunFolder, networks: Networks) -> Story:
     sections = [
         opening_section(facts, [walk]),
         own_ground_section(walk),
-        frontier_section(metrics, walk),
+        frontier_section(result, metrics, walk),
         learning_section(metrics, settings),
         level_section(run, metrics),
         _final_test(result),

@@ -68,11 +68,16 @@ def play_command(model: Path) -> str:
 def level_text(numbers: Sequence[float]) -> str:
     """Name the eight numbers of `--level`."""
     level = Level(*(round(float(number), 2) for number in numbers))
-    return (
-        f"roughness {level.roughness:g}, pits {level.pit_from:g} to {level.pit_to:g} cells wide, "
-        f"stumps {level.stump_from:g} to {level.stump_to:g} high, "
-        f"stairs {level.stair_from:g} to {level.stair_to:g} high with fewer than {level.stair_limit:.0f} treads"
+
+    def sizes(kind: str, first: float, second: float, unit: str) -> str:
+        return f"{kind} {first:g} to {second:g} {unit}" if first or second else f"no {kind}"
+
+    pits = sizes("pits", level.pit_from, level.pit_to, "cells wide")
+    stumps = sizes("stumps", level.stump_from, level.stump_to, "cells high")
+    stairs = sizes(
+        "stairs", level.stair_from, level.stair_to, f"cells high with fewer than {level.stair_limit:.0f} treads"
     )
+    return f"roughness {level.roughness:g}, {pits}, {stumps}, {stairs}"
 
 
 def profile_text(points: Sequence[Sequence[float]]) -> str:
@@ -129,6 +134,11 @@ def winner_settings(settings: Record, result: Record) -> Record:
 def failed_to_walk(result: Record, prefix: str = "") -> bool:
     """Return whether a result says that its model did not learn to walk. Results of earlier releases do not say."""
     return result.get(f"{prefix}walks") is False
+
+
+def may_not_walk(result: Record) -> bool:
+    """Return whether a result of an earlier release, which does not say if its model walks, has a score under 0."""
+    return "walks" not in result and (result.get("score") or 0) < 0
 
 
 def why_not(result: Record) -> str:
