@@ -99,7 +99,7 @@ def test_pictures_in_each_format(cli, tmp_path):
     synthetic_cross(tmp_path)
     assert cli("plot", "cross", "--out", "cross.svg").status == 0
     texts = set(ElementTree.parse(tmp_path / "cross.svg").getroot().itertext())
-    assert {"moon in heavy", "did not learn to walk", "The winners of worlds, and the stock body"} <= texts
+    assert {"moon in heavy", "did not learn to walk", "The bodies from the batch worlds, and the stock body"} <= texts
     rows = [{MARKUP: x, "a.b": y, "score": 100 * x + y} for x in (1, 2) for y in (3, 4)]
     write_heat_map(rows, MARKUP, "a.b", "score", MARKUP, tmp_path / "grid.svg")
     texts = list(ElementTree.parse(tmp_path / "grid.svg").getroot().itertext())

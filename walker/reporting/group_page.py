@@ -199,7 +199,7 @@ def _cross_section(cross: Record) -> Section:
     rows = [(body["name"], *(cells.get((body["name"], world)) for world in worlds)) for body in cross["bodies"]]
     return Section(
         "Bodies by worlds",
-        f"Each body that {cross['batch']} found, and the stock one, was trained afresh in each world, "
+        f"Each body that the batch {cross['batch']} found, and the stock one, was trained afresh in each world, "
         "on equal budgets. Bodies are ranked only within a world: one is worse if it trails the best by more than the "
         "noise between seeds.",
         figures=[charted(cross_chart(cross))],

@@ -64,7 +64,9 @@ def write_sweep_plot(scales: Sequence[Record], path: Path) -> None:
 
 def write_cross_plot(cross: Record, path: Path) -> None:
     """Save the figure of bodies by worlds. `cross` is that entry of the result of `compare --cross`."""
-    write_picture(_named_picture(cross_chart(cross), f"The winners of {cross['batch']}, and the stock body"), path)
+    write_picture(
+        _named_picture(cross_chart(cross), f"The bodies from the batch {cross['batch']}, and the stock body"), path
+    )
 
 
 def _axis_labels(rows: Sequence[Mapping[str, Any]], name: str | None) -> dict[Any, str]:
