@@ -17,10 +17,16 @@ from walker.physics.batch import fresh_blocks
 from walker.physics.body import STOCK_BODY
 from walker.physics.compiler import compile_entry
 from walker.physics.cpu import MachineCode
-from walker.physics.memory import rows_at
 from walker.physics.rules import Rules
 from walker.physics.state import ACTION_SIZE, OBSERVATION_SIZE, REPORT_WIDTH
-from walker.physics.vector_step import contact_stage, impact_stage, position_stage, report_stage, velocity_stage
+from walker.physics.vector_step import (
+    contact_stage,
+    impact_stage,
+    position_stage,
+    report_stage,
+    rows_at,
+    velocity_stage,
+)
 from walker.runs.models import Model
 
 STAGES = ("contact_stage", "velocity_stage", "position_stage", "impact_stage", "report_stage")

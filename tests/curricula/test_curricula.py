@@ -9,16 +9,16 @@ import walker
 from tests.conftest import flags
 from tests.training.kit import QUICK, config_of, metrics_of, remains, stopped_after
 from walker.curricula.assigner import TaskAssigner
-from walker.curricula.growing import FIRST_LEVEL, GrowingBoth, GrowingTerrain
 from walker.curricula.levels import EvolvingLevels, LevelReplay
 from walker.curricula.protocol import Episode
+from walker.curricula.terrain import FIRST_LEVEL, GrowingTerrain
 from walker.curricula.tracker import EpisodeTracker, count_obstacles
 from walker.learning.episodes import play_on_course
 from walker.learning.network import network_of
 from walker.physics.levels import Level
-from walker.physics.rules import FELL, RESTARTED, RUNNING
+from walker.physics.rules import FELL, RESTARTED, RUNNING, STAGNATED
 from walker.physics.state import EPISODE_RETURN, EPISODE_STEPS, POSITION, STATUS, ZONE
-from walker.physics.terrain import GRASS, PIT, STUMP
+from walker.physics.terrain import GRASS, JUST_AFTER, PIT, STUMP
 from walker.runs.models import load_model
 from walker.runs.tables import read_rows
 from walker.support.seeds import Purpose, draw_seeds
@@ -71,10 +71,10 @@ def episode(covered=0.0, ending="fell", zone="grass", regret=0.0, **passed):
 
 
 def test_the_levels_follow_the_walker_and_not_the_clock():
-    config = config_of(**TARGET, curriculum="both")
-    curriculum = GrowingBoth(config, np.random.default_rng(0))
+    config = config_of(**TARGET, curriculum="terrain")
+    curriculum = GrowingTerrain(config, np.random.default_rng(0))
     first = curriculum.sample(0.0)
-    assert (first.body.legs, first.terrain.stump_height) == ((1,) * 8, FIRST_LEVEL)
+    assert first.terrain.stump_height == FIRST_LEVEL
     for _ in range(500):
         curriculum.update(first, episode(zone="pit", stump=3))
     late = curriculum.sample(0.99).terrain
@@ -114,13 +114,42 @@ def test_a_snapshot_of_levels_alone_is_restored():
     assert curriculum.sample(0.0).terrain == pytest.approx((1, 0.5, 0.4, 1, 1, 1, 1, 1))
 
 
-def test_legs_grow_as_walkers_get_far_and_a_ramp_forces_everything():
-    config = config_of(**TARGET, curriculum="both", curriculum_ramp=0.5)
-    curriculum = GrowingBoth(config, np.random.default_rng(0))
-    for covered in (0.1, 0.5) * 32:
-        curriculum.update(None, episode(covered))
-    assert curriculum.sample(0.0).body.legs == pytest.approx([1.3**0.1] * 8)
-    assert curriculum.sample(0.5)[:2] == (config.walker_body, config.terrain)
+def test_a_ramp_forces_the_obstacles_to_their_target():
+    config = config_of(**TARGET, curriculum="terrain", curriculum_ramp=0.5)
+    assert GrowingTerrain(config, np.random.default_rng(0)).sample(0.5)[:2] == (config.walker_body, config.terrain)
+
+
+def mean_over_workers(kind, workers, episodes, play, **options):
+    """The metrics of a curriculum whose workers have shared these episodes evenly."""
+    config = config_of(**options, num_envs=256).model_copy(update={"workers": workers})
+    found = []
+    for rank in range(workers):
+        rng = np.random.default_rng(rank)
+        curriculum = kind(config, rng)
+        for _ in range(episodes // workers):
+            task = curriculum.sample(0.0)
+            curriculum.update(task, play(task, rng))
+        found.append(curriculum.metrics())
+    return {name: np.mean([each[name] for each in found]) for name in found[0]}
+
+
+@pytest.mark.parametrize("workers", [1, 8])
+def test_obstacles_grow_at_one_pace_on_any_number_of_workers(workers):
+    levels = mean_over_workers(
+        GrowingTerrain, workers, 256, lambda *_: episode(stump=4), **TARGET, curriculum="terrain"
+    )
+    assert levels["stump_level"] == pytest.approx(FIRST_LEVEL + 4 * 0.4 * 0.25)
+
+
+@pytest.mark.parametrize("kind", [LevelReplay, EvolvingLevels])
+def test_a_pool_moves_at_one_pace_on_any_number_of_workers(kind):
+    def play(task, rng):  # rough levels teach most
+        zone, teaches = str(rng.choice(LEVELS[1:])), task.terrain.roughness / 10
+        return episode(zone=zone, regret=teaches, **{zone: int(teaches > 0.7)})
+
+    one, eight = (mean_over_workers(kind, workers, 1024, play, **SPACE)["mean_roughness"] for workers in (1, 8))
+    assert one > 6.5  # it began at 5
+    assert eight == pytest.approx(one, abs=0.5)
 
 
 @pytest.mark.parametrize("curriculum", ["none", "legs"])
@@ -135,6 +164,16 @@ def test_an_obstacle_counts_once_however_the_walker_dithers():
     x = np.array([1.0, 2, 3, 2, 3, 4, 3, 4, 1])[:, None]
     status = np.array([RUNNING] * 6 + [FELL, RESTARTED])[:, None]
     assert count_obstacles(zones, x, status).sum(axis=(0, 1)).tolist() == [1, 0, 0]
+
+
+@pytest.mark.parametrize(("ending", "zone", "passed"), [(FELL, "stump", 1), (STAGNATED, "grass", 2)])
+def test_a_fall_just_after_an_obstacle_is_blamed_on_it_and_is_no_pass(ending, zone, passed):
+    reports = np.zeros((5, 1, 32))
+    reports[:, 0, STATUS] = RESTARTED, RUNNING, RUNNING, RUNNING, ending
+    reports[:, 0, ZONE] = GRASS, STUMP, STUMP + JUST_AFTER, STUMP, STUMP + JUST_AFTER
+    reports[:, 0, POSITION] = reports[:, 0, EPISODE_STEPS] = range(5)
+    *_, (_, episode) = EpisodeTracker(1).events(reports, np.zeros((5, 1)))
+    assert (episode.zone, episode.passed["stump"]) == (zone, passed)
 
 
 def test_an_episode_is_followed_across_rollouts():

@@ -157,8 +157,19 @@ def test_eval_walks_the_file_and_says_so(cli):
 
 
 def test_a_model_and_its_onnx_file_carry_the_ground(cli, make_model, tmp_path):
-    path = make_model("m.pt", scale_legs=0.2, terrain_points=STEP, training_roughness=1)
+    path = make_model("m.pt", scale_legs=0.2, terrain_points=STEP)
     assert cli("export", path, "--onnx", tmp_path / "m.onnx").status == 0
     for model in (path, tmp_path / "m.onnx"):
         assert evaluated(cli, model, "--episodes", 1)["ground"] == {"terrain": "own profile, 9 m long"}
     assert "ground" not in evaluated(cli, path, "--episodes", 1, "--env", "BipedalWalker-v3")
+
+
+@pytest.mark.parametrize("sim", ["fast", "box2d"])
+def test_a_training_resumes_on_its_ground_after_the_file_has_gone(sim, tmp_path):
+    (tmp_path / "t.csv").write_text("x,height\n0,0\n2,0\n2,0.6\n9,0.6")
+    small = {"workers": 1, "num_envs": 2, "tester_episodes": 1, "test_episodes": 1, "scale_legs": 0.3, "sim": sim}
+    roots = {"log_dir": tmp_path / "logs", "model_dir": tmp_path / "models"}
+    walker.train(terrain=tmp_path / "t.csv", name="run", total_steps=64, **small, **roots)
+    (tmp_path / "t.csv").unlink()
+    result = walker.train(resume="run", total_steps=128, **roots)
+    assert (result.steps, result.ground) == (128, {"terrain": "own profile, 9 m long"})

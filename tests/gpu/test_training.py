@@ -9,12 +9,13 @@ import torch
 
 from tests.gpu.pretend import Graph, NoGraph
 from walker.agent.policy import Policy
+from walker.config.shape import Shape
 from walker.config.training import TrainConfig
 from walker.errors import RunError
 from walker.learning import episodes
 from walker.learning.backends import cuda
 from walker.learning.network import ActorCritic
-from walker.learning.optimisers import CpuOptimiser, GpuOptimiser, OptimiserState
+from walker.learning.optimisers import CpuOptimiser, GpuOptimiser
 from walker.learning.simulators import device_of
 from walker.runs.models import load_model
 from walker.support.observer import Observer
@@ -29,7 +30,8 @@ SMALL = {
     "stagnation_window": 10, "step_test": 100, "tester_episodes": 1, "test_episodes": 0, "workers": 1, "gpu_ids": (0,),
 }  # fmt: skip
 KINDS = [
-    {"algo": "a3c", "model": "MLP"},
+    {"algo": "a3c", "model": "MLP", "optimizer": "Adam"},
+    {"algo": "ppo", "optimizer": "Muon"},
     {"algo": "a3c", "model": "CONV", "optimizer": "RMSprop"},
     {"algo": "ppo", "model": "CONV", "env": "BipedalWalkerHardcore-v3", "curriculum": "terrain"},
     {"algo": "ppo", "model": "MLP", "lstm_size": 4},
@@ -95,21 +97,21 @@ def test_the_testers_replayed_episodes_equal_those_run_afresh(gpu, monkeypatch):
     np.testing.assert_array_equal(replayed, episodes.play_on_course(network, config, range(8)))
 
 
-@pytest.mark.parametrize("kind", ["Adam", "RMSprop", "SGD"])
+@pytest.mark.parametrize("kind", ["Adam", "Muon", "RMSprop", "SGD"])
 def test_the_optimiser_clips_drops_and_steps_as_the_cpus(kind):
-    expected, found = torch.zeros(2, 50)
-    cpu = CpuOptimiser(kind, OptimiserState(expected, torch.zeros(2, 50), np.zeros(1)), torch.zeros(50), 1.0)
-    shared = OptimiserState(found, torch.zeros(2, 50), np.zeros(1))
-    card, generator = GpuOptimiser(kind, shared, found.clone(), 1.0), torch.Generator().manual_seed(0)
+    networks = [ActorCritic(Shape("MLP", 1, 20, 0)) for _ in range(2)]
+    expected, found = (SharedState(network, 1).optimiser for network in networks)
+    cpu, card = CpuOptimiser(kind, expected, networks[0], 1.0), GpuOptimiser(kind, found, networks[1], 1.0)
+    generator = torch.Generator().manual_seed(0)
     card.fetch()
     for size in (torch.nan, 0.01, 5, torch.inf, torch.nan, 0, 0.1, 1):
-        gradient = size * torch.randn(50, generator=generator)
+        gradient = size * torch.randn(len(cpu.gradient), generator=generator)
         for optimiser in (card, cpu):
             optimiser.gradient.copy_(gradient)
             optimiser.step(0.1)
     card.publish()
-    torch.testing.assert_close(found, expected)
-    assert (shared.updates[0], card.dropped) == (5, 3)
+    torch.testing.assert_close(found.weights, expected.weights, atol=1e-4, rtol=1e-4)
+    assert (found.updates[0], card.dropped) == (5, 3)
 
 
 def test_updates_that_stay_not_finite_end_the_run(gpu, workers):

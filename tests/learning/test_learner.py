@@ -8,12 +8,15 @@ import torch
 from tests.learning import plain
 from tests.learning.rig import rig
 from tests.training.kit import config_of
+from walker.config.shape import Shape
 from walker.learning import constants
 from walker.learning.advantages import Experience, shuffled, split
 from walker.learning.network import ActorCritic
+from walker.learning.optimisers import CpuOptimiser, GpuOptimiser
 from walker.learning.schedule import schedule_at
 from walker.physics.rules import FELL, RESTARTED, RUNNING, STAGNATED, TIMED_OUT
 from walker.physics.state import REWARD, STATUS
+from walker.training.shared import SharedState
 from walker.training.worker import Worker
 
 
@@ -23,6 +26,32 @@ def torchs(kind, parameters, lr):
     if kind == "RMSprop":
         return torch.optim.RMSprop(parameters, lr, constants.SQUARE_DECAY, constants.EPSILON)
     return torch.optim.SGD(parameters, lr)
+
+
+@pytest.mark.parametrize("optimiser", [CpuOptimiser, GpuOptimiser])
+@pytest.mark.parametrize("shape", [Shape("MLP", 1, 40, 0), Shape("MLP", 3, 17, 16), Shape("CONV", 2, 64, 0)], ids=str)
+def test_muon_steps_hidden_matrices_as_torchs_does_and_the_rest_as_adam(optimiser, shape):
+    network, generator = ActorCritic(shape), torch.Generator().manual_seed(0)
+    theirs = [parameter.detach().clone().requires_grad_() for parameter in network.parameters()]
+    hidden = [each for each in theirs if each.ndim == 2 and min(each.shape) >= 16]
+    references = [
+        torch.optim.Muon(hidden, 0.015, 0, momentum=0.9, nesterov=False, adjust_lr_fn="match_rms_adamw"),
+        torchs("Adam", [each for each in theirs if not any(each is other for other in hidden)], 0.01),
+    ]
+    shared = SharedState(network, 1).optimiser
+    ours, start = optimiser("Muon", shared, network, 1e6), network.trainable_weights().clone()
+    for _ in range(3):
+        for each in theirs:
+            each.grad = torch.randn(each.shape, generator=generator)
+        ours.gradient.copy_(torch.cat([each.grad.flatten() for each in theirs]))
+        ours.step(0.01)
+        for reference in references:
+            reference.step()
+    assert len(hidden) >= 4
+    before = start.split([each.numel() for each in theirs])
+    for found, expected, first in zip(network.parameters(), theirs, before, strict=True):
+        # torch orthogonalises in bfloat16, so the two agree to a few percent.
+        assert (found - expected).norm() < 0.04 * (expected.flatten() - first).norm()
 
 
 @pytest.mark.parametrize("kind", ["Adam", "RMSprop", "SGD"])
@@ -106,7 +135,7 @@ def test_the_critic_does_not_take_a_time_limit_for_a_fall(ending, worth):
     config = config_of(**learning, algo="a3c", num_envs=4, num_steps=4, total_steps=300)
     made = rig(config, network := ActorCritic(config.shape), simulator=Treadmill(ending))
     for step in range(300):
-        made.learner.schedule, rollout = schedule_at(config, step), made.collect()
+        made.learner.schedule, rollout = schedule_at(config, step / 300), made.collect()
         rewards = rollout.reports[..., REWARD]
         made.algorithm.update(made.learner, made.learner.estimate_advantages(rewards))
     assert network.value(rollout.frames[0], rollout.memories[0])[0].item() == pytest.approx(worth, rel=0.02)

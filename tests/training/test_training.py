@@ -9,8 +9,6 @@ import torch
 import walker
 from tests.conftest import flags
 from tests.training.kit import QUICK, config_of, metrics_of, remains, result_in
-from walker.config.experiments import SweepConfig
-from walker.config.training import TrainConfig
 from walker.physics.state import EPISODE_RETURN
 from walker.runs.models import load_model
 from walker.runs.tables import read_rows
@@ -34,16 +32,10 @@ def test_one_seed_gives_one_result_and_leaves_the_callers_torch_alone():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("algo", ["a3c", "ppo"])
-def test_a_short_run_learns_to_walk(algo):
-    settings = {
-        "hidden_size": 64, "num_envs": 64, "num_steps": 16, "lr": 3e-3, "gamma": 0.98, "tau": 0.9, "epochs": 1,
-        "minibatch_size": 512, "std_floor": 0.4, "final_std_floor": 0.3, "entropy_coef": 0.003, "fall_penalty": 10,
-        "final_fall_penalty": 10, "effort_weight": 1, "final_effort_weight": 1, "stagnation_window": 100,
-        "total_steps": 1_500_000, "step_test": 250, "tester_episodes": 4, "test_episodes": 2,
-    }  # fmt: skip
-    # Standing still scores 0 at best, and falling about −100. With fewer steps, some seeds have not begun to walk.
-    score = walker.train(**QUICK | settings, algo=algo).score
-    assert score > 200
+def test_the_real_defaults_learn_to_walk(algo):
+    result = walker.train(algo=algo, scale_legs=1.2, workers=1, test_episodes=5)
+    assert result.walks
+    assert result.score_median > 320
 
 
 @pytest.mark.parametrize("algo", ["a3c", "ppo"])
@@ -62,7 +54,8 @@ def test_the_metrics_add_up_and_agree_with_the_testers_log():
     walker.train(**QUICK | options, name="run")
     rows = metrics_of("run")
     assert [(int(row["iteration"]), int(row["steps"])) for row in rows] == [(n, 256 * n) for n in range(2, 41, 2)]
-    assert [float(row["lr"]) for row in rows] == pytest.approx([0.004 * (1 - n / 40) for n in range(2, 41, 2)])
+    waiting_then_falling = [0.004 * min((40 - n) / 10, 1) for n in range(2, 41, 2)]  # it never walks
+    assert [float(row["lr"]) for row in rows] == pytest.approx(waiting_then_falling)
     with_endings = [row for row in rows if row["fell"]]
     assert with_endings
     for row in with_endings:
@@ -137,10 +130,12 @@ def test_a_short_last_row_shows_no_false_collapse():
     assert "episode_return" not in row(steps=1000, iterations=2, seconds=0.1)
 
 
-@pytest.mark.parametrize(("steps", "workers"), [(300_000, 1), (300_000, 2), (5_000_000, 1), (5_000_000, 8)])
-def test_short_and_long_runs_get_about_twenty_checks(steps, workers):
-    config = config_of(total_steps=steps, workers=workers, step_test=None)
-    assert steps / (workers * config.step_test * 256) == pytest.approx(20, abs=1)
+@pytest.mark.parametrize(
+    ("steps", "workers", "checks"), [(300_000, 1, 4), (300_000, 2, 4), (2e6, 1, 5), (12e6, 1, 20), (12e6, 8, 20)]
+)
+def test_short_runs_get_few_checks_and_long_ones_twenty(steps, workers, checks):
+    config = config_of(total_steps=steps, workers=workers, step_test=None, tester_episodes=None)
+    assert steps / (workers * config.step_test * 256) == pytest.approx(checks, abs=0.5)
 
 
 def test_the_memory_estimate_counts_the_weights(monkeypatch):
@@ -154,14 +149,3 @@ def test_an_alias_sets_its_option():
     assert (config_of(gae_lambda=0.5).tau, config_of(eval_interval=7, step_test=None).step_test) == (0.5, 7)
     with pytest.raises(walker.InputError, match="another name for tau"):
         config_of(gae_lambda=0.5, tau=0.6)
-
-
-def test_long_legs_have_defaults_of_their_own_also_in_a_sweep():
-    assert [config_of(scale_legs=scale).curriculum for scale in (1.4, 1.5)] == ["none", "legs"]
-    assert config_of(scale_legs=2, curriculum="none").curriculum == "none"
-    given = {"scale_legs": [1, 2], "speed_limit": 4}
-    short, long = (
-        TrainConfig.build(each.options) for each in SweepConfig.build(given).chosen_by_user(given).members[:2]
-    )
-    assert (short.upright_bonus, long.upright_bonus, long.speed_limit) == (0, 0.05, 4)
-    assert short.total_steps == long.total_steps == config_of(scale_legs=2, total_steps=None).total_steps

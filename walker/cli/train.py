@@ -10,7 +10,7 @@ from walker.config.training import TrainConfig
 
 
 def _outdated_defaults(parsed: Namespace, given: Mapping[str, Any]) -> list[str]:
-    """A run's config.toml spells out its tuned defaults, so they do not follow a new --algo, --model or --env."""
+    """Return the tuned defaults that a run's config.toml spells out, and that a new --algo or --env would move."""
     saved = with_config_file(TrainConfig, {"config": parsed.config})
     before, now = TrainConfig.tuned_defaults(saved), TrainConfig.tuned_defaults(given)
     if not before.keys() <= saved.keys():  # written by hand, so each value is meant
@@ -38,5 +38,9 @@ def run(arguments: list[str], terminal: Terminal) -> None:
     result = train(given, terminal, parsed.resume)
     report_training(result, terminal, *filter(None, [given.get("network") or network_in(result)]))
     terminal.say(f"Trained {result['steps']:,} steps in {result['seconds']:.0f} s; fitness {result['fitness']:.1f}.")
+    if result.get("best_is_loaded_model"):
+        terminal.say(
+            "No check beat the loaded model, so best.pt is that model, unchanged. last.pt has the trained weights."
+        )
     terminal.say(score_line(result))
     say_where(terminal, result)

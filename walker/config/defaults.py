@@ -1,16 +1,16 @@
 """The defaults that depend on the learner, the model or the course. docs/training.md says why."""
 
-from collections.abc import Mapping, Sequence
-from statistics import fmean
+from collections.abc import Mapping
 from typing import Any
 
 from walker.envs.courses import COURSES
 from walker.support.machine import usable_cores
 
 MOST_DEFAULT_WORKERS = 8  # more of them share out the same steps, on ever staler weights
-CHECKS, FEWEST_STEPS_BETWEEN_CHECKS = 20, 10_000  # in a run
+FEWEST_CHECKS, MOST_CHECKS = 4, 20  # in a run
+TRAINING_STEPS_PER_TESTED_EPISODE = 12_500  # so that the checks play about a tenth as many steps as the workers
+FEWEST_STEPS_BETWEEN_CHECKS = 10_000
 STEPS_BETWEEN_CHECKS_FOR_SOLVING = 150_000  # on grass, where a later check would be most of the wait
-LONGEST_USUAL_LEGS = 1.4  # times the stock length
 
 COMMON: dict[str, Any] = {
     "hidden_size": 64,
@@ -26,7 +26,8 @@ COMMON: dict[str, Any] = {
     "speed_limit": 4.0,
     "upright_bonus": 0.0,
     "training_roughness": 1.3,
-    "curriculum": "none",
+    "curriculum": "body",
+    "optimizer": "Adam",
     "stagnation_window": 200,
     "stagnation_distance": 0.5,
     "tester_episodes": 32,
@@ -48,16 +49,11 @@ ON_HARDCORE = {
     "entropy_coef": 0.003, "final_fall_penalty": 100.0, "speed_limit": 3.6, "training_roughness": 1.0,
     "total_steps": 40_000_000,
 }  # fmt: skip
+ON_TRAIL = {"total_steps": 12_000_000, "tester_episodes": 32}
 # Many levels hold an obstacle that no walker can pass. Falls must be cheap, or it learns to wait in front of them all.
 ON_LEVELS = {
     "lr": 2.5e-3, "tau": 0.95, "std_floor": 0.5, "effort_weight": 0.3, "final_effort_weight": 1.5, "fall_penalty": 5.0,
     "final_fall_penalty": 40.0, "stagnation_window": 80, "speed_limit": 4.5,
-}  # fmt: skip
-# The motors can hold such legs only when they are nearly straight, so the usual crouch has to be kept from forming.
-FOR_LONG_LEGS = {
-    "curriculum": "legs", "upright_bonus": 0.05, "speed_limit": 7.0, "entropy_coef": 0.0, "std_floor": 0.35,
-    "final_std_floor": 0.06, "effort_weight": 1.0, "final_effort_weight": 4.0, "total_steps": 14_000_000,
-    "final_fall_penalty": 100.0, "training_roughness": 1.0,
 }  # fmt: skip
 HARDCORE_WALKERS_MULTIPLE = 2
 ON_BOX2D = {"num_envs": 32, "tester_episodes": 4, "total_steps": 3_000_000}
@@ -71,32 +67,34 @@ ON_GPU: dict[str, dict[str, Any]] = {
 }  # fmt: skip
 
 
-def has_long_legs(scale_legs: float, legs: Sequence[float]) -> bool:
-    return scale_legs * fmean(legs[1::2]) > LONGEST_USUAL_LEGS
+def _iterations_between_checks(chosen: Mapping[str, Any], defaults: Mapping[str, Any]) -> int:
+    def value(name: str) -> int:
+        return int(chosen[name] or defaults[name])
+
+    steps = min(value("total_steps"), 4 * defaults["total_steps"])  # a huge budget is meant to be cut short
+    affordable = steps / (TRAINING_STEPS_PER_TESTED_EPISODE * value("tester_episodes"))
+    between = max(steps / min(max(affordable, FEWEST_CHECKS), MOST_CHECKS), FEWEST_STEPS_BETWEEN_CHECKS)
+    if chosen["stop_when_solved"] and not COURSES[chosen["env"]].hardcore:
+        between = min(between, STEPS_BETWEEN_CHECKS_FOR_SOLVING)
+    return max(1, round(between / (value("workers") * value("num_envs") * value("num_steps"))))
 
 
 def tuned_defaults(chosen: Mapping[str, Any]) -> dict[str, Any]:
-    """`chosen` holds every setting, with None for those that wait on this function."""
+    """Return the tuned settings' defaults. `chosen` holds every setting, with None for those not given."""
     defaults = COMMON | BY_LEARNER.get(chosen["algo"], BY_LEARNER["ppo"]) | BY_MODEL[chosen["model"]]
-    if COURSES[chosen["env"]].hardcore:
+    if COURSES[chosen["env"]].hardcore or chosen["terrain_points"]:
         defaults |= ON_HARDCORE | {"num_envs": HARDCORE_WALKERS_MULTIPLE * defaults["num_envs"]}
-        if COURSES[chosen["env"]].level_space:
+        if chosen["terrain_points"]:
+            defaults |= ON_TRAIL
+        elif COURSES[chosen["env"]].level_space:
             defaults |= ON_LEVELS | ({"lr": ON_HARDCORE["lr"]} if chosen["algo"] == "a3c" else {})
-    elif has_long_legs(chosen["scale_legs"], chosen["legs"]):
-        defaults |= FOR_LONG_LEGS | ({"curriculum": "none"} if chosen["load"] else {})
     if chosen["sim"] == "box2d":
         defaults |= ON_BOX2D
     defaults |= {
         "max_episode_length": COURSES[chosen["env"]].max_steps,
         "workers": min(usable_cores(), MOST_DEFAULT_WORKERS),
     }
-    total, workers, walkers, steps = (
-        chosen[name] or defaults[name] for name in ("total_steps", "workers", "num_envs", "num_steps")
-    )
-    between_checks = max(min(total, 4 * defaults["total_steps"]) / CHECKS, FEWEST_STEPS_BETWEEN_CHECKS)
-    if chosen["stop_when_solved"] and not COURSES[chosen["env"]].hardcore:
-        between_checks = min(between_checks, STEPS_BETWEEN_CHECKS_FOR_SOLVING)
-    defaults["step_test"] = max(1, round(between_checks / (workers * walkers * steps)))
+    defaults["step_test"] = _iterations_between_checks(chosen, defaults)
     if chosen["gpu_ids"][0] >= 0:
         defaults |= ON_GPU.get(chosen["algo"], ON_GPU["ppo"]) | {"workers": len(chosen["gpu_ids"])}
     return defaults

@@ -13,7 +13,7 @@ from walker.config.user_code import Spec, UserCode
 from walker.envs.courses import MAX_DIAL
 from walker.errors import InputError
 from walker.physics.body import leg_scales
-from walker.physics.levels import TerrainSpec
+from walker.physics.levels import ANY_LEVEL, VARIED_TRAIL, TerrainSpec
 from walker.physics.terrain import Terrain
 from walker.support.machine import memory_bytes
 
@@ -21,7 +21,7 @@ NETWORK, LEARNING, EPISODES, RUN, TESTING = "network", "learning", "episodes", "
 TUNED: Any = None  # see defaults.py
 NETWORK_SHAPE = ("model", "stack_frames", "hidden_size", "lstm_size", "hidden_layers")
 ALGORITHMS = ("a3c", "ppo")  # made in learning/algorithms.py
-CURRICULA = ("none", "terrain", "legs", "both", "replay", "evolve")  # made in curricula/assigner.py
+CURRICULA = ("body", "none", "terrain", "legs", "both", "replay", "evolve")  # made in curricula/assigner.py
 # What `--resume` lets a user change.
 RENEWABLE = {
     "total_steps", "max_seconds", "stop_when_solved", "workers", "gpu_ids", "step_test",
@@ -30,7 +30,7 @@ RENEWABLE = {
 
 
 class TrainConfig(Roots, CourseSettings):
-    ALIASES: ClassVar[dict[str, str]] = {"gae_lambda": "tau", "eval_interval": "step_test"}
+    ALIASES: ClassVar[dict[str, str]] = CourseSettings.ALIASES | {"gae_lambda": "tau", "eval_interval": "step_test"}
 
     model: str = option("MLP", Choice("MLP", "CONV"), NETWORK, "dense layers, or convolutions over the observations")
     stack_frames: int = option(TUNED, whole(1, 64), NETWORK, "observations that the network sees at once")
@@ -44,7 +44,7 @@ class TrainConfig(Roots, CourseSettings):
     sim: str = option("fast", Choice("fast", "box2d"), LEARNING, "the simulator that training steps")
     lr: float = option(TUNED, Number(1e-8, 1), LEARNING, "the learning rate at the start")
     lr_schedule: str = option("linear", Choice("linear", "constant"), LEARNING, "linear falls to 0 at total_steps")
-    optimizer: str = option("Adam", Choice("Adam", "RMSprop", "SGD"), LEARNING, "shared by the workers")
+    optimizer: str = option(TUNED, Choice("Adam", "Muon", "RMSprop", "SGD"), LEARNING, "shared by the workers")
     gamma: float = option(TUNED, Number(0, 1), LEARNING, "the discount")
     tau: float = option(TUNED, Number(0, 1), LEARNING, "GAE's lambda")
     entropy_coef: float = option(TUNED, Number(0, 1), LEARNING, "the entropy's weight at the start; it falls to 0")
@@ -137,25 +137,32 @@ class TrainConfig(Roots, CourseSettings):
         return self.gpu_ids[0] >= 0
 
     @property
+    def grows_body(self) -> bool:
+        """Whether the curriculum is one that grows the body and its physics towards those that were asked for."""
+        return self.curriculum in ("body", "legs", "both", "replay", "evolve")
+
+    @property
     def training_terrain(self) -> TerrainSpec:
         terrain = self.terrain
         if isinstance(terrain, Terrain):
             return terrain._replace(roughness=min(terrain.roughness * self.training_roughness, MAX_DIAL))
-        return terrain
+        return VARIED_TRAIL if self.terrain_points else terrain
 
     def _check_curriculum(self) -> None:
         if self.training_roughness != 1 and not isinstance(self.terrain, Terrain):
-            raise InputError("training_roughness does not apply to levels, which have their own roughness")
+            raise InputError("training_roughness does not apply to levels or a terrain file, which have their own")
         if self.curriculum in ("terrain", "both") and not (
             isinstance(self.terrain, Terrain) and self.terrain.has_obstacles
         ):
             raise InputError(
                 f"curriculum {self.curriculum} needs obstacles: give --env BipedalWalkerHardcore-v3 or --difficulty"
             )
-        if self.curriculum in ("replay", "evolve") and (isinstance(self.terrain, Terrain) or self.level is not None):
-            raise InputError(f"curriculum {self.curriculum} needs --env BipedalWalkerLevel-v0, with no --level")
-        if self.curriculum_ramp is not None and self.curriculum in ("none", "replay", "evolve"):
-            raise InputError("curriculum_ramp needs --curriculum terrain, legs or both")
+        if self.curriculum in ("replay", "evolve") and self.terrain != ANY_LEVEL:
+            raise InputError(
+                f"curriculum {self.curriculum} needs --env BipedalWalkerLevel-v0, with no --level or --terrain"
+            )
+        if self.curriculum_ramp is not None and self.curriculum == "none":
+            raise InputError("curriculum_ramp needs a curriculum that grows, not --curriculum none")
 
     @property
     def shape(self) -> Shape:

@@ -7,9 +7,9 @@ import numpy as np
 
 from walker.config.training import TrainConfig
 from walker.config.user_code import UserCode, blamed, instantiate
-from walker.curricula.growing import GrowingBoth, GrowingLegs, GrowingTerrain
 from walker.curricula.levels import EvolvingLevels, LevelReplay
 from walker.curricula.protocol import Curriculum, Task, Uniform
+from walker.curricula.terrain import GrowingTerrain
 from walker.curricula.tracker import EpisodeTracker
 from walker.envs.courses import MAX_DIAL
 from walker.errors import InputError, RunError
@@ -20,11 +20,13 @@ from walker.physics.levels import LEVEL_HIGH, LEVEL_LOW, Level, terrain_of_row
 from walker.physics.terrain import Terrain
 from walker.runs.user_state import restore_state, state_of
 
+# These choose the ground. The body's growth is the same for all ranks, so it is in training/pace.py.
 BUILT_IN: dict[str, type[Uniform]] = {
     "none": Uniform,
+    "body": Uniform,
     "terrain": GrowingTerrain,
-    "legs": GrowingLegs,
-    "both": GrowingBoth,
+    "legs": Uniform,
+    "both": GrowingTerrain,
     "replay": LevelReplay,
     "evolve": EvolvingLevels,
 }
@@ -65,7 +67,7 @@ class TaskAssigner:
             self._curriculum = instantiate(self._option, ["sample"], config, self._rng)
         else:
             self._curriculum = BUILT_IN[self._option](config, self._rng)
-        self.is_constant = self._option == "none" and config.scale_range is None
+        self.is_constant = type(self._curriculum) is Uniform and config.scale_range is None
         self._tracker = EpisodeTracker(config.num_envs)
         first = [self._sample(progress, InputError) for _ in range(1 if self.is_constant else config.num_envs)]
         self._next = first * (config.num_envs // len(first))
@@ -120,6 +122,8 @@ class TaskAssigner:
 
     def restore(self, snapshot: dict[str, Any], with_episodes: bool = True) -> None:
         """Restore the curriculum, and `with_episodes` each walker's tasks too. Otherwise new ones are drawn."""
+        if self.is_constant:
+            return
         restore_state(self._curriculum, self._option, snapshot.get("curriculum"))
         if with_episodes and "walkers" in snapshot:
             saved = snapshot["walkers"]
@@ -127,7 +131,7 @@ class TaskAssigner:
             self._next = _tasks_of(*saved["next"])
             self._tracker.state[:] = saved["tracker"]
             self._rng.bit_generator.state = json.loads(saved["rng"])
-        elif not self.is_constant:
+        else:
             self._next = [self._sample(0.0) for _ in self._next]
         self.bodies[:], self.terrain[:], _ = _rows_of(self._next)
 

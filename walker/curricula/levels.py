@@ -11,7 +11,8 @@ from walker.curricula.protocol import Episode, Task, Uniform
 from walker.physics.levels import LEVEL_HIGH, LEVEL_LOW, PIT_ENDS, STAIR_ENDS, STAIR_LIMIT, STUMP_ENDS, Level
 from walker.support.rebinding import with_globals
 
-CAPACITY = 256
+CAPACITY = 256  # over all workers
+SMALLEST_POOL = 12  # of one worker
 LOGGED = 16  # levels, at each check
 LEAST_RATE = 0.3  # of a running mean: the walker changes, so old episodes must fade
 STATISTICS = ("worth", "covered", "plays", "played_at")
@@ -36,13 +37,18 @@ MUTATION_RATE = 0.5  # the share of genes that get it
 
 
 class LevelPool(Uniform):
-    """A pool of levels. One that has been played enters if there is room, or if it is worth more than a rival."""
+    """A pool of levels. One that has been played enters if there is room, or if it is worth more than a rival.
+
+    A worker sees only its own share of the episodes, so it keeps that share of the levels, and its pool moves at the
+    same pace on any number of workers.
+    """
 
     def __init__(self, config: TrainConfig, rng: np.random.Generator) -> None:
         super().__init__(config, rng)
         self._levels = np.zeros((0, len(LEVEL_LOW)))
         self._statistics = np.zeros((0, len(STATISTICS)))
         self._episodes = 0
+        self._capacity = max(CAPACITY // config.workers, SMALLEST_POOL)
 
     def _worth(self, level: np.ndarray, episode: Episode) -> float:
         """Return how much an episode says that the walker can still learn from its level."""
@@ -71,11 +77,11 @@ class LevelPool(Uniform):
             plays = self._column("plays")[same[0]] + 1
             means = means + max(1 / plays, LEAST_RATE) * (found - means)
             self._statistics[same[0]] = (*means, plays, self._episodes)
-        elif len(self._levels) < CAPACITY:
+        elif len(self._levels) < self._capacity:
             self._levels = np.vstack([self._levels, level])
             self._statistics = np.vstack([self._statistics, (*found, 1, self._episodes)])
         else:
-            rivals = np.arange(CAPACITY)[self._rivals(episode)]
+            rivals = np.arange(len(self._levels))[self._rivals(episode)]
             worth = self._column("worth")
             weakest = rivals[worth[rivals].argmin()]
             if found[0] > worth[weakest]:
@@ -109,7 +115,7 @@ class LevelReplay(LevelPool):
     """`--curriculum replay`: prioritised level replay (Jiang and others, 2021), over levels drawn uniformly."""
 
     def sample(self, progress: float) -> Task:
-        if self._rng.random() >= REPLAY_RATE * len(self._levels) / CAPACITY:
+        if self._rng.random() >= REPLAY_RATE * min(len(self._levels) / self._capacity, 1):
             return self._task(self._random_level(), progress)
         by_rank = (1 + (-self._column("worth")).argsort().argsort()) ** (-1 / TEMPERATURE)
         by_age = 1 + self._episodes - self._column("played_at")
@@ -133,11 +139,11 @@ class EvolvingLevels(LevelPool):
         return NICHES.get(episode.zone, slice(None))
 
     def update(self, task: Task, episode: Episode) -> None:
-        self._column("worth")[:] *= DECAY
+        self._column("worth")[:] *= DECAY**self._config.workers
         super().update(task, episode)
 
     def sample(self, progress: float) -> Task:
-        is_new = self._rng.random() < NEWCOMER_RATE or len(self._levels) < CAPACITY
+        is_new = self._rng.random() < NEWCOMER_RATE or len(self._levels) < self._capacity
         level = self._random_level() if is_new else self._child()
         for first in ENDS_BY_ZONE.values():
             if self._rng.random() < ABSENCE_RATE:

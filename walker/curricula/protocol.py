@@ -48,7 +48,7 @@ class Curriculum(Protocol):
 
 
 class Uniform:
-    """`--curriculum none`: every episode is drawn from what was asked for."""
+    """Draws every episode's task from what was asked for."""
 
     def __init__(self, config: TrainConfig, rng: np.random.Generator) -> None:
         self._config = config

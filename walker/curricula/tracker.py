@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from walker.curricula.protocol import Episode
-from walker.physics.rules import ENDINGS, RESTARTED, RUNNING
+from walker.physics.rules import ENDINGS, FELL, RESTARTED, RUNNING
 from walker.physics.state import EPISODE_RETURN, EPISODE_STEPS, POSITION, STATUS, ZONE
-from walker.physics.terrain import FINISH_X, START_X, ZONES
+from walker.physics.terrain import FINISH_X, START_X, ZONES, blamed_zone, is_just_after
 
 OBSTACLES = ZONES[1:]
 
@@ -52,5 +52,7 @@ def _episode(report: list[float], regret: float, *passes: float) -> Episode:
     steps = int(report[EPISODE_STEPS])
     passed = dict(zip(OBSTACLES, map(round, passes), strict=True))
     ending = ENDINGS[int(report[STATUS])]
-    zone = ZONES[int(report[ZONE])]
+    zone = blamed_zone(report[ZONE], fell=report[STATUS] == FELL)
+    if zone in passed and is_just_after(report[ZONE]):
+        passed[zone] = max(passed[zone] - 1, 0)  # it left that obstacle, but did not recover from it
     return Episode(report[EPISODE_RETURN], steps, covered, ending, zone, passed, regret / steps)

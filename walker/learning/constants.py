@@ -24,11 +24,17 @@ FURTHEST_MEAN = 2.5
 FURTHEST_SPREAD = 0.5
 SATURATION_COEF = 0.1
 
-OPTIMISERS = ("Adam", "RMSprop", "SGD")
-ADAM, RMSPROP, SGD = range(len(OPTIMISERS))
+OPTIMISERS = ("Adam", "RMSprop", "SGD", "Muon")
+ADAM, RMSPROP, SGD, MUON = range(len(OPTIMISERS))
 MOMENTUM = 0.9  # Adam's beta 1
 SQUARE_DECAY = 0.99  # Adam's beta 2, and RMSprop's alpha
 EPSILON = 1e-6
+# Muon (Jordan and others, 2024) orthogonalises each hidden matrix's momentum by Newton-Schulz steps: X becomes
+# aX + b(XXᵀ)X + c(XXᵀ)²X, which takes every singular value to about 1.
+NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
+NEWTON_SCHULZ_STEPS = 5
+SMALLEST_MUON_SIDE = 16  # heads and biases are narrower, and take Adam's step
+MUON_STEP_SIZE = 0.3  # the root mean square of a matrix's step, in learning rates
 PARTIAL_SUMS = 64  # of a gradient's norm: one running sum could not be a vector, as its order is fixed
 
 # What a learner measures in each iteration.

@@ -18,6 +18,7 @@ from walker.learning.kernels.views import simulation_of, stacks_of, statistics_o
 from walker.learning.layers import normalise
 from walker.learning.network import ActorCritic, push_frame
 from walker.learning.simulators import GpuBatch, Simulator, as_buffer, make_simulator
+from walker.physics.levels import TerrainSpec
 from walker.physics.rules import RUNNING
 from walker.physics.state import ACTION_SIZE, OBSERVATION_SIZE, REPORT_WIDTH, STATUS
 from walker.support.interrupts import stop_if_interrupted
@@ -118,12 +119,14 @@ def play_on_course(
     seeds: Sequence[int],
     bodies: ArrayLike | None = None,
     contexts: ArrayLike | None = None,
+    terrain: TerrainSpec | None = None,
 ) -> np.ndarray:
     """Return the last report of an episode for each seed, on the course and the simulator of `config`.
 
-    `bodies` has one row, or one for each seed; by default it is the body of `config`.
+    `bodies` has one row, or one for each seed; by default it is the body of `config`. `terrain` replaces its ground.
     """
     device = network.observations.mean.device
     bodies = config.walker_body if bodies is None else bodies
-    simulator = make_simulator(config, device, seeds, bodies, config.terrain, COURSES[config.env].max_steps)
+    terrain = config.terrain if terrain is None else terrain
+    simulator = make_simulator(config, device, seeds, bodies, terrain, COURSES[config.env].max_steps)
     return play_to_the_end(network, simulator, contexts)

@@ -1,4 +1,4 @@
-"""Adam, RMSprop and SGD over one flat tensor, with all of their state where workers can share it.
+"""Adam, Muon, RMSprop and SGD over one flat tensor, with all of their state where workers can share it.
 
 torch.optim keeps its state to itself, and its first use costs seconds of imports. The CPU's arithmetic is in
 `kernels/optimiser.py`, and the GPU's is here.
@@ -12,9 +12,20 @@ import torch
 from torch import Tensor
 
 from walker.errors import RunError
-from walker.learning.constants import EPSILON, MOMENTUM, OPTIMISERS, PARTIAL_SUMS, SQUARE_DECAY
+from walker.learning.constants import (
+    EPSILON,
+    MOMENTUM,
+    MUON_STEP_SIZE,
+    NEWTON_SCHULZ,
+    NEWTON_SCHULZ_STEPS,
+    OPTIMISERS,
+    PARTIAL_SUMS,
+    SMALLEST_MUON_SIDE,
+    SQUARE_DECAY,
+)
 from walker.learning.kernels.binding import BoundKernel
-from walker.learning.kernels.optimiser import optimiser_step
+from walker.learning.kernels.optimiser import MuonPlan, optimiser_step, padded
+from walker.learning.network import ActorCritic
 
 MOST_DROPPED_IN_A_ROW = 20
 SETTLED_UPDATES = 1e6  # Adam has long forgotten its start, and a float32 still counts in ones
@@ -47,16 +58,44 @@ class OptimiserState(NamedTuple):
     updates: np.ndarray
 
 
-class CpuOptimiser:
-    """Steps the `shared` weights without a lock, and copies them to the worker's `own`."""
+def muon_matrices(kind: str, network: ActorCritic) -> list[tuple[int, int, int]]:
+    """Return the offset in the flat weights, the rows and the columns of each matrix that takes Muon's step."""
+    matrices = []
+    offset = 0
+    for parameter in network.parameters():
+        if kind == "Muon" and parameter.ndim == 2 and min(parameter.shape) >= SMALLEST_MUON_SIDE:
+            matrices.append((offset, parameter.shape[0], parameter.shape[1]))
+        offset += parameter.numel()
+    return matrices
 
-    def __init__(self, kind: str, shared: OptimiserState, own: Tensor, max_norm: float) -> None:
+
+def orthogonalised(matrix: Tensor) -> Tensor:
+    """Return `matrix` with its singular values taken to about 1."""
+    is_tall = matrix.shape[0] > matrix.shape[1]
+    x = matrix.T if is_tall else matrix
+    x = x / (x.square().sum().sqrt() + EPSILON)
+    linear, cubic, quintic = NEWTON_SCHULZ
+    for _ in range(NEWTON_SCHULZ_STEPS):
+        gram = x @ x.T
+        polynomial = torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic)
+        x = torch.addmm(x, polynomial, x, beta=linear)
+    return x.T if is_tall else x
+
+
+class CpuOptimiser:
+    """Steps the `shared` weights without a lock, and copies them to the worker's own `network`."""
+
+    def __init__(self, kind: str, shared: OptimiserState, network: ActorCritic, max_norm: float) -> None:
+        own = network.trainable_weights()
         self.gradient = torch.zeros_like(own)
         self.dropped = self._dropped_in_a_row = 0
         self._sums = np.zeros(PARTIAL_SUMS, np.float32)
+        matrices = muon_matrices(kind, network)
+        largest = max((padded(rows) * padded(columns) for _, rows, columns in matrices), default=0)
+        muon = MuonPlan(np.array(matrices, np.int64).reshape(-1, 3), torch.zeros(5, largest))
         self._step = BoundKernel(
             optimiser_step, shared=shared.weights, moments=shared.moments, updates=shared.updates, own=own,
-            gradient=self.gradient, sums=self._sums, kind=OPTIMISERS.index(kind), max_norm=max_norm, lr=0,
+            gradient=self.gradient, sums=self._sums, muon=muon, kind=OPTIMISERS.index(kind), max_norm=max_norm, lr=0,
         )  # fmt: skip
 
     def step(self, lr: float) -> None:
@@ -71,15 +110,17 @@ class CpuOptimiser:
 
 
 class GpuOptimiser:
-    """Steps a worker's `own` weights in arithmetic that asks the host nothing, so a CUDA graph can hold it.
+    """Steps a worker's own `network` in arithmetic that asks the host nothing, so a CUDA graph can hold it.
 
     The `shared` state stays on the host: call `fetch` before an iteration, and `publish` after it.
     """
 
-    def __init__(self, kind: str, shared: OptimiserState, own: Tensor, max_norm: float) -> None:
+    def __init__(self, kind: str, shared: OptimiserState, network: ActorCritic, max_norm: float) -> None:
+        own = network.trainable_weights()
         self._kind = kind
         self._shared = shared
         self._weights = own
+        self._matrices = muon_matrices(kind, network)
         self._max_norm = max_norm
         self._moments = own.new_zeros(2, len(own))
         self._counts = own.new_zeros(4)  # updates taken, those dropped, the latest run of dropped ones, the longest
@@ -127,4 +168,9 @@ class GpuOptimiser:
         steps = taken.clamp(min=1)
         mean.lerp_(gradient, kept * (1 - MOMENTUM))
         size = (square / (1 - SQUARE_DECAY**steps)).sqrt_().add_(EPSILON)
-        return mean / size.mul_(1 - MOMENTUM**steps)
+        direction = mean / size.mul_(1 - MOMENTUM**steps)
+        for offset, rows, columns in self._matrices:
+            part = slice(offset, offset + rows * columns)
+            step = orthogonalised(mean[part].view(rows, columns)) * (MUON_STEP_SIZE * math.sqrt(max(rows, columns)))
+            direction[part].view(rows, columns).copy_(step)
+        return direction

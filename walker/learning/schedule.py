@@ -15,9 +15,8 @@ class Schedule(NamedTuple):
     fall_penalty: float
 
 
-def schedule_at(config: TrainConfig, steps: int) -> Schedule:
-    """Return the values after `steps` steps. Each moves from its option to its final one."""
-    done = min(steps / config.total_steps, 1.0)
+def schedule_at(config: TrainConfig, done: float) -> Schedule:
+    """Return the values when this share of the schedules is `done`. Each moves from its option to its final one."""
 
     def between(start: float, end: float, power: int = 1) -> float:
         return start + done**power * (end - start)

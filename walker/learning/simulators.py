@@ -16,6 +16,7 @@ from walker.physics.cuda.launch import Kernel
 from walker.physics.rules import Rules
 from walker.physics.snapshot import restore_snapshot, take_snapshot
 from walker.physics.state import ACTION_SIZE, BLOCK, REPORT_WIDTH
+from walker.physics.trail import Trail
 
 
 class Simulator(Protocol):
@@ -55,10 +56,10 @@ def make_simulator(
     if config.sim == "box2d":
         from walker.envs.box2d_batch import Box2DBatch
 
-        return Box2DBatch(seeds, bodies, terrain, rules)
+        return Box2DBatch(seeds, bodies, terrain, rules, config.trail)
     if config.on_gpu:
-        return GpuBatch(seeds, bodies, terrain, rules, device)
-    return WalkerBatch(seeds, bodies, terrain, rules)
+        return GpuBatch(seeds, bodies, terrain, rules, device, config.trail)
+    return WalkerBatch(seeds, bodies, terrain, rules, trail=config.trail)
 
 
 @cache
@@ -77,11 +78,17 @@ class GpuBatch:
     """A `WalkerBatch` in a GPU's memory, byte for byte. That memory never moves, so a graph can hold its steps."""
 
     def __init__(
-        self, seeds: Sequence[int], bodies: ArrayLike, terrain: ArrayLike, rules: Rules, device: torch.device
+        self,
+        seeds: Sequence[int],
+        bodies: ArrayLike,
+        terrain: ArrayLike,
+        rules: Rules,
+        device: torch.device,
+        trail: Trail | None = None,
     ) -> None:
         self.count = len(seeds)
         self._step = step_on(device)
-        raw = fresh_blocks(seeds, bodies, terrain, rules).view(np.ndarray).view(np.uint8)
+        raw = fresh_blocks(seeds, bodies, terrain, rules, trail).view(np.ndarray).view(np.uint8)
         self._blocks = torch.from_numpy(raw).view(-1, BLOCK.itemsize).to(device)
 
     def assign(self, bodies: ArrayLike, terrain: ArrayLike) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from walker.physics.body import STOCK_PHYSICS
+from walker.physics.body import STOCK_BODY, STOCK_PHYSICS
 from walker.physics.constants import FRICTION
 from walker.physics.snapshot import FIELDS, by_lane
 from walker.physics.state import PHYSICS
@@ -72,11 +72,26 @@ def current_settings(saved: Mapping[str, Any], kind: str, version: int) -> dict[
 # A training's checkpoint
 
 
-def current_progress(saved: dict[str, Any]) -> dict[str, Any]:
-    """Return the `progress` of a training's last.pt."""
+def current_progress(saved: dict[str, Any], settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the `progress` of a training's last.pt, which has these `settings`."""
     if "counters" not in saved["shared"]:
         saved = _progress_from_format_1(saved)
+    if "pace" not in saved:
+        saved = _progress_from_format_2(saved, settings.get("curriculum"))
     return saved
+
+
+def _progress_from_format_2(saved: dict[str, Any], curriculum: object) -> dict[str, Any]:
+    """Its schedules ran from the first step, and only the legs curriculum grew a body."""
+    counters = [{"metres": 0.0, "grass_failures": 0.0} | dict(each) for each in saved["shared"]["counters"]]
+    steps = sum(each["steps"] for each in counters)
+    growth = 1.0
+    origin = np.zeros_like(np.asarray(STOCK_BODY))
+    if curriculum in ("legs", "both"):
+        growth = saved["worker"]["tasks"]["curriculum"]["legs"]
+        origin = np.asarray(STOCK_BODY)
+    shared = saved["shared"] | {"counters": counters, "pace": [growth, 0, steps, False, *origin]}
+    return saved | {"shared": shared, "pace": {"seen": [steps, 0.0, 0.0], "recent": [0.0, 0.0, 0.0]}}
 
 
 def _progress_from_format_1(saved: dict[str, Any]) -> dict[str, Any]:

@@ -22,7 +22,6 @@ class Status(NamedTuple):
 class Callbacks:
     """Hooks that rank 0 calls between iterations. As they stand here, they leave a training as it is."""
 
-    test_seed: int | None = None  # trainings with the same one are tested on the same terrains; None for their own
     resumable = True  # whether to write last.pt
     growing_files: Sequence[str] = ()  # files in the log folder that a resumed run cuts back to its checkpoint
     context_size = 0  # extra inputs that tell the policy its body

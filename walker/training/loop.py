@@ -5,11 +5,11 @@ Rank 0 also tests and saves.
 """
 
 from functools import partial
+from typing import Any
 
 from walker.learning.advantages import Experience
-from walker.support.interrupts import stop_if_interrupted
+from walker.support.interrupts import UserCodeInterrupted, stop_if_interrupted
 from walker.training.session import Session
-from walker.training.tester import Verdict
 from walker.training.worker import Worker
 
 
@@ -34,8 +34,8 @@ def iterate(worker: Worker) -> None:
     worker.record(experience)
 
 
-def train_rank_0(session: Session) -> Verdict:
-    """Train until a budget is spent, and return the best weights. An interrupt saves all that it soundly can."""
+def train_rank_0(session: Session) -> dict[str, Any]:
+    """Train until a budget is spent, and return the result. An interrupt saves all that it soundly can."""
     session.begin(other_ranks=train_other_rank)
     between_iterations = True
     try:
@@ -49,9 +49,9 @@ def train_rank_0(session: Session) -> Verdict:
             iterate(session.worker)
             between_iterations = True
             session.supervise()
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as interrupt:
         session.stop_workers()
-        if between_iterations:
+        if between_iterations and not isinstance(interrupt, UserCodeInterrupted):
             session.save()
         raise
     return session.finish()

@@ -10,8 +10,10 @@ import numpy as np
 import torch
 
 from walker.config.training import TrainConfig
+from walker.evaluation import frontier
 from walker.physics import state
 from walker.physics.constants import STEPS_PER_SECOND
+from walker.physics.levels import ANY_LEVEL
 from walker.physics.rules import ENDINGS
 from walker.physics.terrain import START_X
 from walker.runs.folder import RunFolder
@@ -22,12 +24,17 @@ from walker.training.shared import PER_EPISODE, SharedState
 
 LOSSES = ("policy_loss", "value_loss", "entropy", "kl", "clip_fraction", "explained_variance")
 METRICS = (*PER_EPISODE, "forward_speed", *LOSSES, "dropped_updates")
-COLUMNS = (
-    "iteration", "steps", "seconds", "steps_per_second", "fitness", *METRICS, "lr",
-    "legs_level", "stump_level", "stairs_level", "pit_level",
-)  # fmt: skip
-IN_A_LOG_LINE = ("episode_return", "episode_length", "fell", "policy_loss", "value_loss", "entropy", "kl")
+COLUMNS = ("iteration", "steps", "seconds", "steps_per_second", "fitness", *METRICS, "lr")
+LEVEL_COLUMNS = ("legs_level", "stump_level", "stairs_level", "pit_level")  # empty unless a curriculum fills them
+FRONTIER_COLUMNS = tuple(f"frontier_{kind}" for kind in frontier.SIZES)  # on levels only
+OWN_COLUMNS = (*COLUMNS, *FRONTIER_COLUMNS, "rank_steps")
+IN_A_LOG_LINE = ("episode_return", "episode_length", "fell", "stagnated", "policy_loss", "value_loss", "entropy", "kl")
 MOST_MARKS = 50
+
+
+def beside_own_columns(figures: Mapping[str, float], own: Sequence[str]) -> dict[str, float]:
+    """Return a curriculum's figures, with `curriculum_` before any name that is one of walker's `own` columns."""
+    return {f"curriculum_{name}" if name in own else name: value for name, value in figures.items()}
 
 
 def count_episodes(ended: np.ndarray) -> list[float]:
@@ -123,22 +130,22 @@ class MetricsWriter:
         return self._earlier_seconds + self.seconds_this_call
 
     def write_row(
-        self, iteration: int, lr: float, fitness: float | None, curriculum: Mapping[str, float]
+        self, iteration: int, lr: float, tested: Mapping[str, float], curriculum: Mapping[str, float]
     ) -> dict[str, float]:
-        """Append a row to metrics.csv, and return it. `fitness` is None unless the tester has just checked."""
+        """Append a row to metrics.csv, and return it. `tested` holds what the tester has just measured."""
         now = self._shared.totals() | {"seconds": self.seconds}
-        row = dict(curriculum) | self._window.close_row(now)
-        if fitness is not None:
-            row["fitness"] = fitness
+        row = dict(curriculum) | self._window.close_row(now) | dict(tested)
         row |= {"iteration": iteration, "steps": int(now["steps"]), "seconds": round(now["seconds"], 3), "lr": lr}
-        append_rows(self._logs / "metrics.csv", list(dict.fromkeys((*COLUMNS, *curriculum))), [row])
+        on_levels = FRONTIER_COLUMNS if self._config.terrain == ANY_LEVEL else ()
+        columns = dict.fromkeys((*COLUMNS, *LEVEL_COLUMNS, *curriculum, *on_levels))
+        append_rows(self._logs / "metrics.csv", list(columns), [row])
         self._latest |= row
         return row
 
     def write_levels(self, levels: Sequence[Mapping[str, float]]) -> None:
         """Append the levels that a curriculum holds just now to levels.csv."""
         if levels:
-            rows = [{"steps": self._shared.steps, **level} for level in levels]
+            rows = [{"steps": self._shared.steps, **beside_own_columns(level, ["steps"])} for level in levels]
             append_rows(self._logs / "levels.csv", list(rows[0]), rows)
 
     def progress(self) -> Progress:

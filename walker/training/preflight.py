@@ -77,7 +77,7 @@ def compile_kernels(config: TrainConfig, observer: Observer) -> None:
         needed = [learner_code(), simulator_code()]
     else:
         needed = [learner_code()]
-    if not all(code.path.exists() for code in needed):
+    if not all(code.is_ready for code in needed):
         observer.note("Compiling the simulator for this machine. It happens once, and takes about a minute.")
         ensure_compiled(*needed)
 

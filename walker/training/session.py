@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,18 +11,21 @@ import torch
 from walker.config.training import TrainConfig
 from walker.envs.constants import edited_constants
 from walker.learning.network import ActorCritic, fold_context, network_of, with_context
+from walker.learning.simulators import device_of
 from walker.runs.archive import with_arrays
 from walker.runs.folder import RunFolder
 from walker.runs.logs import Log
 from walker.runs.migrations import current_progress
-from walker.runs.models import Model, pack_model
-from walker.support.files import cut_back, grown_size, write_atomically
+from walker.runs.models import Model, course_for, pack_model
+from walker.runs.tables import go_back_to, mark_of
+from walker.support.files import write_atomically
 from walker.support.observer import Observer
 from walker.training.callbacks import Callbacks, Status
 from walker.training.dashboards import open_dashboard
 from walker.training.metrics import MetricsWriter, RankLog
+from walker.training.pace import Pace
 from walker.training.shared import SharedState
-from walker.training.tester import Tester, Verdict
+from walker.training.tester import Tester, Verdict, gets_far
 from walker.training.worker import Worker
 from walker.training.worker_group import WorkerGroup
 
@@ -61,21 +65,27 @@ class Session:
         self._run = run
         self._callbacks = callbacks
         self._observer = observer
-        saved = current_progress(start.progress) if start and start.progress else None
+        saved = current_progress(start.progress, start.settings) if start and start.progress else None
         network = _first_network(config, start, callbacks.context_size)
         for name in self._growing_files():  # what was written after the checkpoint is about to be done again
-            cut_back(run.logs / name, saved["sizes"].get(name, 0) if saved else 0)
+            go_back_to(run.logs / name, saved["sizes"].get(name, 0) if saved else 0)
 
         # A rank that no longer runs keeps its counts: added to another's, they would move that one's iteration.
         self._shared = SharedState(network, max(config.workers, len(saved["shared"]["counters"]) if saved else 0))
+        self._pace = Pace(config, self._shared)
         if saved:
             self._shared.restore(with_arrays(saved["shared"]))
+            self._pace.restore(with_arrays(saved["pace"]))
+        elif start and gets_far(network.to(device_of(config)), config, callbacks):
+            self._pace.start_fine_tuning()
+        else:
+            self._pace.start_afresh(course_for(start, {}).walker_body if start else None)
         self._log = stack.enter_context(RankLog(run.logs, 0))
         self.worker = Worker(config, self._shared, 0, self._log)
         tester_log = stack.enter_context(Log(run.logs / "tester.log"))
         self._tester = Tester(config, self.worker.network, tester_log, callbacks)
         self._metrics = MetricsWriter(config, run, self._shared)
-        self._dashboard = stack.enter_context(closing(open_dashboard(config, run, self.steps)))
+        self._dashboard = stack.enter_context(open_dashboard(config, run, self.steps))
         saved_worker = with_arrays(saved["worker"]) if saved else None
         self._workers = WorkerGroup(config, self._shared, run.logs, saved_worker)
         stack.callback(self._workers.stop)
@@ -96,10 +106,6 @@ class Session:
     @property
     def steps(self) -> int:
         return self._shared.steps
-
-    @property
-    def seconds(self) -> float:
-        return self._metrics.seconds
 
     def begin(self, other_ranks: Callable[[Worker], None]) -> None:
         """Start the clock, save a first checkpoint, and start a process that runs `other_ranks` for each of them."""
@@ -138,7 +144,8 @@ class Session:
 
         An interrupt in the tester leaves all of it still due.
         """
-        self._callbacks.after_iteration(Status(self.steps, 0), self._tester.play)
+        self._pace.update()
+        self._callbacks.after_iteration(Status(self.steps, self._shared.pace.walking_since), self._tester.play)
         self._share_bodies()
         iteration = self.worker.iteration
         check_is_due = iteration % self._config.step_test == 0
@@ -167,7 +174,7 @@ class Session:
 
     def _check(self) -> bool:
         improved = self._tester.check(self.worker.iteration, self.steps)
-        self._callbacks.after_check(self.steps, self._tester.fitness)
+        self._callbacks.after_check(self.steps, self._tester.figures["fitness"])
         return improved
 
     def _go_back_to_best(self) -> None:
@@ -180,16 +187,16 @@ class Session:
 
     def _report(self, checked: bool) -> None:
         worker = self.worker
-        fitness = self._tester.fitness if checked else None
-        row = self._metrics.write_row(worker.iteration, worker.schedule().lr, fitness, worker.tasks.metrics())
+        tested = self._tester.figures if checked else {}
+        row = self._metrics.write_row(worker.iteration, worker.schedule().lr, tested, worker.curriculum_metrics())
         self._dashboard.scalars(row)
         if checked:
             self._metrics.write_levels(worker.tasks.levels())
         if checked and self._config.logger != "console":
             self._dashboard.pictures(self._model(worker.network.state_dict(), self.steps))
 
-    def finish(self) -> Verdict:
-        """Stop the other ranks, test a last time, and save and return the best weights."""
+    def finish(self) -> dict[str, Any]:
+        """Stop the other ranks, test a last time, save the best weights, and return the training's result."""
         self._workers.stop()
         self.save()
         # A run that is given more steps later drops these closing rows, and goes on as if unbroken.
@@ -200,9 +207,17 @@ class Session:
             has_its_row = self._reviewed == iteration > 0 and self.worker.report_is_due
             if not has_its_row:
                 self._report(checked=True)
-        verdict = self._tester.choose(self.steps)
+        verdict, why_not = self._tester.choose(self.steps)
         self._save_best(verdict)
-        return verdict
+        return {
+            "fitness": verdict.fitness,
+            "steps": self.steps,
+            "seconds": round(self._metrics.seconds, 3),
+            "stopped_early": self._callbacks.should_stop(),
+            "best_is_loaded_model": verdict.steps == 0 and self._config.load is not None,
+            "walks": why_not is None,
+            "why_not": why_not,
+        }
 
     # Saving
 
@@ -229,8 +244,9 @@ class Session:
             "worker": self.worker.snapshot(),
             "tester": self._tester.snapshot(),
             "metrics": self._metrics.snapshot(),
+            "pace": self._pace.snapshot(),
             "reviewed": self._reviewed,
-            "sizes": {name: grown_size(self._run.logs / name) for name in self._growing_files()},
+            "sizes": {name: mark_of(self._run.logs / name) for name in self._growing_files()},
         }
         weights = self.worker.network.state_dict()
         callbacks_state = self._callbacks.snapshot()

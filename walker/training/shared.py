@@ -14,10 +14,57 @@ from walker.physics.rules import ENDINGS
 from walker.training.callbacks import POOL_SIZE
 
 # The running sums that each rank keeps.
-PER_ITERATION = ("steps", "iterations", "dropped_updates", *MEASURES)
+PER_ITERATION = ("steps", "iterations", "dropped_updates", "metres", "grass_failures", *MEASURES)
 PER_EPISODE = ("episode_return", "episode_length", "energy", *ENDINGS.values())
 COUNTERS = (*PER_ITERATION, "episodes", *PER_EPISODE, "distance")
 SINGLE_NUMBERS = 3
+PACE_NUMBERS = 4 + BODY_WIDTH
+
+
+class SharedPace:
+    """The decisions of `pace.Pace`, kept in an array of PACE_NUMBERS that all ranks share.
+
+    `origin` is the row of the body that growth starts from. It is all zeros in a training that has none.
+    """
+
+    def __init__(self, numbers: np.ndarray) -> None:
+        self.numbers = numbers
+        self.origin = numbers[4:]
+
+    @property
+    def growth(self) -> float:
+        """How far the body has grown: 0 is `origin`, and 1 the one that was asked for."""
+        return float(self.numbers[0])
+
+    @growth.setter
+    def growth(self, share: float) -> None:
+        self.numbers[0] = share
+
+    @property
+    def walking_since(self) -> int | None:
+        """The step at which the walkers first walked with the full-grown body, if they have."""
+        return None if self.numbers[1] < 0 else int(self.numbers[1])
+
+    @walking_since.setter
+    def walking_since(self, steps: int | None) -> None:
+        self.numbers[1] = -1 if steps is None else steps
+
+    @property
+    def last_walked(self) -> int:
+        """The latest step at which they walked with any body, or 0."""
+        return int(self.numbers[2])
+
+    @last_walked.setter
+    def last_walked(self, steps: int) -> None:
+        self.numbers[2] = steps
+
+    @property
+    def is_fine_tuning(self) -> bool:
+        return bool(self.numbers[3])
+
+    @is_fine_tuning.setter
+    def is_fine_tuning(self, value: bool) -> None:
+        self.numbers[3] = value
 
 
 class SharedState:
@@ -32,12 +79,15 @@ class SharedState:
         weights = network.flatten()
         self.shape = network.shape
         self.trainable = len(network.trainable_weights())
-        sizes = {"f": len(weights) + 2 * self.trainable, "d": SINGLE_NUMBERS + self._pool_size + ranks * len(COUNTERS)}
+        doubles = SINGLE_NUMBERS + PACE_NUMBERS + self._pool_size + ranks * len(COUNTERS)
+        sizes = {"f": len(weights) + 2 * self.trainable, "d": doubles}
         # Unlike torch's shared memory, this moves to the temporary folder if /dev/shm is too small.
         shared_array = multiprocessing.get_context("spawn").RawArray
         self._memory = [shared_array(code, size) if ranks > 1 else np.zeros(size, code) for code, size in sizes.items()]
         self._lay_out()
         self.weights.copy_(weights)
+        self.pace.growth = 1.0
+        self.pace.walking_since = None
 
     @property
     def _pool_size(self) -> int:
@@ -47,7 +97,8 @@ class SharedState:
         floats = torch.frombuffer(self._memory[0], dtype=torch.float32)
         self.weights, moments = floats.tensor_split([-2 * self.trainable])
         doubles = np.frombuffer(self._memory[1], np.float64)
-        singles, pool, counters = np.split(doubles, [SINGLE_NUMBERS, SINGLE_NUMBERS + self._pool_size])
+        singles, pace, pool, counters = np.split(doubles, np.cumsum([SINGLE_NUMBERS, PACE_NUMBERS, self._pool_size]))
+        self.pace = SharedPace(pace)
         updates, self.stopping, self.pool_version = np.split(singles, SINGLE_NUMBERS)
         self.optimiser = OptimiserState(self.weights[: self.trainable], moments.view(2, -1), updates)
         self.pool = pool.reshape(POOL_SIZE, -1)
@@ -78,6 +129,7 @@ class SharedState:
         """Return all but the weights, which are saved as a model."""
         counters = [self.of_rank(rank) for rank in range(len(self.counters))]
         saved = {"moments": self.optimiser.moments, "updates": self.optimiser.updates, "counters": counters}
+        saved["pace"] = self.pace.numbers
         if self.pool_version[0]:
             saved |= {"pool": self.pool, "pool_version": self.pool_version}
         return saved
@@ -85,6 +137,7 @@ class SharedState:
     def restore(self, snapshot: dict[str, Any]) -> None:
         self.optimiser.moments.copy_(torch.as_tensor(snapshot["moments"]))
         self.optimiser.updates[:] = snapshot["updates"]
+        self.pace.numbers[:] = snapshot["pace"]
         self.pool[:] = snapshot.get("pool", 0)
         self.pool_version[:] = snapshot.get("pool_version", 0)
         for rank, counters in enumerate(snapshot["counters"]):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -10,21 +11,31 @@ import numpy as np
 from walker.config.training import TrainConfig
 from walker.envs.courses import SOLVED_EPISODES, SOLVED_SCORE
 from walker.evaluation.fitness import Episodes, fitness_function
-from walker.learning.episodes import play_on_course
+from walker.evaluation.frontier import fast_frontier
+from walker.evaluation.walking import why_not_walking
+from walker.learning.episodes import play_on_course, play_to_the_end
 from walker.learning.network import ActorCritic
+from walker.physics.body import Body
+from walker.physics.levels import ANY_LEVEL, TerrainSpec
+from walker.physics.rules import FELL
+from walker.physics.state import POSITION, STATUS
+from walker.physics.terrain import GRASS_COURSE, START_X
 from walker.runs.logs import Log
-from walker.support.seeds import Purpose, draw_seeds
+from walker.support.seeds import FIRST_TRAINING_SEED, Purpose, draw_seeds
 from walker.training.callbacks import Callbacks
 
 RECENT_CHECKS = 5
 WALKING_RETURN = 150.0
 COLLAPSED_RETURN = 0.0
 FINAL_MULTIPLE = 4  # of tester_episodes, for each finalist
-SOLVED_MULTIPLE = 4  # of tester_episodes, in each round
+STEPS_FOR_EACH_MULTIPLE = 1_000_000  # of training: a short one spends less on its choice
+SOLVED_MULTIPLE = 2  # of tester_episodes, in each round
 SOLVED_ROUNDS = 2
 SOLVED_MARGIN = 2.0  # points
 SOLVED_ERRORS = 3.0  # standard errors of a 100-episode score
-play_episodes = play_on_course
+FAR = 22.0  # m, a quarter of the course
+FIRST_LOOK_EPISODES = 32
+STEPS_BETWEEN_FRONTIERS = 10_000_000  # each takes about 400,000 steps to find
 
 
 class Verdict(NamedTuple):
@@ -36,10 +47,22 @@ class Verdict(NamedTuple):
     mean_return: float
 
 
+def _tested_body(config: TrainConfig, callbacks: Callbacks) -> Body:
+    return callbacks.tested_body() or config.walker_body
+
+
+def gets_far(network: ActorCritic, config: TrainConfig, callbacks: Callbacks) -> bool:
+    """Return whether a loaded network already covers a good part of the course, with the body to be trained."""
+    bodies = np.array([_tested_body(config, callbacks)])
+    seeds = draw_seeds(min(config.tester_episodes, FIRST_LOOK_EPISODES), config.seed, Purpose.TESTER_CHECKS)
+    endings = play_on_course(network, config, seeds, bodies, callbacks.contexts(bodies))
+    return bool(endings[:, POSITION].mean() - START_X > FAR)
+
+
 class Tester:
     """Checks rank 0's `network`, always on the same terrains. Whatever a check suggests is confirmed on fresh ones.
 
-    `history` holds the mean returns of the recent checks, and `fitness` the latest one's fitness.
+    `history` holds the mean returns of the recent checks, and `figures` the latest one's fitness and frontier.
     """
 
     def __init__(self, config: TrainConfig, network: ActorCritic, log: Log, callbacks: Callbacks) -> None:
@@ -47,21 +70,26 @@ class Tester:
         self._network = network
         self._log = log
         self._callbacks = callbacks
-        self._seed = config.seed if callbacks.test_seed is None else callbacks.test_seed
         self._fitness_of = fitness_function(config.fitness)
         self.history: list[float] = []
         self.best: Verdict | None = None
-        self.fitness = math.nan
+        self.figures: dict[str, float] = {}
         self.solved = False
 
-    def play(self, bodies: np.ndarray, seeds: Sequence[int]) -> np.ndarray:
+    @property
+    def _body(self) -> Body:
+        return _tested_body(self._config, self._callbacks)
+
+    def play(self, bodies: np.ndarray, seeds: Sequence[int], terrain: TerrainSpec | None = None) -> np.ndarray:
         """Return the last report of an episode for each seed. `bodies` has one row, or one for each seed."""
-        return play_on_course(self._network, self._config, seeds, bodies, self._callbacks.contexts(bodies))
+        return play_on_course(self._network, self._config, seeds, bodies, self._callbacks.contexts(bodies), terrain)
+
+    def _endings(self, multiple: int, purpose: Purpose, *indices: int) -> np.ndarray:
+        seeds = draw_seeds(multiple * self._config.tester_episodes, self._config.seed, purpose, *indices)
+        return self.play(np.array([self._body]), seeds)
 
     def _episodes(self, multiple: int, purpose: Purpose, *indices: int) -> Episodes:
-        seeds = draw_seeds(multiple * self._config.tester_episodes, self._seed, purpose, *indices)
-        body = self._callbacks.tested_body() or self._config.walker_body
-        return Episodes.from_reports(self.play(np.array([body]), seeds), body)
+        return Episodes.from_reports(self._endings(multiple, purpose, *indices), self._body)
 
     def _weights(self) -> dict[str, Any]:
         return {name: tensor.to("cpu", copy=True) for name, tensor in self._network.state_dict().items()}
@@ -74,14 +102,35 @@ class Tester:
         may_be_solved = self._config.stop_when_solved and mean_return >= SOLVED_SCORE + SOLVED_MARGIN
         solved = may_be_solved and self._confirm_solved(iteration)
         self.history = [*self.history, mean_return][-RECENT_CHECKS:]
-        self.fitness = fitness
+        self.figures = {"fitness": fitness} | self._frontier_if_due(iteration)
         line = f"Iteration {iteration}, episode reward {mean_return:.1f}, recent reward mean {fmean(self.history):.1f}"
         self._log.info(line if self._config.fitness == "return" else f"{line}, fitness {fitness:.5g}")
-        improved = solved or self.best is None or fitness > self.best.fitness
+        improved = solved or self.best is None or fitness > self.best.fitness or self._prefers_newer
         if improved:
             self.best = Verdict(self._weights(), steps, fitness, mean_return)
             self.solved = solved
         return improved
+
+    @property
+    def _prefers_newer(self) -> bool:
+        """Whether the present weights replace the best, whatever their fitness.
+
+        The user's own reward asks for something that a return does not measure. Only their own fitness can judge
+        that, and even then they did not ask to get a loaded model back.
+        """
+        is_loaded = self.best is not None and self.best.steps == 0
+        return self._config.reward is not None and (self._config.fitness == "return" or is_loaded)
+
+    def _frontier_if_due(self, iteration: int) -> dict[str, float]:
+        """Return the largest obstacles that are passed, every so many checks of a training on levels."""
+        config = self._config
+        steps_per_check = config.step_test * config.workers * config.num_envs * config.num_steps
+        interval = config.step_test * max(round(STEPS_BETWEEN_FRONTIERS / steps_per_check), 1)
+        if config.terrain != ANY_LEVEL or config.on_gpu or iteration == 0 or iteration % interval:
+            return {}
+        play = partial(play_to_the_end, self._network, contexts=self._callbacks.contexts(np.array([self._body])))
+        frontier = fast_frontier(play, self._body, FIRST_TRAINING_SEED)
+        return {f"frontier_{kind}": size for kind, size in frontier.items()}
 
     @property
     def sees_collapse(self) -> bool:
@@ -100,19 +149,38 @@ class Tester:
                 return False
         return True
 
-    def choose(self, steps: int) -> Verdict:
-        """Return the better, on fresh episodes, of the best so far and the network as it stands."""
+    def choose(self, steps: int) -> tuple[Verdict, str | None]:
+        """Return the better, on fresh episodes, of the best so far and the network as it stands.
+
+        With it comes the sentence that says why it does not walk, or None if it does.
+        """
         if self.solved and self.best is not None:
-            return self.best
+            return self.best, None
         finalists = [(self._weights(), steps)]
-        if self.best is not None and self.best.steps != steps:
+        if self.best is not None and self.best.steps != steps and not self._prefers_newer:
             finalists.append((self.best.weights, self.best.steps))
+        multiple = min(math.ceil(max(steps, 1) / STEPS_FOR_EACH_MULTIPLE), FINAL_MULTIPLE)
         verdicts = []
         for weights, trained in finalists:
             self._network.load_state_dict(weights)
-            played = self._episodes(FINAL_MULTIPLE, Purpose.TESTER_CONFIRMATION)
-            verdicts.append(Verdict(weights, trained, self._fitness_of(played), float(played.returns.mean())))
-        return max(verdicts, key=lambda verdict: verdict.fitness)
+            endings = self._endings(multiple, Purpose.TESTER_CONFIRMATION)
+            played = Episodes.from_reports(endings, self._body)
+            verdict = Verdict(weights, trained, self._fitness_of(played), float(played.returns.mean()))
+            verdicts.append((verdict, self._why_not_walking(endings)))
+        return max(verdicts, key=lambda pair: pair[0].fitness)
+
+    def _why_not_walking(self, endings: np.ndarray) -> str | None:
+        """Apply the rule to these episodes. A walker that the first obstacle beats gets a second chance on grass."""
+
+        def judged(endings: np.ndarray) -> str | None:
+            return why_not_walking(endings[:, POSITION] - START_X, endings[:, STATUS] == FELL, self._body.legs)
+
+        why_not = judged(endings)
+        if why_not is None or self._config.terrain == GRASS_COURSE:
+            return why_not
+        seeds = draw_seeds(self._config.tester_episodes, self._config.seed, Purpose.TESTER_CONFIRMATION)
+        walks_on_grass = judged(self.play(np.array([self._body]), seeds, GRASS_COURSE)) is None
+        return None if walks_on_grass else why_not
 
     def snapshot(self) -> dict[str, Any]:
         return {"history": self.history, "best": self.best and self.best._asdict(), "solved": self.solved}

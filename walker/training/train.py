@@ -10,14 +10,13 @@ import torch
 from walker.config.course import course_of
 from walker.config.roots import roots_in
 from walker.config.training import NETWORK_SHAPE, RENEWABLE, TrainConfig
-from walker.envs.courses import BLIND_WARNING
 from walker.errors import InputError, RunError
 from walker.evaluation.judge import judge, judging_pool, summarise
 from walker.learning.network import network_of
-from walker.physics.body import is_blind
 from walker.runs.folder import RunFolder, create_run
 from walker.runs.lifecycle import cannot_resume, check_sizes, reopen_run, resumable, running, under_way
 from walker.runs.models import Model, load_model, with_network
+from walker.runs.status import Watched
 from walker.support.files import grown_size
 from walker.support.observer import Observer
 from walker.support.torch_state import standard_torch_state
@@ -42,8 +41,7 @@ def train(given: Mapping[str, Any], observer: Observer, resume: str | None = Non
     prepare_machine(config, observer)
     run = create_run("train", config.plain(), f"{config.model}-legs{config.scale_legs:g}")
     with running(run):
-        _announce(run, config, observer)
-        return train_in(run, config, start, observer)
+        return _announce_and_train(run, config, start, observer)
 
 
 def train_in(
@@ -54,17 +52,9 @@ def train_in(
     `start` is a model to begin from, or a checkpoint to go on from. `callbacks` let an evolution steer.
     """
     compile_kernels(config, observer)
-    callbacks = callbacks or Callbacks()
     drafting = replace(run, drafting=True)
     with standard_torch_state(), _within_gpu_memory(), ExitStack() as stack:
-        session = Session(config, drafting, start, callbacks, observer, stack)
-        verdict = train_rank_0(session)
-        result = {
-            "fitness": verdict.fitness,
-            "steps": session.steps,
-            "seconds": round(session.seconds, 3),
-            "stopped_early": callbacks.should_stop(),
-        }
+        result = train_rank_0(Session(config, drafting, start, callbacks or Callbacks(), observer, stack))
     best = load_model(drafting.best_model, network=config.network)
     return run.finish(result | _scored(best, config, observer))
 
@@ -85,10 +75,11 @@ def with_loaded_model(given: Mapping[str, Any]) -> tuple[dict[str, Any], Model |
     return course_of(model.settings, shape | dict(given)), model._replace(progress=None)
 
 
-def _announce(run: RunFolder, config: TrainConfig, observer: Observer) -> None:
+def _announce_and_train(run: RunFolder, config: TrainConfig, start: Model | None, observer: Observer) -> dict[str, Any]:
     observer.note(f"Training {run.name}: {config.algo} with {config.model}, workers {config.workers}. Logs: {run.logs}")
-    if is_blind(config.leg_scales):
-        observer.note(f"Warning: {BLIND_WARNING}.")
+    for note in config.notes():
+        observer.note(note)
+    return train_in(run, config, start, Watched(run, observer))
 
 
 @contextmanager
@@ -105,7 +96,10 @@ def _scored(model: Model, config: TrainConfig, observer: Observer) -> dict[str, 
     """Return the keys of a result that come from the final test on Box2D."""
     with standard_torch_state(), judging_pool(config.workers, config.test_episodes) as pool:
         episodes = judge(model, config, range(config.test_episodes), pool, observer)
-    return {"physics": {}, "ground": {}} | summarise(episodes, config)
+    scored = {"physics": {}, "ground": {}} | summarise(episodes, config)
+    if not episodes:  # the tester's word then stands
+        del scored["walks"], scored["why_not"]
+    return scored
 
 
 # Resuming
@@ -123,8 +117,7 @@ def _resume(name: str, given: Mapping[str, Any], observer: Observer) -> dict[str
             observer.note(f"Warning: the code of --{option} has been edited since this run last used it.")
         with resumable(run), under_way():
             run.reopen(config.plain())
-            _announce(run, config, observer)
-            return train_in(run, config, start, observer)
+            return _announce_and_train(run, config, start, observer)
 
 
 def checkpoint_of(run: RunFolder, config: TrainConfig) -> Model | None:

@@ -14,19 +14,25 @@ from walker.curricula.assigner import TaskAssigner
 from walker.learning.advantages import Experience
 from walker.learning.algorithms import make_algorithm
 from walker.learning.backends import make_learner
+from walker.learning.constants import FORWARD_SPEED
 from walker.learning.network import ActorCritic
 from walker.learning.optimisers import NotFinite
-from walker.learning.schedule import Schedule, schedule_at
+from walker.learning.schedule import Schedule
 from walker.learning.simulators import device_of, make_simulator
 from walker.physics.body import BODY_WIDTH
-from walker.physics.rules import RESTARTED, RUNNING
-from walker.physics.state import OBSERVATION_SIZE, STATUS
+from walker.physics.constants import TIME_STEP
+from walker.physics.rules import FELL, RESTARTED, RUNNING
+from walker.physics.sensors import VX_UNIT
+from walker.physics.state import OBSERVATION_SIZE, STATUS, ZONE
+from walker.physics.terrain import GRASS
 from walker.runs.user_state import restore_state, state_of
 from walker.support.seeds import Purpose, draw_seeds
-from walker.training.metrics import RankLog, Window, count_episodes
+from walker.training.metrics import OWN_COLUMNS, RankLog, Window, beside_own_columns, count_episodes
+from walker.training.pace import grown, is_stuck, paced_schedule
 from walker.training.shared import COUNTERS, SharedState
 
 REPORTS_PER_CHECK = 5
+METRES_PER_SPEED = float(TIME_STEP / VX_UNIT)  # in one step, for each unit of the observed speed
 ITERATIONS = COUNTERS.index("iterations")
 
 
@@ -54,7 +60,12 @@ class Worker:
         self.tasks = TaskAssigner(config, seeds(Purpose.CURRICULUM)[0], start / config.total_steps)
         episode_seeds = seeds(Purpose.TRAINING_EPISODES, config.num_envs)
         simulator = make_simulator(
-            config, device, episode_seeds, self.tasks.bodies, self.tasks.terrain, config.max_episode_length
+            config,
+            device,
+            episode_seeds,
+            grown(self.tasks.bodies, shared.pace),
+            self.tasks.terrain,
+            config.max_episode_length,
         )
         self._generator = torch.Generator(device).manual_seed(seeds(Purpose.ACTION_NOISE)[0])
         self.learner = make_learner(config, self.network, simulator, shared.optimiser, self._generator)
@@ -63,7 +74,9 @@ class Worker:
         self._own_statistics = self.weights[shared.trainable :]
         self._shared_statistics = shared.weights[shared.trainable :]
         self._pool_version = 0.0
+        self._growth = shared.pace.growth
         self._dropped = 0
+        self._was_stuck = False
         self._window = Window(shared.of_rank(rank), config.num_envs)
         self._latest: tuple[Experience, np.ndarray] | None = None
 
@@ -81,15 +94,15 @@ class Worker:
 
     def schedule(self) -> Schedule:
         """Return the learning rate, noise and reward weights that are in force now."""
-        return schedule_at(self._config, self._shared.steps)
+        return paced_schedule(self._config, self._shared)
 
     def fetch_weights(self) -> None:
         self.weights.copy_(self._shared.weights)
 
     def catch_up(self) -> None:
-        """Take up what other ranks have changed: the shared weights, and a shared policy's pool of bodies."""
+        """Take up what other ranks have changed: the weights, the body's growth, and a shared policy's pool."""
         self.fetch_weights()
-        if self._shared.pool_version[0] != self._pool_version:
+        if self._shared.pool_version[0] != self._pool_version or self._shared.pace.growth != self._growth:
             self._assign_tasks()
 
     @contextmanager
@@ -125,7 +138,9 @@ class Worker:
         dropped = self.learner.optimiser.dropped - self._dropped
         self._dropped += dropped
         measures = [value if math.isfinite(value) else 0.0 for value in self.learner.measures.tolist()]
-        sums = [experience.weights.numel(), 1, dropped, *measures]  # in the order of COUNTERS
+        metres = float(self.learner.rollout.reports[..., FORWARD_SPEED].sum()) * METRES_PER_SPEED
+        grass_failures = np.count_nonzero((ended[:, STATUS] >= FELL) & (ended[:, ZONE] == GRASS))
+        sums = [experience.weights.numel(), 1, dropped, metres, grass_failures, *measures]  # in the order of COUNTERS
         if len(ended):
             sums += count_episodes(ended)
         self._shared.counters[self.rank, : len(sums)] += sums
@@ -135,19 +150,34 @@ class Worker:
     def _assign_tasks(self) -> None:
         """Hand the simulator each walker's next body and ground. A shared policy's bodies come from the pool."""
         bodies = self.tasks.bodies
+        self._growth = self._shared.pace.growth
         self._pool_version = self._shared.pool_version[0]
         if self._pool_version:
             rng = np.random.default_rng([self._config.seed, Purpose.POOL_DRAWS, self.rank, self.iteration])
             bodies, contexts = np.hsplit(rng.choice(self._shared.pool, len(bodies)), [BODY_WIDTH])
             self._collector.contexts.copy_(torch.from_numpy(contexts))
-        self._collector.simulator.assign(bodies, self.tasks.terrain)
+        self._collector.simulator.assign(grown(bodies, self._shared.pace), self.tasks.terrain)
 
     def write_log(self) -> None:
         """Log the figures since the last line, if there has been an iteration."""
         now = self._shared.of_rank(self.rank)
         if self._window.has_news(now):
             counts = {"iteration": self.iteration, "rank_steps": int(now["steps"]), "steps": self._shared.steps}
-            self._log.figures(counts, self._window.close_row(now), self.tasks.metrics())
+            self._log.figures(counts, self._window.close_row(now), self.curriculum_metrics())
+            self._warn_if_stuck()
+
+    def _warn_if_stuck(self) -> None:
+        stuck = is_stuck(self._config, self._shared)
+        if stuck and not self._was_stuck:
+            idle = self._shared.steps - self._shared.pace.last_walked
+            self._log.warning(f"The training seems stuck: the walkers have not walked for {idle:,} steps")
+        self._was_stuck = stuck
+
+    def curriculum_metrics(self) -> dict[str, float]:
+        """Return the curriculum's figures, with the body's growth as `legs_level` if it grows."""
+        pace = self._shared.pace
+        growth = {"legs_level": pace.growth} if pace.origin.any() else {}
+        return growth | beside_own_columns(self.tasks.metrics(), OWN_COLUMNS)
 
     def samples(self) -> dict[str, Any]:
         """Return the latest rollout's advantages, observations and ended episodes, for a dashboard's histograms."""

@@ -33,7 +33,7 @@ class CudaLearner(Learner):
         generator: torch.Generator,
     ) -> None:
         collector = Collector(network, simulator, config.num_steps, generator)
-        optimiser = GpuOptimiser(config.optimizer, shared, network.trainable_weights(), config.max_grad_norm)
+        optimiser = GpuOptimiser(config.optimizer, shared, network, config.max_grad_norm)
         super().__init__(config, network, collector, optimiser, generator)
         self._schedule = torch.zeros(len(Schedule._fields), device=generator.device)
         self._graph = CudaGraph[Experience](generator.device)

@@ -1,4 +1,4 @@
-"""The curricula that start easy, and grow towards the body and ground that were asked for."""
+"""`--curriculum terrain`: obstacles that start small, and grow to those that were asked for."""
 
 from typing import Any
 
@@ -7,12 +7,7 @@ import numpy as np
 from walker.config.training import TrainConfig
 from walker.curricula.protocol import Episode, Task, Uniform
 from walker.evaluation.breakdown import RATE_DIALS
-from walker.physics.body import Body
 from walker.physics.terrain import Terrain
-
-LEGS_RAMP = 0.6  # of total_steps: legs that lag behind would leave the target body untrained
-LEGS_STRIDE = 0.1  # for an episode of every walker
-COVERED_TO_GROW = 0.25  # of the course
 
 SIZE_DIALS = {"stump": "stump_height", "stairs": "stair_height", "pit": "pit_width"}
 FIRST_LEVEL = 0.3
@@ -24,57 +19,23 @@ FIRST_FAILURES, FIRST_ATTEMPTS = 1.0, 2.0
 LEAST_COUNT = 1e-6  # a kind that is never met, or never failed, must not decay to zero
 
 
-class Growing(Uniform):
-    """Holds named levels, each of which runs from 0, the easiest, to 1, the target."""
+class GrowingTerrain(Uniform):
+    """Obstacles grow as the walker passes them, and the kinds that it fails come more often.
+
+    Each kind has a level, which runs up to 1 at the size that was asked for. A worker sees only its own share of the
+    episodes, so each counts `workers` times, and the pace is the same on any number of them.
+    """
 
     def __init__(self, config: TrainConfig, rng: np.random.Generator) -> None:
         super().__init__(config, rng)
-        self._levels: dict[str, float] = {}
+        self._levels = dict.fromkeys(SIZE_DIALS, FIRST_LEVEL)
+        self._failures = dict.fromkeys(SIZE_DIALS, FIRST_FAILURES)
+        self._attempts = dict.fromkeys(SIZE_DIALS, FIRST_ATTEMPTS)
 
     def _move(self, name: str, by: float = 0.0, least: float = 0.0) -> float:
         """Add to a level, keep it between `least` and 1, and return it."""
         self._levels[name] = min(max(self._levels[name] + by, least), 1.0)
         return self._levels[name]
-
-    def update(self, task: Task, episode: Episode) -> None:
-        """Move the levels by how an episode went."""
-
-    def metrics(self) -> dict[str, float]:
-        return {f"{name}_level": level for name, level in self._levels.items()}
-
-    def snapshot(self) -> dict[str, Any]:
-        return dict(self._levels)
-
-    def restore(self, snapshot: dict[str, Any]) -> None:
-        self._levels = {name: snapshot[name] for name in self._levels}
-
-
-class GrowingLegs(Growing):
-    """`--curriculum legs`: from the stock body to the one that was asked for."""
-
-    def __init__(self, config: TrainConfig, rng: np.random.Generator) -> None:
-        super().__init__(config, rng)
-        self._levels["legs"] = 0.0
-
-    def sample(self, progress: float) -> Task:
-        task = super().sample(progress)
-        level = self._move("legs", least=progress / (self._config.curriculum_ramp or LEGS_RAMP))
-        return task._replace(body=Body(tuple(scale**level for scale in task.body.legs), task.body.physics))
-
-    def update(self, task: Task, episode: Episode) -> None:
-        super().update(task, episode)
-        if episode.covered >= COVERED_TO_GROW:
-            self._move("legs", LEGS_STRIDE * self._config.workers / self._config.num_envs)
-
-
-class GrowingTerrain(Growing):
-    """`--curriculum terrain`: obstacles grow as the walker passes them, and the kinds that it fails come more often."""
-
-    def __init__(self, config: TrainConfig, rng: np.random.Generator) -> None:
-        super().__init__(config, rng)
-        self._levels |= dict.fromkeys(SIZE_DIALS, FIRST_LEVEL)
-        self._failures = dict.fromkeys(SIZE_DIALS, FIRST_FAILURES)
-        self._attempts = dict.fromkeys(SIZE_DIALS, FIRST_ATTEMPTS)
 
     def sample(self, progress: float) -> Task:
         task = super().sample(progress)
@@ -96,24 +57,25 @@ class GrowingTerrain(Growing):
         return {dial: rate * (1 - share + share * failing[dial] / mean) for dial, rate in rates.items()}
 
     def update(self, task: Task, episode: Episode) -> None:
-        super().update(task, episode)
+        workers = self._config.workers
         for kind in SIZE_DIALS:
             failed = episode.failed and episode.zone == kind
             passed = episode.passed[kind]
             surplus = (1 - PASS_RATE) * passed - PASS_RATE * failed
-            self._move(kind, surplus * STRIDE / self._config.num_envs, FIRST_LEVEL)
-            self._failures[kind] = max(DECAY * self._failures[kind] + failed, LEAST_COUNT)
-            self._attempts[kind] = max(DECAY * self._attempts[kind] + failed + max(passed, 0), LEAST_COUNT)
+            self._move(kind, surplus * STRIDE * workers / self._config.num_envs, FIRST_LEVEL)
+            failures = DECAY**workers * self._failures[kind] + workers * failed
+            attempts = DECAY**workers * self._attempts[kind] + workers * failed + workers * max(passed, 0)
+            self._failures[kind] = max(failures, LEAST_COUNT)
+            self._attempts[kind] = max(attempts, LEAST_COUNT)
+
+    def metrics(self) -> dict[str, float]:
+        return {f"{kind}_level": level for kind, level in self._levels.items()}
 
     def snapshot(self) -> dict[str, Any]:
-        return super().snapshot() | {"failures": dict(self._failures), "attempts": dict(self._attempts)}
+        return self._levels | {"failures": dict(self._failures), "attempts": dict(self._attempts)}
 
     def restore(self, snapshot: dict[str, Any]) -> None:
         """Go on from a snapshot. The counts start afresh if it has only the levels."""
-        super().restore(snapshot)
+        self._levels = {kind: snapshot[kind] for kind in SIZE_DIALS}
         self._failures |= snapshot.get("failures", {})
         self._attempts |= snapshot.get("attempts", {})
-
-
-class GrowingBoth(GrowingLegs, GrowingTerrain):
-    """`--curriculum both`: the legs and the obstacles grow, each by its own rule."""

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from walker.learning.rollout import Collector as Collector

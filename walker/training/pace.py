@@ -1,0 +1,127 @@
+"""Paces a training by what its walkers can do.
+
+The body and its physics grow from ones that are easy to walk with to those that were asked for, as long as the
+walkers keep walking. The schedules wait until they walk with the full-grown body, for dear motors and falls would
+teach a beginner to give up. Both have a deadline, so that a training still ends at its budget.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from walker.config.training import TrainConfig
+from walker.learning.schedule import Schedule, schedule_at
+from walker.physics.body import STOCK_BODY, Body
+from walker.training.shared import SharedPace, SharedState
+
+# The walkers walk while their running means pass both of these.
+WALKING_SPEED = 0.02  # m a step, which is 1 m/s
+METRES_BETWEEN_FAILURES = 15.0  # on open grass: an obstacle may beat a good walker
+MEMORY_STEPS = 40_000  # of those means
+WATCHED = ("steps", "metres", "grass_failures")
+STUCK_STEPS = 1_000_000  # without walking
+
+NEAR_STOCK = math.log(1.4)  # a body within this distance needs no growing
+GROWTH_STEPS = 500_000  # of walking, to grow over a distance of 1
+# As shares of total_steps: growth that lags is forced from the first of these to the second.
+GROWTH_FORCED_FROM = 0.3
+GROWTH_DEADLINE = 0.6
+SCHEDULE_DEADLINE = 0.75
+
+FINE_TUNING_START = 0.75  # of the schedules
+WARM_UP_STEPS = 200_000  # over which a fine-tuning's learning rate rises, while its critic and optimiser settle
+
+
+def distance(origin: Body, target: Body) -> float:
+    """Return the logarithm of the largest factor by which a measurement differs between two bodies."""
+    return float(np.abs(np.log(np.asarray(target) / np.asarray(origin))).max())
+
+
+def grown(bodies: np.ndarray, pace: SharedPace) -> np.ndarray:
+    """Return these rows of bodies as far as they have grown from the origin. Each measurement grows geometrically."""
+    return bodies if pace.growth == 1 else pace.origin * (bodies / pace.origin) ** pace.growth
+
+
+def paced_schedule(config: TrainConfig, shared: SharedState) -> Schedule:
+    """Return the values in force now. Once the schedules start, they run over the steps that are left."""
+    pace = shared.pace
+    steps = shared.steps
+    start = SCHEDULE_DEADLINE * config.total_steps
+    if pace.walking_since is not None:
+        start = min(pace.walking_since, start)
+    done = min(max((steps - start) / (config.total_steps - start), 0.0), 1.0)
+    if not pace.is_fine_tuning:
+        return schedule_at(config, done)
+    schedule = schedule_at(config, FINE_TUNING_START + done * (1 - FINE_TUNING_START))
+    warm_up = min(WARM_UP_STEPS, config.total_steps / 2)
+    return schedule._replace(lr=schedule.lr * min(steps / warm_up, 1.0))
+
+
+def is_stuck(config: TrainConfig, shared: SharedState) -> bool:
+    """Return whether the walkers have gone so long without walking that they are unlikely to learn it now."""
+    return shared.steps - shared.pace.last_walked > max(STUCK_STEPS, config.total_steps / 10)
+
+
+class Pace:
+    """Rank 0's watch over all ranks' walkers. It writes its decisions to `shared.pace`, where every rank reads them."""
+
+    def __init__(self, config: TrainConfig, shared: SharedState) -> None:
+        self._config = config
+        self._shared = shared
+        self._pace = shared.pace
+        self._seen = np.zeros(len(WATCHED))
+        self._recent = np.zeros(len(WATCHED))
+
+    def start_afresh(self, loaded: Body | None) -> None:
+        """Begin with the body that a `loaded` model knows, or else with the stock one, if the target is far from it."""
+        config = self._config
+        origin = loaded or STOCK_BODY
+        is_asked_for = config.curriculum in ("legs", "both")
+        near = 0.0 if loaded or is_asked_for else NEAR_STOCK
+        if config.grows_body and distance(origin, config.walker_body) > near:
+            self._pace.origin[:] = origin
+            self._pace.growth = 0.0
+
+    def start_fine_tuning(self) -> None:
+        """Begin late in the schedules, with the target body, for a loaded model that can already walk with it."""
+        self._pace.is_fine_tuning = True
+        self._pace.walking_since = 0
+
+    def update(self) -> None:
+        """Take in the steps since the last call, and move the growth and the schedules' start."""
+        totals = self._shared.totals()
+        now = np.array([totals[name] for name in WATCHED])
+        news = now - self._seen
+        steps = int(now[0])
+        new_steps = news[0]
+        if not new_steps:
+            return
+        self._seen = now
+        self._recent = self._recent * math.exp(-new_steps / MEMORY_STEPS) + news
+        recent_steps, metres, failures = self._recent
+        walks = metres > WALKING_SPEED * recent_steps and metres > METRES_BETWEEN_FAILURES * (failures + 1)
+        if walks:
+            self._pace.last_walked = steps
+        if self._pace.growth < 1:
+            self._grow(steps, new_steps if walks else 0)
+        elif walks and self._pace.walking_since is None:
+            self._pace.walking_since = steps
+
+    def _grow(self, steps: int, steps_walked: float) -> None:
+        config = self._config
+        needed = GROWTH_STEPS * distance(Body.from_row(self._pace.origin.tolist()), config.walker_body)
+        earned = self._pace.growth + steps_walked / max(needed, 1)
+        spent = steps / config.total_steps
+        if config.curriculum_ramp is None:
+            forced = (spent - GROWTH_FORCED_FROM) / (GROWTH_DEADLINE - GROWTH_FORCED_FROM)
+        else:
+            forced = spent / config.curriculum_ramp
+        self._pace.growth = min(max(earned, forced), 1.0)
+
+    def snapshot(self) -> dict[str, Any]:
+        return {"seen": self._seen, "recent": self._recent}
+
+    def restore(self, snapshot: dict[str, Any]) -> None:
+        self._seen = np.array(snapshot["seen"])
+        self._recent = np.array(snapshot["recent"])

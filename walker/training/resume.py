@@ -1,3 +1,0 @@
-"""Moved."""
-
-from walker.training.train import checkpoint_of as checkpoint_of

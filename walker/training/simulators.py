@@ -1,3 +1,0 @@
-"""Moved."""
-
-from walker.learning.simulators import device_of as device_of
