@@ -19,7 +19,7 @@ from walker.training.shared import COUNTERS, SharedState
 
 pytestmark = pytest.mark.usefixtures("cli")  # which works in an empty folder
 MILLION = 1_000_000
-SMALL_TEST = {"workers": 1, "test_episodes": 0, "tester_episodes": 8}
+SMALL_TEST = {"workers": 1, "test_episodes": 0, "tester_episodes": 32}
 
 
 class Watch:

@@ -91,7 +91,8 @@ def _progress_from_format_2(saved: dict[str, Any], curriculum: object) -> dict[s
         growth = saved["worker"]["tasks"]["curriculum"]["legs"]
         origin = np.asarray(STOCK_BODY)
     shared = saved["shared"] | {"counters": counters, "pace": [growth, 0, steps, False, *origin]}
-    return saved | {"shared": shared, "pace": {"seen": [steps, 0.0, 0.0], "recent": [0.0, 0.0, 0.0]}}
+    watch = {"seen": [steps, 0.0, 0.0], "recent": [0.0, 0.0, 0.0]}
+    return saved | {"shared": shared, "worker": saved["worker"] | {"growth": growth}, "pace": watch}
 
 
 def _progress_from_format_1(saved: dict[str, Any]) -> dict[str, Any]:

@@ -193,6 +193,7 @@ class Worker:
             "marks": self._window.snapshot(),
             "tasks": self.tasks.snapshot(),
             "algorithm": state_of(getattr(self.algorithm, "instance", self.algorithm), self._config.algo),
+            "growth": self._growth,
             "pool": {"version": self._pool_version, "contexts": self._collector.contexts},
         }
 
@@ -210,6 +211,8 @@ class Worker:
             self._generator.set_state(torch.as_tensor(snapshot["generator"]["state"]))
         if not self._collector.restore(snapshot["collector"]):
             self._log.info("The saved episodes do not fit this simulator, so new ones begin")
-        elif pool := snapshot.get("pool"):
+            return
+        self._growth = snapshot["growth"]
+        if pool := snapshot.get("pool"):
             self._pool_version = pool["version"]
             self._collector.contexts.copy_(torch.as_tensor(pool["contexts"]))
