@@ -80,6 +80,16 @@ def test_an_evolution_brings_its_winners_legs_and_physics(made_up_scores):
     }
 
 
+def test_each_terrain_file_is_a_world_that_outlasts_the_file(made_up_scores):
+    for name, height in (("up", 1), ("down", -1)):
+        Path(f"{name}.csv").write_text(f"x,height\n0,0\n90,{height}\n")
+    walker.batch(write_plan("plan.toml", {"name": "hill", "grid": {"terrain": ["up.csv", "down.csv"]}}))
+    Path("down.csv").unlink()
+    result = walker.compare("plan", cross=True, seeds=1, test_episodes=1, name="c")
+    assert [world["name"] for world in result.cross["worlds"]] == ["hill-up", "hill-down"]
+    assert open_run("c/stock-in-hill-down-seed1").settings()["terrain_points"] == [[0, 0], [90, -1]]
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
