@@ -145,7 +145,7 @@ def test_children_inherit_a_parents_model_on_a_body_like_its_own(tmp_path):
             assert json.loads(job.model) == parent
             assert job.training["legs"] == pytest.approx(parent["legs"], abs=4 * 0.04)
             assert job.training["legs"][:4] == job.training["legs"][4:] != parent["legs"][:4]
-            assert (job.training["gamma"], job.training["curriculum"]) == (float(row["gamma"]), "none")
+            assert (job.training["gamma"], job.training["curriculum"]) == (float(row["gamma"]), "legs")
             assert job.training["gpu_ids"] == [int(row["candidate"]) % 3]
     assert jobs["0"].training["curriculum"] == "legs"
     for candidate in trainings.search.ranked:

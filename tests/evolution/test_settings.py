@@ -61,9 +61,9 @@ def test_a_level_brings_its_course_and_defaults():
     assert (config.env, config.hidden_size) == ("BipedalWalkerLevel-v0", config.training().hidden_size)
 
 
-def test_a_shared_policy_on_long_legs_gets_no_legs_curriculum():
+def test_a_shared_policy_grows_its_bodies_as_any_training_does():
     config = EvolveConfig.build({"shared_policy": True, "body": "segments", "legs": [1.7] * 8})
-    assert config.curriculum == config.training().curriculum == "none"
+    assert config.curriculum == config.training().curriculum == TrainConfig.build({}).curriculum == "body"
 
 
 @pytest.mark.parametrize("genes", [{}, {"tau": {"low": 0.5, "high": 0.9}}])

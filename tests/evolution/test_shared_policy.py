@@ -202,7 +202,6 @@ def test_the_gpu_path_searches_from_a_loaded_model(cli, tmp_path, inline, monkey
         ("genes.lr = {low = 0.001, high = 0.01}", "lr cannot be a gene with --shared_policy"),
         ("inherit = true", "inherit cannot be used with --shared_policy"),
         ('network = "torch.nn:Linear"', "network cannot be used with --shared_policy"),
-        ('curriculum = "legs"', "which sets the legs"),
         ("warmup_share = 0.9", "must not be above search_share"),
     ],
 )

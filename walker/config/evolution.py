@@ -194,8 +194,6 @@ class EvolveConfig(ExecutorSettings, TrainConfig):
     def build(cls, values: Mapping[str, Any]) -> Self:
         """Return the settings, with defaults and genes filled in. An option that is given is no gene."""
         given = cls.read_values(with_implied_env(values))
-        if given.get("shared_policy"):  # long legs would otherwise bring the legs curriculum
-            given = {"curriculum": "none"} | given
         chosen = {name: field.default for name, field in cls.model_fields.items()} | cls.tuned_defaults(given) | given
         if chosen["symmetric"] and chosen["body"] != "segments":
             raise InputError("symmetric needs --body segments")
@@ -284,8 +282,6 @@ class EvolveConfig(ExecutorSettings, TrainConfig):
         for name in ("inherit", "network", "halving_rounds", "scale_range"):
             if getattr(self, name):
                 raise InputError(f"{name} cannot be used with --shared_policy")
-        if self.curriculum in ("legs", "both"):
-            raise InputError(f"curriculum {self.curriculum} cannot be used with --shared_policy, which sets the legs")
         if (self.warmup_share or 0) > (self.search_share or 0):
             raise InputError(f"warmup_share must not be above search_share, which is {self.search_share:g}")
 

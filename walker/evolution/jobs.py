@@ -33,7 +33,6 @@ FINAL_MULTIPLE = 8
 # Good walkers differ mostly in rare falls, and beside a long training the episodes that show those cost little.
 LONG_TRAINING = 4_000_000
 LONG_TRAINING_MULTIPLE = 4
-WITHOUT_LEGS = {"legs": "none", "both": "terrain"}
 # A resume may change these. The default of step_test follows the workers.
 WHERE_IT_RUNS = {"workers", "step_test", "gpu_ids", "log_dir", "model_dir"}
 Options = Mapping[str, Any]
@@ -186,7 +185,7 @@ class JobFactory:
         """Return the job that trains a child, from its parent's model if it inherits one."""
         steps = self.steps_in(generation)
         options = self.space.options(genome)
-        training = self._training(options, steps, self._seed(Purpose.CANDIDATE_TRAINING, id), id, parent is not None)
+        training = self._training(options, steps, self._seed(Purpose.CANDIDATE_TRAINING, id), id)
         iteration_steps = training.num_envs * training.num_steps
         step_test = self.config.step_test or max(steps // (CHECKS * iteration_steps), 1)
         training = training.model_copy(update={"step_test": step_test})
@@ -206,13 +205,13 @@ class JobFactory:
 
     def final_training(self, turn: int, options: Options, model: bytes, steps: int, round: int = 0) -> Job:
         """Return the job that trains a finalist on. `round` counts the rounds of halving that are left."""
-        training = self._training(options, steps, self._seed(Purpose.FINAL_TRAINING, round), turn, True)
+        training = self._training(options, steps, self._seed(Purpose.FINAL_TRAINING, round), turn)
         return self._job(training, model, options, self._final_trial(), turn, FINAL_MULTIPLE)
 
     def fresh_training(self, turn: int, options: Options, steps: int, repeat: int = 0) -> Job:
         """Return the baseline's job, or one of the confirmation's. Those of one `repeat` have one seed."""
         seed = self._seed(Purpose.CONFIRMATION_TRAINING, repeat) if repeat else self.config.seed
-        training = self._training(options, steps, seed, turn, False)
+        training = self._training(options, steps, seed, turn)
         return self._job(training, self.loaded, options, self._final_trial(), turn, GENERATION_MULTIPLE)
 
     def _seed(self, purpose: Purpose, index: int) -> int:
@@ -221,11 +220,8 @@ class JobFactory:
     def _final_trial(self) -> Trial:
         return Trial(self._seed(Purpose.FINAL_TERRAINS, 0))
 
-    def _training(self, options: Options, steps: int, seed: int, turn: int, grown: bool) -> TrainConfig:
+    def _training(self, options: Options, steps: int, seed: int, turn: int) -> TrainConfig:
         options = {"gpu_ids": gpu_in_turn(self.config.gpu_ids, turn), **options, "total_steps": steps, "seed": seed}
-        curriculum = options.get("curriculum", self.config.curriculum)
-        if grown and curriculum in WITHOUT_LEGS and self.config.scale_range is None:
-            options["curriculum"] = WITHOUT_LEGS[curriculum]  # these weights have already grown their legs
         return self.config.training(**options)
 
     def _job(
