@@ -70,7 +70,7 @@ def differing_settings(configs: Sequence[TrainConfig]) -> list[str]:
 def unread_notes(configs: Sequence[TrainConfig]) -> list[str]:
     """Return a sentence for each option that is all that sets some runs apart, although nothing reads it."""
     firsts: dict[str, TrainConfig] = {}
-    reasons = {}
+    reasons: dict[str, str] = {}
     for config in configs:
         unread = unread_options(config)
         ignored = {*unread, *PLACEMENT, "seed"}
