@@ -1,4 +1,4 @@
-"""Trains Stable-Baselines3's PPO on the fast simulator, with longer legs, and scores it on Box2D.
+"""Trains Stable-Baselines3's PPO on the fast simulator, with longer legs, scores it on Box2D, and imitates it.
 
 pip install stable-baselines3
 python examples/stable_baselines3_ppo.py
@@ -44,3 +44,6 @@ def act(observation):
 
 result = walker.evaluate(act, episodes=options.episodes, scale_legs=options.scale_legs)
 print(f"Mean return {result.score:.1f} over {options.episodes} episodes on Box2D, after {agent.num_timesteps:,} steps")
+
+copy = walker.imitate(act, scale_legs=options.scale_legs, test_episodes=options.episodes)
+print(f"Its imitation scores {copy.score:.1f}. To watch it: python main.py play {copy.name}")

@@ -4,6 +4,7 @@ import re
 import shlex
 import shutil
 import tomllib
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -46,6 +47,15 @@ def shrink_plan(plan):
     plan.write_text("".join(f"{name} = {value}\n" for name, value in budgets.items()) + text, "utf-8")
 
 
+def save_an_sb3_agent():
+    from stable_baselines3 import PPO
+    from stable_baselines3.common.vec_env import VecNormalize
+
+    envs = VecNormalize(walker.make_sb3_env(2))
+    PPO("MlpPolicy", envs, n_steps=8, batch_size=16, n_epochs=1, device="cpu").learn(16).save("ppo.zip")
+    envs.save("vecnormalize.pkl")
+
+
 def budget_for(words):
     """It follows the page's own words, and so wins over them."""
     if "--resume" in words:
@@ -74,6 +84,9 @@ def test_the_documented_python_runs(page, tmp_path, monkeypatch):
     train, evaluate = walker.train, walker.evaluate
     monkeypatch.setattr(walker, "train", lambda **options: train(**options | BUDGETS["train"]))
     monkeypatch.setattr(walker, "evaluate", lambda policy, **options: evaluate(policy, **options | {"episodes": 1}))
+    monkeypatch.setattr(walker, "imitate", partial(walker.imitate, **BUDGETS["train"]))
+    if "ppo.zip" in page.read_text("utf-8"):
+        save_an_sb3_agent()
     for block in blocks_in(page, "python"):
         exec(compile(block, str(page), "exec"), {"__name__": "__main__"})
 

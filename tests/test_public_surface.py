@@ -14,6 +14,7 @@ from tests.conftest import flags
 from tests.evolution.conftest import LEAST, inline, no_reports  # noqa: F401
 from walker.cli.main import main
 from walker.config.evolution import EvolveConfig
+from walker.config.scoring import EvalConfig
 from walker.runs.tables import read_rows
 
 COURSE = """
@@ -67,7 +68,7 @@ CHOICES = {
     "body": "scale segments",
     "fitness": "return speed cost_of_transport",
 }
-NAMES = "InputError RunError batch compare evaluate evolve load_policy load_runs make_sb3_env sweep train"
+NAMES = "InputError RunError batch compare evaluate evolve imitate load_policy load_runs make_sb3_env sweep train"
 TABLES = "runs metrics ranks candidates generations"
 EXTEND = "Body Candidate Child Episode Experience Learner Level Physics PolicyLoss Showcase Strategy Task Terrain"
 SCORE = "score score_std episodes solved model episode_scores episode_endings "
@@ -128,6 +129,17 @@ NEW_FILES = {
         "plan.toml": "",
     },
 }  # fmt: skip
+# And if release 0.3.0 or a later one did.
+WALKS = "walks why_not "
+NEWEST_FILES = {
+    "train": {"result.json": WALKS + "best_is_loaded_model"},
+    "evolve": {"result.json": WALKS},
+    **{group: {"result.json": WALKS, "summary.csv": "walks"} for group in ("sweep", "batch", "compare")},
+}
+TRACE = """
+    episode step time x y speed hull_angle contact_1 contact_2 hip_1_angle hip_1_speed hip_1_torque knee_1_angle
+    knee_1_speed knee_1_torque hip_2_angle hip_2_speed hip_2_torque knee_2_angle knee_2_speed knee_2_torque
+"""
 LEVEL_CURRICULUM = {
     "levels.csv": """
         steps roughness pit_from pit_to stump_from stump_to stair_from stair_to stair_limit worth covered plays
@@ -189,9 +201,31 @@ def test_python_names(trained):
 
 
 def test_a_new_trainings_files_and_evals_json(trained, cli):
-    assert missing_from("train", trained.logs, Path(trained.model).parent) == {}
+    assert missing_from("train", trained.logs, Path(trained.model).parent, NEWEST_FILES["train"]) == {}
     printed = json.loads(cli("eval", trained.model, "--episodes", 1, "--json").out)
-    assert {*SCORE.split(), *NEW_SCORE.split(), "env", "legs", "seed"} <= set(printed)
+    assert {*SCORE.split(), *NEW_SCORE.split(), *WALKS.split(), "env", "legs", "seed"} <= set(printed)
+
+
+def test_an_imitations_files(cli):
+    result = walker.imitate(policy="stock", name="run", log_dir="l", model_dir="m", total_steps=10, test_episodes=1)
+    assert missing_from("train", "l/run", "m/run", NEWEST_FILES["train"]) == {}
+    assert "imitated" in result
+
+
+def test_a_new_groups_files(cli):
+    Path("plan.toml").write_text("total_steps = 64\ntest_episodes = 1\ntester_episodes = 1\n[[run]]\nname = 'only'\n")
+    walker.batch("plan.toml", name="run", workers=1)
+    assert missing_from("batch", "logs/run", "models/run", NEWEST_FILES["batch"]) == {}
+
+
+def test_a_trace_and_its_gait(trained, cli):
+    printed = json.loads(cli("eval", trained.model, "--episodes", 1, "--trace", "trace.csv", "--json").out)
+    assert {"speed", "duty_factor", "stride_length", "cost_of_transport"} <= set(printed["gait"])
+    assert set(TRACE.split()) <= set(read_rows(Path("trace.csv"))[0])
+
+
+def test_the_suites():
+    assert [EvalConfig.read_value("suite", suite) for suite in ("dcd", "extreme")] == ["dcd", "extreme"]
 
 
 def test_the_json_of_a_suite_and_a_grid(trained, cli):
@@ -208,7 +242,7 @@ def test_the_json_of_a_suite_and_a_grid(trained, cli):
 
 def test_a_new_evolutions_files_with_an_archive_and_a_confirmation(cli, inline):  # noqa: F811
     assert cli("evolve", *flags(**LEAST, strategy="map_elites", confirm_seeds=1, confirm_episodes=1)).status == 0
-    assert missing_from("evolve", "logs/run", "models/run", MAP_ELITES) == {}
+    assert missing_from("evolve", "logs/run", "models/run", MAP_ELITES, NEWEST_FILES["evolve"]) == {}
     result = json.loads(Path("logs/run/result.json").read_text())
     confirmation = result["confirmation"]
     assert {"seeds", "steps", "episodes", "winner", "baseline", "difference", "low", "high", "confirmed"} <= set(

@@ -3,13 +3,13 @@
 from walker.api.envs import make_sb3_env
 from walker.api.evaluation import evaluate, load_policy
 from walker.api.experiments import batch, compare, load_runs, sweep
-from walker.api.training import evolve, train
+from walker.api.training import evolve, imitate, train
 from walker.envs.courses import register_envs
 from walker.errors import InputError, RunError
 
 __all__ = [
-    "InputError", "RunError", "batch", "compare", "evaluate", "evolve", "load_policy", "load_runs", "make_sb3_env",
-    "sweep", "train",
+    "InputError", "RunError", "batch", "compare", "evaluate", "evolve", "imitate", "load_policy", "load_runs",
+    "make_sb3_env", "sweep", "train",
 ]  # fmt: skip
 
 register_envs()

@@ -1,19 +1,24 @@
 import runpy
 import sys
+from functools import partial
 
 import gymnasium as gym
 import numpy as np
 from gymnasium.wrappers import vector
 
+import walker
 from tests.conftest import ROOT
 
 
-def test_the_stable_baselines3_example_trains(monkeypatch, capsys):
+def test_the_stable_baselines3_example_trains(monkeypatch, capsys, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(walker, "imitate", partial(walker.imitate, total_steps=10, tester_episodes=1))
     monkeypatch.setattr(sys, "argv", ["example", "--total_steps", "1", "--episodes", "1"])
     example = runpy.run_path(str(ROOT / "examples" / "stable_baselines3_ppo.py"))
     assert example["agent"].num_timesteps == 4096
     assert example["envs"].get_attr("leg_scales")[0] == (1.2,) * 8
     assert "Mean return" in capsys.readouterr().out
+    assert walker.load_policy(example["copy"].name).legs == [1.2] * 8
 
 
 def test_gymnasiums_vector_wrappers_work_on_the_fast_env():

@@ -37,7 +37,7 @@ def test_an_export_keeps_its_body_physics_and_course_and_walks_as_the_model(cli,
         assert exported[key] == model[key]
     assert exported["score"] == pytest.approx(model["score"], abs=1)
     assert f"m.onnx: return {exported['score']:.1f} " in cli("play", "m.onnx", "--video", "w.gif").out
-    assert "only eval and play" in cli("--load", "m.onnx").err
+    assert "only eval, play and --load" in cli("export", "m.onnx", "--onnx", "again.onnx").err
 
 
 @pytest.mark.parametrize(

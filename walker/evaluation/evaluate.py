@@ -29,7 +29,7 @@ from walker.support.machine import usable_cores
 from walker.support.observer import Observer
 
 
-def _agent_of(policy: Any, given: Mapping[str, Any]) -> tuple[Policy | FunctionPolicy, int]:
+def agent_of(policy: Any, given: Mapping[str, Any]) -> tuple[Policy | FunctionPolicy, int]:
     """Return the agent that plays `policy`, and the number of workers to play it on.
 
     A function may keep state that its owner reads, so it stays in this process unless `workers` is given.
@@ -110,7 +110,7 @@ def evaluate(policy: Any, given: Mapping[str, Any], observer: Observer) -> dict[
         if clash := [name for name in ("env", *GROUND_OPTIONS) if name in given]:
             raise InputError(f"a suite has its own courses: leave out {clash[0].removesuffix('_points')}")
         options["env"] = GRASS_ENV  # which drops the model's own ground
-    agent, workers = _agent_of(policy, given)
+    agent, workers = agent_of(policy, given)
     config = EvalConfig.build(course_of(agent.settings, options))
     trace_file = None if config.trace is None else checked_output("--trace", config.trace)
     for note in config.notes():

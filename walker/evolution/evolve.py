@@ -28,8 +28,8 @@ from walker.runs.status import Watched
 from walker.support.extras import check_installed
 from walker.support.files import write_atomically
 from walker.support.observer import Observer
+from walker.training.loading import loaded_model, with_loaded_options
 from walker.training.preflight import make_executor
-from walker.training.train import with_loaded_model
 
 
 def evolve(given: Mapping[str, Any], observer: Observer, resume: str | None = None) -> dict[str, Any]:
@@ -89,7 +89,7 @@ def evolve_in(
     reason = resuming.reason_to_start_again(run, config, only_scores)
     if reason:
         observer.note(f"{reason}, so the search starts again. Its files so far are in {resuming.set_aside(run)}.")
-    check_resumable(run, config)
+    check_resumable(run, config, observer)
     if only_scores:
         (run.logs / resuming.ONLY_SCORES).touch()
     else:
@@ -97,10 +97,12 @@ def evolve_in(
     run.reopen(config.plain())
     busy_before = executor.busy_seconds
     working_since = time.monotonic()
-    loaded = _loaded_model(run, config)
+    loaded = _loaded_model(run, config, observer)
     if loaded and not (run.models / resuming.START).exists():
         write_atomically(run.models / resuming.START, pack_model(loaded))
-        loaded = _loaded_model(run, config)  # as a resume will read it, so that its jobs have the same digests
+        loaded = _loaded_model(
+            run, config, observer
+        )  # as a resume will read it, so that its jobs have the same digests
     evolution = Evolution(run, config, JobFactory(config, loaded), executor, observer, StageProgress(observer), started)
 
     try:
@@ -119,7 +121,7 @@ def evolve_in(
 
 def configure(given: Mapping[str, Any]) -> EvolveConfig:
     """Return the settings of a new evolution, from the options that the user gave."""
-    options, _ = with_loaded_model(given)
+    options = with_loaded_options(given)
     # A loaded model's body is where the search starts, so unlike one that the user gives, it is not fixed.
     searched = [name for name in PHYSICS_GENES if name in given.get("genes", {})]
     if given.get("body", "scale") == "scale":
@@ -148,21 +150,22 @@ def _note_unused_options(given: Mapping[str, Any], config: EvolveConfig, observe
         observer.note("A shared policy's budget is total_steps, so steps_per_candidate and final_steps are not used.")
 
 
-def _loaded_model(run: RunFolder, config: EvolveConfig) -> Model | None:
+def _loaded_model(run: RunFolder, config: EvolveConfig, observer: Observer) -> Model | None:
     """Return the model that the search starts from, if it has one."""
     if config.load is None:
         return None
     copy = run.models / resuming.START
-    if run.checkpoint.exists() and not copy.exists():
+    if copy.exists():
+        return load_model(copy, network=config.network)._replace(progress=None)
+    if run.checkpoint.exists():
         raise InputError(f"{copy} is missing")
-    model = load_model(copy if copy.exists() else config.load, config.model_dir, config.log_dir, config.network)
-    return model._replace(progress=None)
+    return loaded_model(config, observer)
 
 
-def check_resumable(run: RunFolder, config: EvolveConfig) -> None:
+def check_resumable(run: RunFolder, config: EvolveConfig, observer: Observer) -> None:
     """Raise InputError if the run cannot go on from its files."""
     with refusing(run):
-        space = JobFactory(config, _loaded_model(run, config)).space
+        space = JobFactory(config, _loaded_model(run, config, observer)).space
     if config.shared_policy:
         check_islands(run, config)
     else:

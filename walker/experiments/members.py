@@ -22,8 +22,8 @@ from walker.runs.folder import RunFolder, create_run, is_run, is_vacant, list_ru
 from walker.runs.lifecycle import is_same_setting, saved_settings
 from walker.runs.models import check_not_hidden, find_model
 from walker.support.observer import Observer
+from walker.training.loading import with_loaded_options
 from walker.training.preflight import gpu_in_turn
-from walker.training.train import with_loaded_model
 
 OPTIONS_FILE = "options.json"
 SET_ASIDE = "earlier"  # the folder, in both of a group's, for members whose code has since been edited
@@ -234,7 +234,7 @@ class MemberSettings:
 
     def _afresh(self, member: Member, turn: int) -> TrainConfig:
         options = member.options | self._placement(member, self._tuned_for, turn)
-        return configure(options) if member.kind == "evolve" else TrainConfig.build(with_loaded_model(options)[0])
+        return configure(options) if member.kind == "evolve" else TrainConfig.build(with_loaded_options(options))
 
     def _placement(self, member: Member, gpu_ids: tuple[int, ...], turn: int) -> dict[str, Any]:
         """Return where the member runs: an evolution has all the workers, and a training has one."""

@@ -30,12 +30,13 @@ from walker.runs.folder import RunFolder, create_run, is_run, open_run, read_jso
 from walker.runs.identity import check_owner
 from walker.runs.lifecycle import resumable, under_way
 from walker.runs.logs import Log
-from walker.runs.models import load_model, pack_model
+from walker.runs.models import pack_model
 from walker.runs.shipping import bring_back, job_on
 from walker.runs.tables import write_table
 from walker.support.files import expanded
 from walker.support.interrupts import stop_if_interrupted
 from walker.support.observer import Observer
+from walker.training.loading import loaded_model
 from walker.training.preflight import make_executor
 from walker.training.train import checkpoint_of
 
@@ -153,9 +154,8 @@ class RunGroup:
     def _submit(self, member: Member) -> Future[JobResult]:
         folder = self._prepare(member)
         config = self._configs[member.name]
-        model = None
-        if config.load and not folder.checkpoint.exists():
-            model = pack_model(load_model(config.load, config.model_dir, config.log_dir)._replace(progress=None))
+        start = None if folder.checkpoint.exists() else loaded_model(config, self._observer)
+        model = pack_model(start) if start else None
         with folder.held():
             if not self._executor.shares_disk:
                 checkpoint_of(folder, config)  # so that a refusal names the files here, and not their copies

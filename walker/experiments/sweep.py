@@ -19,7 +19,7 @@ from walker.runs.lifecycle import changed_settings, reopen_run, saved_settings
 from walker.runs.migrations import chosen_in_format_1
 from walker.runs.tables import typed_rows
 from walker.support.observer import Observer
-from walker.training.train import with_loaded_model
+from walker.training.loading import with_loaded_options
 
 RENEWABLE = PLACEMENT | {"scale_legs", "seeds"}
 DEFAULT_NAME = re.compile("sweep-[0-9a-f]{8}")
@@ -98,7 +98,7 @@ def judge_scales(trainings: Mapping[float, Sequence[Trained]]) -> dict[str, Any]
 def _with_loaded_model(given: Mapping[str, Any]) -> dict[str, Any]:
     """Return the options with a loaded model's shape and course, but never its leg scale."""
     scales = {name: value for name, value in given.items() if name == "scale_legs"}
-    options, _ = with_loaded_model({name: value for name, value in given.items() if name not in scales})
+    options = with_loaded_options({name: value for name, value in given.items() if name not in scales})
     options.pop("scale_legs", None)
     return options | scales
 

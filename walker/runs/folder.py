@@ -220,9 +220,22 @@ def create_run(kind: str, settings: dict[str, Any], stem: str) -> RunFolder:
                 return run
     except OSError as error:
         raise InputError(f"cannot write to {error.filename}: {error.strerror}") from None
+    raise _name_is_taken(run)
+
+
+def check_name_is_free(kind: str, settings: dict[str, Any]) -> None:
+    """Raise InputError if `create_run` would find the name taken. It spares the work that comes before that call."""
+    if name := settings.get("name"):
+        run = RunFolder(expanded(settings["log_dir"]) / name, expanded(settings["model_dir"]) / name, kind)
+        with suppress(OSError):  # which `create_run` reports
+            if not is_vacant(run):
+                raise _name_is_taken(run)
+
+
+def _name_is_taken(run: RunFolder) -> InputError:
     if not is_run(run.logs):
-        raise InputError(f"{run.models if run.models.exists() else run.logs} already exists: choose another --name")
-    raise InputError(f"the run {name} already exists: choose another --name, or continue it with --resume")
+        return InputError(f"{run.models if run.models.exists() else run.logs} already exists: choose another --name")
+    return InputError(f"the run {run.logs.name} already exists: choose another --name, or continue it with --resume")
 
 
 def places_of(name: str | Path, root: Path) -> list[Path]:

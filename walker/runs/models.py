@@ -16,6 +16,10 @@ from walker.runs.migrations import UNSTATED
 from walker.support.files import expanded
 
 KIND = "walker model"
+ZIP_ADVICE = (
+    "Opening a Stable-Baselines3 agent would run code, so load it yourself and give it to walker.imitate: "
+    'see "Your own policy" in docs/api.md'
+)
 SHIPPED = Path(__file__).parents[1] / "shipped"
 
 
@@ -100,8 +104,14 @@ def load_model(
     except OSError as error:  # such as a folder of someone else's
         raise InputError(f"cannot read {error.filename}: {error.strerror}") from None
     if path.suffix.lower() == ".onnx":
-        raise InputError(f"{path} is an ONNX file, which only eval and play take: name the .pt file")
-    return with_network(_checked(archive.load(path, KIND), path), network)
+        raise InputError(f"{path} is an ONNX file, which only eval, play and --load take: name the .pt file")
+    try:
+        content = archive.load(path, KIND)
+    except InputError:
+        if path.suffix.lower() == ".zip":
+            raise InputError(f"{path} is not a {KIND}. {ZIP_ADVICE}") from None
+        raise
+    return with_network(_checked(content, path), network)
 
 
 def check_not_hidden(load: str | None, run_name: str | None) -> None:

@@ -1,5 +1,7 @@
 """One training from its options to its result, new or resumed. Each evaluation of an evolution is one of these."""
 
+import os
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -8,12 +10,11 @@ from typing import Any
 import torch
 
 from walker.config.course import course_of
-from walker.config.roots import roots_in
 from walker.config.training import NETWORK_SHAPE, RENEWABLE, TrainConfig
 from walker.errors import InputError, RunError
+from walker.evaluation.evaluate import agent_of
 from walker.evaluation.judge import judge, judging_pool, summarise
-from walker.learning.network import network_of
-from walker.runs.folder import RunFolder, create_run
+from walker.runs.folder import RunFolder, check_name_is_free, create_run
 from walker.runs.lifecycle import cannot_resume, check_sizes, reopen_run, resumable, running, under_way
 from walker.runs.models import Model, load_model, with_network
 from walker.runs.status import Watched
@@ -21,6 +22,8 @@ from walker.support.files import grown_size
 from walker.support.observer import Observer
 from walker.support.torch_state import standard_torch_state
 from walker.training.callbacks import Callbacks
+from walker.training.imitation import MOST_STEPS, imitated_weights, student_settings, usual_steps
+from walker.training.loading import loaded_model, with_loaded_options
 from walker.training.loop import train_rank_0
 from walker.training.preflight import check_not_spoiled_by_fork, compile_kernels, prepare_machine
 from walker.training.session import Session
@@ -35,10 +38,11 @@ def train(given: Mapping[str, Any], observer: Observer, resume: str | None = Non
     """
     if resume is not None:
         return _resume(resume, given, observer)
-    options, start = with_loaded_model(given)
-    config = TrainConfig.build(options)
+    config = TrainConfig.build(with_loaded_options(given))
+    check_name_is_free("train", config.plain())
     check_not_spoiled_by_fork(config)
     prepare_machine(config, observer)
+    start = loaded_model(config, observer)
     run = create_run("train", config.plain(), f"{config.model}-legs{config.scale_legs:g}")
     with running(run):
         return _announce_and_train(run, config, start, observer)
@@ -51,28 +55,18 @@ def train_in(
 
     `start` is a model to begin from, or a checkpoint to go on from. `callbacks` let an evolution steer.
     """
+    return run.finish(_train_and_score(run, config, start, observer, callbacks or Callbacks()))
+
+
+def _train_and_score(
+    run: RunFolder, config: TrainConfig, start: Model | None, observer: Observer, callbacks: Callbacks
+) -> dict[str, Any]:
     compile_kernels(config, observer)
     drafting = replace(run, drafting=True)
     with standard_torch_state(), _within_gpu_memory(), ExitStack() as stack:
-        result = train_rank_0(Session(config, drafting, start, callbacks or Callbacks(), observer, stack))
+        result = train_rank_0(Session(config, drafting, start, callbacks, observer, stack))
     best = load_model(drafting.best_model, network=config.network)
-    return run.finish(result | _scored(best, config, observer))
-
-
-def with_loaded_model(given: Mapping[str, Any]) -> tuple[dict[str, Any], Model | None]:
-    """Return the options with what `--load` brings, and that model, if there is one.
-
-    It fixes the network's shape, and brings its body and course unless others are given.
-    """
-    if "load" not in given:
-        return dict(given), None
-    model = load_model(given["load"], **roots_in(given), network=given.get("network"))
-    network_of(model)  # raises if its weights do not fit
-    shape = {name: model.settings[name] for name in NETWORK_SHAPE if name != "network"}
-    for name, value in shape.items():
-        if given.get(name, value) != value:
-            raise InputError(f"{model.path} has {name} {value}, so it cannot be loaded with {name} {given[name]}")
-    return course_of(model.settings, shape | dict(given)), model._replace(progress=None)
+    return result | _scored(best, config, observer)
 
 
 def _announce_and_train(run: RunFolder, config: TrainConfig, start: Model | None, observer: Observer) -> dict[str, Any]:
@@ -102,6 +96,46 @@ def _scored(model: Model, config: TrainConfig, observer: Observer) -> dict[str, 
     return scored
 
 
+# Imitating
+
+
+class _NoTraining(Callbacks):
+    """Ends a training before its first step, so that it only tests and saves the model that it starts from."""
+
+    def should_stop(self) -> bool:
+        return True
+
+
+def imitate(policy: Any, given: Mapping[str, Any], observer: Observer) -> dict[str, Any]:
+    """Make a run whose model acts like `policy`, which is anything that `evaluate` takes. Return its result.
+
+    The run is made only once the model exists, so a fault in the policy leaves nothing behind.
+    """
+    for name in given.keys() & {"load", "max_seconds", "stop_when_solved"}:
+        raise InputError(f"an imitation takes no {name}: give it to a training that loads the result")
+    is_name = isinstance(policy, str | os.PathLike)
+    teacher, _ = agent_of(policy, {**given, "workers": 1} if is_name else {})
+    options = course_of(teacher.settings, dict(given))
+    student = student_settings(options)
+    steps = given.get("total_steps", usual_steps(student))
+    config = TrainConfig.build(TrainConfig.build(options).plain() | {"total_steps": steps})  # tuned for a resume
+    if steps > MOST_STEPS:
+        raise InputError(f"an imitation keeps all its steps in memory, so total_steps is at most {MOST_STEPS:,}")
+    check_name_is_free("train", config.plain())
+    check_not_spoiled_by_fork(config)
+    prepare_machine(config, observer)
+    began = time.monotonic()
+    weights = imitated_weights(teacher, student, [student.walker_body], steps, config.seed, observer)
+    seconds = round(time.monotonic() - began, 3)
+    run = create_run("train", config.plain(), "imitation")
+    with running(run):
+        start = Model(weights, config.plain(), steps=0)
+        result = _train_and_score(run, config, start, Watched(run, observer), _NoTraining())
+        return run.finish(
+            result | {"imitated": teacher.path, "steps": steps, "seconds": seconds, "stopped_early": False}
+        )
+
+
 # Resuming
 
 
@@ -112,7 +146,10 @@ def _resume(name: str, given: Mapping[str, Any], observer: Observer) -> dict[str
             return _test_again(run, config, model, observer)
         check_not_spoiled_by_fork(config)
         prepare_machine(config, observer)
-        start = checkpoint_of(run, config) or with_loaded_model(config.plain())[1]
+        start = checkpoint_of(run, config)
+        if start is None:
+            with_loaded_options(config.plain())  # raises if the file no longer fits the run
+            start = loaded_model(config, observer)
         for option in run.edited_code(config.plain()):
             observer.note(f"Warning: the code of --{option} has been edited since this run last used it.")
         with resumable(run), under_way():

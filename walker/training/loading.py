@@ -1,0 +1,75 @@
+"""What `--load` does: it opens a saved model, or imitates an ONNX file. Trainings, evolutions and groups share it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from walker.agent.policy_names import is_onnx, open_policy
+from walker.config.course import GROUND_OPTIONS, CourseSettings, course_of
+from walker.config.roots import roots_in
+from walker.config.training import NETWORK_SHAPE, TrainConfig
+from walker.config.user_code import settings_key
+from walker.errors import InputError
+from walker.learning.network import network_of
+from walker.physics.body import STOCK_BODY
+from walker.runs.models import Model, load_model, pack_model, unpack_model
+from walker.support.files import expanded
+from walker.support.observer import Observer
+from walker.training.imitation import imitated_weights, student_settings, usual_steps
+
+LAYERS = tuple(name for name in NETWORK_SHAPE if name != "network")
+IMITATION_SEED = 0  # so that an ONNX file, like a saved model, is the same start for every seed
+_imitations: dict[str, bytes] = {}  # packed models, by `_imitation_key`: the members of a group share them
+
+
+def with_loaded_options(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the options with what `--load` brings. Raise InputError if its file cannot be used.
+
+    The file brings its body and course, unless others are given. A saved model also fixes the network's shape.
+    """
+    if "load" not in given:
+        return dict(given)
+    if is_onnx(given["load"]):
+        options = course_of(open_policy(given["load"]).settings, dict(given))
+        student = student_settings(options)
+        return {name: getattr(student, name) for name in LAYERS} | options
+    model = load_model(given["load"], **roots_in(given), network=given.get("network"))
+    network_of(model)  # raises if its weights do not fit
+    shape = {name: model.settings[name] for name in LAYERS}
+    for name, value in shape.items():
+        if given.get(name, value) != value:
+            raise InputError(f"{model.path} has {name} {value}, so it cannot be loaded with {name} {given[name]}")
+    return course_of(model.settings, shape | dict(given))
+
+
+def loaded_model(config: TrainConfig, observer: Observer) -> Model | None:
+    """Return the model that a run starts from, or None if it loads none. An ONNX file is imitated first."""
+    if config.load is None:
+        return None
+    if not is_onnx(config.load):
+        return load_model(config.load, config.model_dir, config.log_dir, config.network)._replace(progress=None)
+    student = student_settings(config.plain())
+    key = _imitation_key(config.load, student)
+    if key not in _imitations:
+        _imitations[key] = pack_model(_imitation_of(config.load, student, observer))
+    return unpack_model(_imitations[key], config.network)
+
+
+def _imitation_key(file: str, student: TrainConfig) -> str:
+    """Return a text that changes if the file is written again, or if the student differs."""
+    path = expanded(file).resolve()
+    return f"{path} {path.stat().st_mtime_ns} {settings_key(student.plain())}"
+
+
+def _imitation_of(file: str, student: TrainConfig, observer: Observer) -> Model:
+    """Return a model that acts like the ONNX file, and has its body.
+
+    It learns with the run's body too. That comes first if the file has the stock one, as any from another program
+    does, whatever it was trained for.
+    """
+    observer.note(f"Imitating {file} first.")
+    teacher = open_policy(file)
+    stated = CourseSettings.build(teacher.settings).walker_body
+    bodies = [student.walker_body, stated] if stated == STOCK_BODY else [stated, student.walker_body]
+    weights = imitated_weights(teacher, student, bodies, usual_steps(student), IMITATION_SEED, observer)
+    own_body = {name: value for name, value in teacher.settings.items() if name not in ("env", *GROUND_OPTIONS)}
+    return Model(weights, student.plain() | own_body, steps=0)
