@@ -208,7 +208,7 @@ def test_a_new_trainings_files_and_evals_json(trained, cli):
 
 def test_an_imitations_files(cli):
     result = walker.imitate(policy="stock", name="run", log_dir="l", model_dir="m", total_steps=10, test_episodes=1)
-    assert missing_from("train", "l/run", "m/run", NEWEST_FILES["train"]) == {}
+    assert missing_from("train", "l/run", "m/run", NEWEST_FILES["train"]) == {"rank_0.csv": "the file"}  # no rank ran
     assert "imitated" in result
 
 

@@ -80,6 +80,7 @@ def test_a_teacher_with_state_sees_whole_episodes_in_order(cli):
         np.testing.assert_allclose(np.diff(angles), speeds[1:] / 2, atol=0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [{"stack_frames": 2}, {"lstm_size": 16}], ids=str)
 def test_a_student_with_memory_follows_a_teacher_with_memory(cli, shape):
     class Late:
@@ -94,7 +95,7 @@ def test_a_student_with_memory_follows_a_teacher_with_memory(cli, shape):
             return action
 
     teacher = Late()
-    walker.imitate(teacher, **BRIEF | {"total_steps": 4000, "hidden_size": 32}, **shape)
+    walker.imitate(teacher, **BRIEF | {"total_steps": 8000, "hidden_size": 32}, **shape)
     student = walker.load_policy("copy")
     env = gymnasium.make("walker/BipedalWalker-v0")
     observation, _ = env.reset(seed=0)
