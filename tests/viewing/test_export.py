@@ -10,7 +10,7 @@ import pytest
 
 import walker
 from tests.conftest import ROOT
-from walker.agent.policy_onnx import OnnxActor
+from walker.agent.onnx_policy import OnnxActor
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The deterministic policy as an ONNX graph."""
+"""Turns a saved model into the ONNX graph that `export` writes."""
 
 import io
 import warnings
@@ -8,8 +8,8 @@ import onnx
 import torch
 from torch import Tensor
 
-from walker.agent.policy_onnx import metadata_of
-from walker.agent.policy_torch import PolicyModule
+from walker.agent.onnx_policy import metadata_of
+from walker.agent.torch_actor import PolicyModule
 from walker.config.user_code import UserCode
 from walker.errors import InputError
 from walker.learning.network import network_of
@@ -17,17 +17,21 @@ from walker.physics.state import ACTION_SIZE, OBSERVATION_SIZE
 from walker.runs.models import Model, course_for
 
 OPSET = 17  # old enough for any runtime in use
-TRACED_ROWS, CHECKED_ROWS = 2, 16
+TRACED_ROWS = 2
+CHECKED_ROWS = 16
 
 
 def _examples(module: PolicyModule, rows: int) -> dict[str, Tensor]:
+    """Return random inputs for the module, by name."""
     sizes = {"observation": OBSERVATION_SIZE} | ({"state": module.state_size} if module.state_size else {})
     rng = np.random.default_rng(rows)
     return {name: torch.from_numpy(rng.standard_normal((rows, size), np.float32)) for name, size in sizes.items()}
 
 
 def _traced(module: PolicyModule) -> onnx.ModelProto:
-    examples, file = _examples(module, TRACED_ROWS), io.BytesIO()
+    """Return the graph of what the module does with some examples."""
+    examples = _examples(module, TRACED_ROWS)
+    file = io.BytesIO()
     widths = {"action": ACTION_SIZE} | ({"next_state": module.state_size} if module.state_size else {})
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         # The tracing exporter, for the newer one starts at opset 18, needs onnxscript and takes seconds.
@@ -43,7 +47,10 @@ def _traced(module: PolicyModule) -> onnx.ModelProto:
 
 
 def _acts_alike(graph: onnx.ModelProto, module: PolicyModule) -> bool:
-    """A trace keeps the one batch size and the one branch that it saw, if Python code read them."""
+    """Return whether the graph and the module agree on new examples.
+
+    They may not, for a trace keeps the one batch size and the one branch that it saw, if Python code read them.
+    """
     from onnx.reference import ReferenceEvaluator
 
     examples = _examples(module, CHECKED_ROWS)
@@ -57,7 +64,9 @@ def _acts_alike(graph: onnx.ModelProto, module: PolicyModule) -> bool:
 
 
 def policy_graph(model: Model) -> onnx.ModelProto:
-    module, code = PolicyModule(network_of(model)).eval(), model.settings["network"]
+    """Return the model's policy, with no action noise, as a graph that also states its body and course."""
+    module = PolicyModule(network_of(model)).eval()
+    code = model.settings["network"]
     if isinstance(code, UserCode):
         with code.blamed(InputError):
             graph = _traced(module)

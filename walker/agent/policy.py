@@ -1,4 +1,8 @@
-"""The deterministic policy: raw observations in, the Gaussian's mean out. Acting and unpickling import no torch."""
+"""A trained walker, ready to act: raw observations go in, and actions with no noise come out.
+
+`Policy` checks the input and keeps each walker's history, and an `Actor` does the arithmetic. Scoring processes
+unpickle a policy and act with it, so neither may import torch, which takes seconds.
+"""
 
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -6,23 +10,33 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from walker.errors import InputError
+from walker.learning.constants import OBSERVATION_CLIP
 from walker.physics.body import STOCK_PHYSICS, leg_scales
 from walker.physics.state import ACTION_SIZE, OBSERVATION_SIZE
 
 if TYPE_CHECKING:
+    from walker.learning.network import ActorCritic
     from walker.runs.models import Model
+
+Layer = tuple[np.ndarray, np.ndarray]  # weights [output, input], and biases
+ZERO = np.float32(0)
+HALF = np.float32(0.5)
 
 
 class Actor(Protocol):
-    """One step for each row, in float32. `state` is the earlier frames, then the LSTM's output and cell."""
+    """Works out one step's actions, with a row of float32 for each walker.
+
+    A row of `state` is what that walker remembers: its earlier observations, then its LSTM's output and cell.
+    """
 
     state_size: int
 
     def __call__(self, observations: np.ndarray, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The actions, and the next state."""
+        """Return the actions, and the next state."""
 
 
 def _checked(observations: ArrayLike) -> np.ndarray:
+    """Return one observation or a batch as float32. Raise InputError for anything else."""
     try:
         values = np.asarray(observations)
     except (ValueError, TypeError, RuntimeError):  # ragged, or a tensor that NumPy cannot read
@@ -45,30 +59,37 @@ class Policy:
     """A trained walker. `legs` (8 scales) and `physics` (6 multipliers, by name) are what it was trained for."""
 
     def __init__(self, model: "Model") -> None:
-        from walker.agent.policy_torch import actor_of
+        from walker.agent.torch_actor import actor_of
 
         self._set_up(actor_of(model), model.settings, model.path)
 
     def _set_up(self, actor: Actor, settings: dict[str, Any], path: str) -> None:
-        self._actor, self.settings, self.path = actor, dict(settings), path
+        self._actor = actor
+        self.settings = dict(settings)
+        self.path = path
         self.legs = list(leg_scales(self.settings["scale_legs"], self.settings["legs"]))
         self.physics = {name: self.settings.get(name, stock) for name, stock in STOCK_PHYSICS._asdict().items()}
         self._state: np.ndarray | None = None
 
     def reset(self, mask: ArrayLike | None = None) -> None:
-        """Call at the start of each episode. For a batch, `mask` is True in the rows whose episodes start."""
+        """Forget the history, as an episode starts. For a batch, `mask` is True in the rows whose episodes start."""
         if mask is None or self._state is None:
             self._state = None
             return
         starts = np.asarray(mask)
         if starts.dtype != bool or starts.shape != (len(self._state),):
             raise InputError(f"the mask must be {len(self._state)} booleans, one for each row of the batch")
-        self._state = np.where(starts[:, None], np.float32(0), self._state)
+        self._state = np.where(starts[:, None], ZERO, self._state)
 
     def act(self, observation: ArrayLike) -> np.ndarray:
-        """One raw Gymnasium observation in, 4 floats out; or [n, 24] in and [n, 4] out, each row with its history."""
+        """Return the 4 motors' actions for one raw Gymnasium observation.
+
+        A batch of [n, 24] gives [n, 4], and each row has its own history.
+        """
         values = _checked(observation)
-        rows, state, size = values.reshape(-1, OBSERVATION_SIZE), self._state, self._actor.state_size
+        rows = values.reshape(-1, OBSERVATION_SIZE)
+        state = self._state
+        size = self._actor.state_size
         if state is None or len(state) != len(rows):
             if state is not None and size:
                 raise InputError(
@@ -77,3 +98,85 @@ class Policy:
             state = np.zeros((len(rows), size), np.float32)
         actions, self._state = self._actor(rows, state)
         return actions.reshape(*values.shape[:-1], ACTION_SIZE)
+
+
+# The built-in networks in NumPy
+
+
+def _linear(layer: Layer, values: np.ndarray) -> np.ndarray:
+    """Apply a layer, by a dot product for each output: a matrix product's rounding varies with batch and threads."""
+    weights, biases = layer
+    outputs: np.ndarray = np.vecdot(values[..., None, :], weights)
+    outputs += biases
+    return outputs
+
+
+def _rectified(layer: Layer, values: np.ndarray) -> np.ndarray:
+    return np.maximum(_linear(layer, values), ZERO)  # type: ignore[no-any-return]
+
+
+def _sigmoid(values: np.ndarray) -> np.ndarray:
+    return HALF + HALF * np.tanh(HALF * values)  # type: ignore[no-any-return]
+
+
+def _convolved(layers: list[Layer], frames: np.ndarray) -> np.ndarray:
+    """Apply convolutions of width and stride 2 along the observations, with the frames as channels."""
+    count = len(frames)
+    values = frames.reshape(count, -1, OBSERVATION_SIZE)  # [row, channel, position]
+    for layer in layers:
+        pairs = values.reshape(count, values.shape[1], -1, 2).swapaxes(1, 2)
+        values = _rectified(layer, np.ascontiguousarray(pairs).reshape(*pairs.shape[:2], -1)).swapaxes(1, 2)
+    return values.reshape(count, -1)
+
+
+class NumpyActor:
+    """A built-in network in NumPy, which for one walker is several times quicker than torch.
+
+    It mirrors `ActorCritic.forward`, and the tests hold the two together.
+    """
+
+    def __init__(self, network: "ActorCritic") -> None:
+        arrays = {name: tensor.numpy().copy() for name, tensor in network.state_dict().items()}
+
+        def layer(weights: str, biases: str) -> Layer:
+            return arrays[weights], arrays[biases].ravel()
+
+        depth = sum(name.startswith("trunk.weights.") for name in arrays)
+        trunk = [layer(f"trunk.weights.{index}", f"trunk.biases.{index}") for index in range(depth)]
+        convolutions = network.shape.convolutions
+        self._convolutions = trunk[:convolutions]
+        self._dense = trunk[convolutions:]
+        self._lstm = [
+            layer(f"lstm.weight_{source}", f"lstm.bias_{source}") for source in ("ih", "hh") if network.shape.lstm_size
+        ]
+        weights, biases = layer("policy_head.weights.0", "policy_head.biases.0")
+        self._head = weights[:ACTION_SIZE], biases[:ACTION_SIZE]
+        self._scale, self._offset = (tensor.numpy() for tensor in network.observations.affine())
+        self._lowest = np.float32(-OBSERVATION_CLIP)
+        self._highest = np.float32(OBSERVATION_CLIP)
+        self._earlier = OBSERVATION_SIZE * (network.shape.stack_frames - 1)
+        self.state_size = self._earlier + 2 * network.shape.lstm_size
+
+    def __call__(self, observations: np.ndarray, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        values = np.minimum(np.maximum(observations * self._scale + self._offset, self._lowest), self._highest)
+        carried = []
+        if self._earlier:
+            values = np.concatenate((state[:, : self._earlier], values), axis=1)
+            carried.append(values[:, OBSERVATION_SIZE:])
+        if self._convolutions:
+            values = _convolved(self._convolutions, values)
+        for layer in self._dense:
+            values = _rectified(layer, values)
+        if self._lstm:
+            values, cell = self._lstm_step(values, state[:, self._earlier :])
+            carried += [values, cell]
+        return np.tanh(_linear(self._head, values)), np.concatenate(carried, axis=1) if carried else state
+
+    def _lstm_step(self, features: np.ndarray, memory: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the LSTM's next output and cell."""
+        output, cell = memory.reshape(len(memory), 2, -1).swapaxes(0, 1)
+        gates = _linear(self._lstm[0], features) + _linear(self._lstm[1], output)
+        gates = gates.reshape(len(gates), 4, -1).swapaxes(0, 1)
+        input_gate, forget_gate, _, output_gate = _sigmoid(gates)
+        cell = forget_gate * cell + input_gate * np.tanh(gates[2])
+        return output_gate * np.tanh(cell), cell

@@ -21,7 +21,7 @@ def load_policy(model: str | Path, network: Any = None) -> "Policy":
 
     Opening a model runs no code, so one that was trained with your own `network` needs it again.
     """
-    from walker.agent.policy_names import open_policy
+    from walker.agent.opening import open_policy
 
     return open_policy(model, network)
 

@@ -8,9 +8,8 @@ from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
+from walker.agent.opening import FunctionPolicy, open_policy
 from walker.agent.policy import Policy
-from walker.agent.policy_function import FunctionPolicy
-from walker.agent.policy_names import open_policy
 from walker.config.course import GROUND_OPTIONS, CourseSettings, course_of
 from walker.config.roots import roots_in
 from walker.config.scoring import EvalConfig

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from walker.agent.opening import is_onnx, open_policy
 from walker.agent.policy import Policy
-from walker.agent.policy_names import is_onnx, open_policy
 from walker.config.course import CourseSettings, course_of
 from walker.config.roots import roots_in
 from walker.config.scoring import EvalConfig

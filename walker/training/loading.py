@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from walker.agent.policy_names import is_onnx, open_policy
+from walker.agent.opening import is_onnx, open_policy
 from walker.config.course import GROUND_OPTIONS, CourseSettings, course_of
 from walker.config.roots import roots_in
 from walker.config.training import NETWORK_SHAPE, TrainConfig

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from PIL import Image
 
+from walker.agent.opening import is_onnx, open_policy
 from walker.agent.policy import Policy
-from walker.agent.policy_names import is_onnx, open_policy
 from walker.config.course import CourseSettings, course_of
 from walker.config.roots import roots_in
 from walker.config.viewing import PlayConfig

@@ -1,24 +1,49 @@
-"""A user's own function from an observation to an action, as a policy that can be scored."""
+"""Makes a policy of whatever a user gives: a model's name, an ONNX file, or their own function."""
 
+import os
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from walker.agent.onnx_policy import OnnxPolicy
 from walker.agent.policy import Policy
 from walker.config.user_code import OBJECT, UserCode
 from walker.errors import InputError
 from walker.physics.state import ACTION_SIZE
+from walker.support.files import expanded
+
+
+def is_onnx(name: str | Path) -> bool:
+    """Return whether the name is that of an .onnx file which exists."""
+    return Path(name).suffix.lower() == ".onnx" and os.path.isfile(expanded(name))
+
+
+def open_policy(name: str | Path, network: Any = None, **roots: str) -> Policy:
+    """Return the policy in an .onnx file, or in whatever `load_model` finds with this `network` and these `roots`."""
+    if is_onnx(name):
+        if network is not None:
+            raise InputError(f"{name} holds its own network, so it cannot be loaded with --network")
+        return OnnxPolicy(expanded(name))
+    from walker.runs.models import load_model  # an ONNX file does without torch
+
+    return Policy(load_model(name, network=network, **roots))
 
 
 def _in_this_process(target: Any) -> UserCode:
-    """It is not pickled, which many agents cannot be."""
+    """Return `target` as user's code that stays in this process. It is not pickled, for many agents cannot be."""
     code = UserCode(f"{OBJECT}:{getattr(target, '__qualname__', type(target).__qualname__)}")
     vars(code)["_target"] = target
     return code
 
 
 class FunctionPolicy:
-    """`target` is a function, or an object with `act`. Only a `sendable` one can go to other processes."""
+    """The user's own policy, with its actions checked and its faults traced to the user's file.
+
+    Args:
+        target: a function from an observation to an action, or an object with such an `act` and perhaps a `reset`.
+        sendable: whether to pickle it, so that it can go to other processes.
+    """
 
     def __init__(self, target: Any, sendable: bool) -> None:
         if isinstance(target, type) or not callable(getattr(target, "act", target)):
@@ -31,6 +56,7 @@ class FunctionPolicy:
         self.settings: dict[str, Any] = {}
 
     def reset(self) -> None:
+        """Call the target's `reset`, if it has one. For a `Policy`'s bound `act`, that is the policy's."""
         target = self._code.load()
         owner = target.__self__ if isinstance(getattr(target, "__self__", None), Policy) else target
         if hasattr(owner, "reset"):
@@ -38,6 +64,7 @@ class FunctionPolicy:
                 owner.reset()
 
     def act(self, observation: np.ndarray) -> np.ndarray:
+        """Return the target's action. Raise InputError unless that is 4 finite numbers."""
         target = self._code.load()
         with self._code.blamed(InputError):
             returned = getattr(target, "act", target)(observation)

@@ -21,6 +21,7 @@ BODY_AND_ENV = ("scale_legs", "legs", "env", *Physics._fields)
 
 
 def metadata_of(course: CourseSettings) -> dict[str, str]:
+    """Return the texts in which an exported file states its body and course."""
     terrain = {name: value for name, value in course.plain().items() if name not in BODY_AND_ENV}
     body = {"scale_legs": course.scale_legs, "legs": course.legs}  # apart, so that --scale_legs replaces only its own
     described = {"legs": course.leg_scales, "body": body, "physics": course.physics._asdict(), "terrain": terrain}
@@ -29,6 +30,7 @@ def metadata_of(course: CourseSettings) -> dict[str, str]:
 
 
 def _course_in(metadata: dict[str, str], path: Path) -> CourseSettings:
+    """Return the body and course that `metadata_of` wrote, or the stock ones for another program's file."""
     if not {"format_version", "env", "legs"} <= metadata.keys():
         return CourseSettings.build({})
     try:
@@ -53,13 +55,17 @@ def _described(tensors: list[Any]) -> str:
 
 
 class OnnxActor:
+    """Runs an ONNX file in onnxruntime. It is tried as it is opened, so one that does not fit is refused at once."""
+
     def __init__(self, path: Path) -> None:
-        self._path, self._folder = path, str(path.absolute().parent)
+        self._path = path
+        self._folder = str(path.absolute().parent)
         try:
             self._graph = path.read_bytes()
         except OSError as error:
             raise InputError(f"cannot read {path}: {error.strerror}") from None
-        takes, gives = self.session.get_inputs(), self.session.get_outputs()
+        takes = self.session.get_inputs()
+        gives = self.session.get_outputs()
         stateful = [each.name for each in takes] == ["observation", "state"]
         if (len(takes) != 1 and not stateful) or takes[0].type not in FLOATS or len(takes[0].shape) != 2:
             raise InputError(f"{path} must take one input of floats, [batch, 24], but takes {_described(takes)}")
@@ -70,13 +76,16 @@ class OnnxActor:
             raise InputError(f"{path} must take a state of a fixed width, but takes {_described(takes)}")
         # The one that is named so, or else the first that may be 4 wide.
         action = min(gives, key=lambda each: (each.name != "action", each.shape[-1:] != [ACTION_SIZE]))
-        self._inputs, self._outputs = [each.name for each in takes], [action.name] + ["next_state"] * stateful
-        self._dtype, self._row_by_row = FLOATS[takes[0].type], rows == 1
+        self._inputs = [each.name for each in takes]
+        self._outputs = [action.name, "next_state"] if stateful else [action.name]
+        self._dtype = FLOATS[takes[0].type]
+        self._row_by_row = rows == 1
         self.state_size: int = takes[1].shape[1] if stateful else 0
         self(np.zeros((1, OBSERVATION_SIZE), np.float32), np.zeros((1, self.state_size), np.float32))
 
     @cached_property
     def session(self) -> Any:
+        """The loaded graph. It cannot be pickled, so each process loads its own."""
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or it reports to its maker over the network
         runtime = require("onnxruntime", "onnx")
         options = runtime.SessionOptions()
@@ -108,7 +117,7 @@ class OnnxActor:
 
 
 class OnnxPolicy(Policy):
-    """Its `settings` are its body and course: the stock ones, for a file that `export` did not write."""
+    """A policy from an ONNX file. Its `settings` are its body and course: the stock ones, unless `export` wrote it."""
 
     def __init__(self, path: Path) -> None:
         actor = OnnxActor(path)
