@@ -128,7 +128,7 @@ class Student:
             actions[:, walker] = [_ask(self._teacher, report) for report in own_reports]
         carried = (reports[..., STATUS] <= RUNNING).float()
         whole = frames[1:], memories[1:], carried, torch.from_numpy(actions)  # each report makes the next frame
-        self._rounds.append(Examples._make(torch.cat(part.split(self._stretch), dim=1) for part in whole))
+        self._rounds.append(Examples._make(torch.cat(torch.split(part, self._stretch), dim=1) for part in whole))
 
     def learn(self, learning_rates: Sequence[float]) -> None:
         """Take a gradient step at each of these rates, on examples from all rounds so far."""

@@ -90,7 +90,7 @@ def _scored(model: Model, config: TrainConfig, observer: Observer) -> dict[str, 
     """Return the keys of a result that come from the final test on Box2D."""
     with standard_torch_state(), judging_pool(config.workers, config.test_episodes) as pool:
         episodes = judge(model, config, range(config.test_episodes), pool, observer)
-    scored = {"physics": {}, "ground": {}} | summarise(episodes, config)
+    scored: dict[str, Any] = {"physics": {}, "ground": {}} | summarise(episodes, config)
     if not episodes:  # the tester's word then stands
         del scored["walks"], scored["why_not"]
     return scored
