@@ -60,7 +60,8 @@ def test_a_switch_may_come_before_the_model(cli, trained, switch, is_on):
 def test_a_path_that_cannot_be_looked_up_is_refused(cli, command, name, cause):
     done = cli(command, name)
     assert (done.status, done.err.count("\n")) == (2, 1)
-    assert cause in done.err
+    # From Python 3.14, pathlib says of such a path that it is not there, and gives no reason.
+    assert cause in done.err or (sys.version_info >= (3, 14) and name in done.err)
 
 
 def test_a_runs_config_under_another_learner_warns_of_the_defaults_that_it_fixes(cli):

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import walker
+from tests.conftest import needs_onnxruntime
 from tests.evaluation.conftest import evaluated
 from walker.envs.box2d_ground import draw_ground
 from walker.envs.box2d_walker import NearestGround
@@ -156,6 +157,7 @@ def test_eval_walks_the_file_and_says_so(cli):
     assert "difficulty does not apply" in refused.err
 
 
+@needs_onnxruntime
 def test_a_model_and_its_onnx_file_carry_the_ground(cli, make_model, tmp_path):
     path = make_model("m.pt", scale_legs=0.2, terrain_points=STEP)
     assert cli("export", path, "--onnx", tmp_path / "m.onnx").status == 0

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.conftest import needs_onnxruntime
 from tests.evaluation.conftest import evaluated
 from walker.cli import eval_grid
 from walker.evaluation import grid
@@ -30,6 +31,7 @@ def test_a_table_a_csv_and_a_heat_map_that_all_say_fast_simulator(cli):
         assert ("fast simulator" in text, "friction 0.9" in text, "score" in text.lower()) == (True, True, False)
 
 
+@needs_onnxruntime
 def test_a_cell_does_not_depend_on_the_rest_and_an_onnx_file_walks_it_alike(cli, no_drawing, monkeypatch):
     monkeypatch.setattr(grid, "BATCH_SIZE", 5)
     weak, _, stock = evaluated(cli, "stock", "--grid", "torque=0.1:1:3", "--episodes", 3)["grid"]

@@ -9,8 +9,10 @@ import pytest
 from onnx import helper, numpy_helper
 
 import walker
+from tests.conftest import needs_onnxruntime
 from tests.evaluation.conftest import evaluated
 
+pytestmark = needs_onnxruntime
 WEIGHTS = np.random.default_rng(0).normal(0, 0.3, (24, 4))
 OBSERVATIONS = np.random.default_rng(1).normal(0, 1, (3, 5, 24)).astype(np.float32)
 

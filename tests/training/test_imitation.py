@@ -9,7 +9,7 @@ import pytest
 import torch
 
 import walker
-from tests.conftest import flags
+from tests.conftest import flags, needs_onnxruntime
 from tests.evaluation.test_onnx import WEIGHTS, foreign
 from tests.evolution.conftest import LEAST, inline  # noqa: F401
 from tests.evolution.conftest import no_reports as no_group_reports  # noqa: F401
@@ -146,6 +146,7 @@ def test_a_zip_file_is_not_opened_and_its_error_points_to_the_manual(cli):
     assert "\n## Your own policy\n" in (Path(walker.__file__).parents[1] / "docs" / "api.md").read_text("utf-8")
 
 
+@needs_onnxruntime
 def test_a_training_loads_an_export_with_its_body_and_resumes_without_the_file(cli, make_model, imitations):
     cli("export", make_model("m.pt", scale_legs=1.2, lstm_size=4), "--onnx", "m.onnx")
     outcome = cli("--load", "m.onnx", *flags(**QUICK, name="run"))
@@ -156,6 +157,7 @@ def test_a_training_loads_an_export_with_its_body_and_resumes_without_the_file(c
     assert len(imitations) == 1
 
 
+@needs_onnxruntime
 def test_a_training_that_ended_before_its_first_save_imitates_to_the_same_start(cli, imitations, monkeypatch):
     walker.train(load=foreign(), **QUICK, name="whole")
     with monkeypatch.context() as patch:
@@ -174,6 +176,7 @@ def test_a_file_that_is_written_again_is_imitated_again(cli, imitations):
     assert weights_of("a") != weights_of("b")
 
 
+@needs_onnxruntime
 def test_an_evolution_imitates_once_and_resumes_without_the_file(cli, imitations, inline):  # noqa: F811
     walker.evolve(load=foreign(), **LEAST)
     Path("sub/f.onnx").unlink()

@@ -9,7 +9,7 @@ import onnx
 import pytest
 
 import walker
-from tests.conftest import ROOT
+from tests.conftest import ROOT, needs_onnxruntime
 from walker.agent.onnx_policy import OnnxActor
 
 
@@ -17,6 +17,7 @@ from walker.agent.onnx_policy import OnnxActor
     ("model", "stack_frames", "lstm_size"),
     [("MLP", 1, 0), ("MLP", 3, 0), ("MLP", 1, 8), ("CONV", 1, 0), ("CONV", 4, 0), ("CONV", 3, 8)],
 )
+@needs_onnxruntime
 def test_onnxruntime_acts_as_the_policy_over_a_whole_episode(cli, make_model, model, stack_frames, lstm_size):
     path = make_model("m.pt", model=model, stack_frames=stack_frames, lstm_size=lstm_size, scale_legs=1.2)
     done, graph = cli("export", path, "--onnx", "m.onnx"), onnx.load("m.onnx")
@@ -70,6 +71,7 @@ def test_a_missing_extra_is_answered_with_its_install_command(cli, make_model, m
     assert "pip install onnx" in answer.err
 
 
+@needs_onnxruntime
 def test_the_example_walks_an_exported_policy(cli, make_model, monkeypatch, capsys):
     cli("export", make_model("m.pt", stack_frames=2, lstm_size=4), "--onnx", "m.onnx")
     monkeypatch.setattr(sys, "argv", ["run_onnx.py", "m.onnx"])

@@ -142,7 +142,8 @@ class _UserPackage(MetaPathFinder, Loader):
             return None
         file = os.path.join(self.folder, source.path)
         search = [os.path.dirname(file)] if source.is_package else None
-        return importlib.util.spec_from_file_location(fullname, file, loader=self, submodule_search_locations=search)
+        loader: Any = self  # typeshed still asks for load_module, which Python 3.15 has dropped
+        return importlib.util.spec_from_file_location(fullname, file, loader=loader, submodule_search_locations=search)
 
     def exec_module(self, module: ModuleType) -> None:
         source = self.sources[module.__name__.partition(".")[2]]

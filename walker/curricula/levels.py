@@ -120,7 +120,7 @@ class LevelReplay(LevelPool):
         by_rank = (1 + (-self._column("worth")).argsort().argsort()) ** (-1 / TEMPERATURE)
         by_age = 1 + self._episodes - self._column("played_at")
         chances = (1 - STALENESS_SHARE) * by_rank / by_rank.sum() + STALENESS_SHARE * by_age / by_age.sum()
-        return self._task(self._rng.choice(self._levels, p=chances), progress)
+        return self._task(self._levels[self._rng.choice(len(chances), p=chances)], progress)
 
 
 class EvolvingLevels(LevelPool):

@@ -58,8 +58,6 @@ def require(module: str, extra: str) -> Any:
 def load_box2d() -> None:
     """Import Box2D quietly. It warns as it loads, which crashes Python where warnings are errors."""
     if importlib.util.find_spec("Box2D") is None:
-        raise InputError(
-            "Box2D is not installed; where it has no wheel, run pip install swig, then pip install box2d-py"
-        )
+        raise InputError("Box2D is not installed: run make install in a clone, or see docs/platforms.md")
     with _filtering, warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         importlib.import_module("Box2D")

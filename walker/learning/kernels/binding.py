@@ -68,7 +68,9 @@ def _machine_code() -> MachineCode:
     return MachineCode(learner_code().read(), (ctypes.c_ssize_t, ctypes.c_void_p))
 
 
-_annotations_of = cache(inspect.get_annotations)
+@cache
+def _annotations_of(owner: Any) -> dict[str, Any]:
+    return inspect.get_annotations(owner)
 
 
 def _leaves(owner: Any, values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any, Any]]:
