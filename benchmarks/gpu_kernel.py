@@ -4,7 +4,7 @@ import re
 
 from walker.physics.constants import VELOCITY_PASSES
 from walker.physics.cuda.binary import check_toolkit
-from walker.support.extras import check_installed
+from walker.support.machine import check_installed
 
 HOPPER = (9, 0)
 KINDS = {"instructions": ";", "loads": r"ld\.global", "stores": r"st\.global", "local": r"\.local", "float64": r"\.f64"}

@@ -24,7 +24,7 @@ REFUSED = {
     "--scale_legs 1,2": "write decimals with a point",
     "--legs 1 1 1": "--legs must be 8 values",
     "--scale_leg 1.2": "did you mean --scale_legs?",
-    "--optimizer RMSporp": "one of Adam, RMSprop, SGD",
+    "--optimizer RMSporp": "one of Adam, Muon, RMSprop, SGD",
     "--stop_when_solved maybe": "true or false",
     "--name a/b": "no slash",
     "--name ..": "no leading dot",

@@ -31,11 +31,12 @@ class Watch:
         self.pace = pace.Pace(self.config, self.shared)
         self.pace.start_afresh(None)
 
-    def go(self, steps, speed=3.0, metres_a_fall=80.0):
+    def go(self, steps, speed=3.0, metres_a_fall=80.0, effort_a_metre=0.1):
         columns = [COUNTERS.index(name) for name in pace.WATCHED]
         metres = 10_000 * speed / 50
         for _ in range(steps // 10_000):
-            self.shared.counters[:, columns] += np.array([10_000, metres, metres / metres_a_fall]) / self.ranks
+            news = np.array([10_000, metres, metres * effort_a_metre, metres / metres_a_fall])
+            self.shared.counters[:, columns] += news / self.ranks
             self.pace.update()
         return self
 
@@ -59,6 +60,12 @@ def test_the_schedules_wait_for_a_gait_and_then_end_at_the_budget(failing):
     assert watch.go(4 * MILLION).lr == pytest.approx(0.005, abs=1e-4)
     assert not pace.is_stuck(watch.config, watch.shared)
     assert watch.go(4 * MILLION).lr == 0
+
+
+@pytest.mark.parametrize(("effort_a_metre", "weight"), [(0.1, 15.0), (1.0, 130 / 30), (100.0, 0.5)])
+def test_the_motors_never_cost_more_than_the_distance_earns(effort_a_metre, weight):
+    watch = Watch(effort_weight=0.5, final_effort_weight=15).go(10 * MILLION, effort_a_metre=effort_a_metre)
+    assert pace.paced_schedule(watch.config, watch.shared).effort_weight == pytest.approx(weight)
 
 
 def test_without_a_gait_they_start_at_their_deadline():

@@ -14,7 +14,7 @@ from walker.errors import InputError
 from walker.physics.body import STOCK_LEGS, Physics
 from walker.physics.state import ACTION_SIZE, OBSERVATION_SIZE
 from walker.runs.formats import FORMAT_VERSION, check_version
-from walker.support.extras import require
+from walker.support.machine import require
 
 FLOATS = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(float16)": np.float16}
 BODY_AND_ENV = ("scale_legs", "legs", "env", *Physics._fields)

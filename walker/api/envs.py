@@ -10,7 +10,7 @@ from walker.envs.checks import checked_dials
 from walker.envs.courses import COURSES
 from walker.errors import InputError
 from walker.physics.terrain import Terrain
-from walker.support.extras import check_installed
+from walker.support.machine import check_installed
 
 if TYPE_CHECKING:
     from stable_baselines3.common.vec_env import VecEnv

@@ -1,33 +1,29 @@
-"""The defaults that depend on the learner, the model or the course. docs/training.md says why."""
+"""The defaults that depend on the learner, the model, the course, the body or the budget. docs/training.md says why."""
 
 from collections.abc import Mapping
+from statistics import fmean
 from typing import Any
 
 from walker.envs.courses import COURSES
+from walker.physics.body import HULL_MASS, STOCK_LEGS, leg_area
 from walker.support.machine import usable_cores
 
 MOST_DEFAULT_WORKERS = 8  # more of them share out the same steps, on ever staler weights
-FEWEST_CHECKS, MOST_CHECKS = 4, 20  # in a run
-TRAINING_STEPS_PER_TESTED_EPISODE = 12_500  # so that the checks play about a tenth as many steps as the workers
-FEWEST_STEPS_BETWEEN_CHECKS = 10_000
-STEPS_BETWEEN_CHECKS_FOR_SOLVING = 150_000  # on grass, where a later check would be most of the wait
 
 COMMON: dict[str, Any] = {
     "hidden_size": 64,
+    "optimizer": "Muon",
     "gamma": 0.985,
     "tau": 0.9,
-    "entropy_coef": 0.003,
-    "std_floor": 0.3,
+    "std_floor": 0.45,
     "final_std_floor": 0.03,
     "fall_penalty": 10.0,
     "final_fall_penalty": 300.0,
-    "effort_weight": 1.5,
-    "final_effort_weight": 15.0,
-    "speed_limit": 4.0,
+    "effort_weight": 0.5,
+    "speed_limit": 4.3,
     "upright_bonus": 0.0,
-    "training_roughness": 1.3,
+    "training_roughness": 1.5,
     "curriculum": "body",
-    "optimizer": "Adam",
     "stagnation_window": 200,
     "stagnation_distance": 0.5,
     "tester_episodes": 32,
@@ -35,27 +31,22 @@ COMMON: dict[str, Any] = {
     "minibatch_size": 512,
 }
 BY_LEARNER: dict[str, dict[str, Any]] = {
-    "a3c": {
-        "num_envs": 32, "num_steps": 16, "lr": 1.5e-3, "entropy_coef": 0.001, "std_floor": 0.35,
-        "final_std_floor": 0.05, "final_effort_weight": 12.0, "final_fall_penalty": 400.0, "speed_limit": 3.8,
-        "total_steps": 4_500_000,
-    },
-    "ppo": {"num_envs": 128, "num_steps": 32, "lr": 2e-3, "total_steps": 8_000_000},
-}  # fmt: skip
-BY_MODEL: dict[str, dict[str, Any]] = {"MLP": {"stack_frames": 1}, "CONV": {"stack_frames": 4, "lr": 1e-3}}
+    "a3c": {"num_envs": 32, "num_steps": 16, "lr": 4e-3, "entropy_coef": 0.001, "total_steps": 3_500_000},
+    "ppo": {"num_envs": 64, "num_steps": 32, "lr": 5e-3, "entropy_coef": 0.003, "total_steps": 6_000_000},
+}
+BY_MODEL: dict[str, dict[str, Any]] = {"MLP": {"stack_frames": 1}, "CONV": {"stack_frames": 4, "lr": 2e-3}}
 ON_HARDCORE = {
-    "hidden_size": 128, "lr": 1.5e-3, "gamma": 0.99, "tau": 0.92, "std_floor": 0.4, "final_std_floor": 0.2,
-    "effort_weight": 1.0, "final_effort_weight": 2.5, "minibatch_size": 1024, "tester_episodes": 64,
-    "entropy_coef": 0.003, "final_fall_penalty": 100.0, "speed_limit": 3.6, "training_roughness": 1.0,
-    "total_steps": 40_000_000,
-}  # fmt: skip
-ON_TRAIL = {"total_steps": 12_000_000, "tester_episodes": 32}
-# Many levels hold an obstacle that no walker can pass. Falls must be cheap, or it learns to wait in front of them all.
-ON_LEVELS = {
-    "lr": 2.5e-3, "tau": 0.95, "std_floor": 0.5, "effort_weight": 0.3, "final_effort_weight": 1.5, "fall_penalty": 5.0,
-    "final_fall_penalty": 40.0, "stagnation_window": 80, "speed_limit": 4.5,
+    "hidden_size": 128, "lr": 2.5e-3, "gamma": 0.99, "tau": 0.92, "std_floor": 0.4, "final_std_floor": 0.12,
+    "final_effort_weight": 3.5, "minibatch_size": 1024, "tester_episodes": 64, "entropy_coef": 0.003,
+    "final_fall_penalty": 150.0, "speed_limit": 4.2, "training_roughness": 1.0, "total_steps": 40_000_000,
 }  # fmt: skip
 HARDCORE_WALKERS_MULTIPLE = 2
+ON_TRAIL = {"total_steps": 8_000_000, "tester_episodes": 32}
+# Many levels hold an obstacle that no walker can pass. Falls must be cheap, or it learns to wait in front of them all.
+ON_LEVELS = {
+    "tau": 0.95, "std_floor": 0.5, "effort_weight": 0.3, "final_effort_weight": 1.5, "fall_penalty": 5.0,
+    "final_fall_penalty": 40.0, "stagnation_window": 80, "speed_limit": 4.5, "final_std_floor": 0.2,
+}  # fmt: skip
 ON_BOX2D = {"num_envs": 32, "tester_episodes": 4, "total_steps": 3_000_000}
 # Reasoned, not tuned on a card: about as many updates as on the CPU, each from 16 times the steps.
 ON_GPU: dict[str, dict[str, Any]] = {
@@ -65,6 +56,29 @@ ON_GPU: dict[str, dict[str, Any]] = {
         "total_steps": 50_000_000, "tester_episodes": 128, "step_test": 100,
     },
 }  # fmt: skip
+# The tuned learning rates are Muon's. The other optimisers are less steady, and take this share of them.
+OTHER_OPTIMISERS_LR = 0.5
+
+# On grass the motors' cost ends as high as the budget leaves time to adapt to.
+LEAST_FINAL_EFFORT, MOST_FINAL_EFFORT = 2.0, 15.0
+STEPS_PER_EFFORT_WEIGHT = 400_000
+
+HEAVY_LOAD = 1.8  # past this the motors cannot hold a crouch, so the walker is paid for keeping out of one
+UPRIGHT_BONUS = 0.15
+MOST_STEPS_MULTIPLE = 3.0  # a heavy load gets more steps, in proportion
+
+FEWEST_CHECKS, MOST_CHECKS = 4, 20  # in a run
+TRAINING_STEPS_PER_TESTED_EPISODE = 12_500  # so that the checks play about a tenth as many steps as the workers
+FEWEST_STEPS_BETWEEN_CHECKS = 10_000
+STEPS_BETWEEN_CHECKS_FOR_SOLVING = 150_000  # on grass, where a later check would be most of the wait
+
+
+def load_on_motors(chosen: Mapping[str, Any]) -> float:
+    """Return the torque that holds this body in a crouch, as a share of what its motors have. The stock body's is 1."""
+    legs = [chosen["scale_legs"] * scale for scale in chosen["legs"]]
+    mass = HULL_MASS * chosen["hull_density"] + leg_area(legs) * chosen["leg_density"]
+    stock_mass = HULL_MASS + leg_area(STOCK_LEGS)
+    return float(mass / stock_mass * chosen["gravity"] * fmean(legs[1::2]) / chosen["torque"])
 
 
 def _iterations_between_checks(chosen: Mapping[str, Any], defaults: Mapping[str, Any]) -> int:
@@ -81,20 +95,33 @@ def _iterations_between_checks(chosen: Mapping[str, Any], defaults: Mapping[str,
 
 def tuned_defaults(chosen: Mapping[str, Any]) -> dict[str, Any]:
     """Return the tuned settings' defaults. `chosen` holds every setting, with None for those not given."""
+    course = COURSES[chosen["env"]]
     defaults = COMMON | BY_LEARNER.get(chosen["algo"], BY_LEARNER["ppo"]) | BY_MODEL[chosen["model"]]
-    if COURSES[chosen["env"]].hardcore or chosen["terrain_points"]:
+    is_grass = not course.hardcore and not chosen["terrain_points"]
+    if not is_grass:
         defaults |= ON_HARDCORE | {"num_envs": HARDCORE_WALKERS_MULTIPLE * defaults["num_envs"]}
-        if chosen["terrain_points"]:
-            defaults |= ON_TRAIL
-        elif COURSES[chosen["env"]].level_space:
-            defaults |= ON_LEVELS | ({"lr": ON_HARDCORE["lr"]} if chosen["algo"] == "a3c" else {})
+    if chosen["terrain_points"]:
+        defaults |= ON_TRAIL
+    elif course.level_space:
+        defaults |= ON_LEVELS
     if chosen["sim"] == "box2d":
         defaults |= ON_BOX2D
-    defaults |= {
-        "max_episode_length": COURSES[chosen["env"]].max_steps,
-        "workers": min(usable_cores(), MOST_DEFAULT_WORKERS),
-    }
+    if chosen["optimizer"] not in (None, "Muon"):
+        defaults["lr"] *= OTHER_OPTIMISERS_LR
+
+    load = load_on_motors(chosen)
+    if load > HEAVY_LOAD:
+        defaults["upright_bonus"] = UPRIGHT_BONUS
+    if load > HEAVY_LOAD and is_grass:
+        multiple = min(load / HEAVY_LOAD, MOST_STEPS_MULTIPLE)
+        defaults["total_steps"] = int(round(multiple * defaults["total_steps"], -5))
+
+    defaults["max_episode_length"] = course.max_steps
+    defaults["workers"] = min(usable_cores(), MOST_DEFAULT_WORKERS)
     defaults["step_test"] = _iterations_between_checks(chosen, defaults)
     if chosen["gpu_ids"][0] >= 0:
         defaults |= ON_GPU.get(chosen["algo"], ON_GPU["ppo"]) | {"workers": len(chosen["gpu_ids"])}
+    if is_grass:
+        affordable = LEAST_FINAL_EFFORT + (chosen["total_steps"] or defaults["total_steps"]) / STEPS_PER_EFFORT_WEIGHT
+        defaults["final_effort_weight"] = round(min(affordable, MOST_FINAL_EFFORT), 1)
     return defaults

@@ -7,7 +7,7 @@ from pydantic import PrivateAttr
 
 from walker.config.course import with_implied_env
 from walker.config.execution import PLACEMENT, ExecutorSettings
-from walker.config.fields import Choice, Name, Number, Several, Switch, option, whole
+from walker.config.fields import FILES, Choice, Name, Number, Several, Switch, option, whole
 from walker.config.genes import (
     LEG_GENES,
     Gene,
@@ -18,7 +18,6 @@ from walker.config.genes import (
     default_genes,
     unread_options,
 )
-from walker.config.roots import FILES
 from walker.config.training import NETWORK_SHAPE, RUN, TESTING, TUNED, TrainConfig
 from walker.config.user_code import Spec, UserCode
 from walker.envs.courses import COURSES

@@ -7,8 +7,7 @@ from pydantic import PrivateAttr
 
 from walker.config.course import BODY, MAX_SEED, SCALE
 from walker.config.execution import PLACEMENT, ExecutorSettings
-from walker.config.fields import Name, Number, Several, Switch, option, whole
-from walker.config.roots import FILES, Roots
+from walker.config.fields import FILES, Name, Number, Roots, Several, Switch, option, whole
 from walker.config.training import RUN, TrainConfig
 from walker.errors import InputError
 

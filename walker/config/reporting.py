@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from walker.config.fields import Choice, Text, option
-from walker.config.roots import FILES, LogRoot, Roots
+from walker.config.fields import FILES, Choice, LogRoot, Roots, Text, option
 from walker.config.scoring import EvalConfig
 from walker.config.user_code import Spec
 from walker.errors import InputError

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from walker.config.course import DIAL, MAX_SEED, CourseSettings
-from walker.config.fields import Choice, Number, Several, Switch, Text, option, suggestion, whole
-from walker.config.roots import FILES, Roots
+from walker.config.fields import FILES, Choice, Number, Roots, Several, Switch, Text, option, suggestion, whole
 from walker.config.user_code import Spec
 from walker.errors import InputError
 

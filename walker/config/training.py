@@ -5,9 +5,8 @@ from typing import Any, ClassVar
 
 from walker.config.course import MAX_SEED, SCALE, CourseSettings
 from walker.config.defaults import tuned_defaults
-from walker.config.fields import Choice, Name, Number, Several, Switch, Text, option, whole
+from walker.config.fields import FILES, Choice, Name, Number, Roots, Several, Switch, Text, option, whole
 from walker.config.memory import training_bytes
-from walker.config.roots import FILES, Roots
 from walker.config.shape import Shape
 from walker.config.user_code import Spec, UserCode
 from walker.envs.courses import MAX_DIAL

@@ -9,7 +9,7 @@ import numpy as np
 from walker.config.training import TrainConfig
 from walker.curricula.protocol import Episode, Task, Uniform
 from walker.physics.levels import LEVEL_HIGH, LEVEL_LOW, PIT_ENDS, STAIR_ENDS, STAIR_LIMIT, STUMP_ENDS, Level
-from walker.support.rebinding import with_globals
+from walker.support.overrides import with_globals
 
 CAPACITY = 256  # over all workers
 SMALLEST_POOL = 12  # of one worker

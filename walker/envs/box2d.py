@@ -1,6 +1,6 @@
 """Box2D and Gymnasium's walker. Import them from here, as a plain import of Box2D can crash Python."""
 
-from walker.support.extras import load_box2d
+from walker.support.machine import load_box2d
 
 load_box2d()
 

@@ -28,7 +28,7 @@ from walker.physics.levels import AnyLevel, Level
 from walker.physics.rules import EFFORT_COST, ENDINGS, FELL, FINISHED
 from walker.physics.state import ACTION_SIZE, CELLS, GROUND, RAYS, allocate
 from walker.physics.terrain import GRASS_COURSE, HARDCORE_COURSE, START_X, Terrain
-from walker.support.rebinding import with_globals
+from walker.support.overrides import with_globals
 
 WALKER_CATEGORY, GROUND_CATEGORY = 0x20, 0x01
 HULL_COLOURS = ((127, 51, 229), (76, 76, 127))

@@ -11,7 +11,7 @@ from typing import Any
 from walker.agent.opening import FunctionPolicy, open_policy
 from walker.agent.policy import Policy
 from walker.config.course import GROUND_OPTIONS, CourseSettings, course_of
-from walker.config.roots import roots_in
+from walker.config.fields import roots_in
 from walker.config.scoring import EvalConfig
 from walker.envs.courses import GRASS_ENV, HARDCORE_ENV, LEVEL_ENV
 from walker.errors import InputError

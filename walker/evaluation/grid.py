@@ -12,7 +12,7 @@ import numpy as np
 from walker.agent.opening import is_onnx, open_policy
 from walker.agent.policy import Policy
 from walker.config.course import CourseSettings, course_of
-from walker.config.roots import roots_in
+from walker.config.fields import roots_in
 from walker.config.scoring import EvalConfig
 from walker.envs.courses import BLIND_WARNING, COURSES
 from walker.errors import InputError

@@ -25,8 +25,8 @@ from walker.runs.lifecycle import reopen_run, running
 from walker.runs.logs import Log
 from walker.runs.models import Model, check_not_hidden, load_model, pack_model
 from walker.runs.status import Watched
-from walker.support.extras import check_installed
 from walker.support.files import write_atomically
+from walker.support.machine import check_installed
 from walker.support.observer import Observer
 from walker.training.loading import loaded_model, with_loaded_options
 from walker.training.preflight import make_executor

@@ -18,7 +18,7 @@ from walker.errors import InputError, RunError
 from walker.execution.executors import JobExecutor, Machine
 from walker.execution.pool import WorkerProcess
 from walker.execution.supervisor import JobResult, JobSupervisor
-from walker.support.extras import require
+from walker.support.machine import require
 
 CONNECT_SECONDS = 10.0
 FIRST_WORKER_SECONDS = 20.0

@@ -6,8 +6,8 @@ from typing import Any
 
 from walker.config.execution import PLACEMENT
 from walker.config.experiments import BatchConfig, Member
+from walker.config.fields import Roots
 from walker.config.plan import SPELT_OUT_MEGABYTES, digest, read_plan, spelt_out
-from walker.config.roots import Roots
 from walker.config.user_code import code_in
 from walker.errors import InputError
 from walker.experiments.members import finished_members, is_same_member, member_folder, model_digest, started_members

@@ -7,8 +7,8 @@ from typing import Any
 
 from walker.config.course import CourseSettings
 from walker.config.experiments import MOST_MEMBERS, Member
+from walker.config.fields import roots_in
 from walker.config.plan import digest
-from walker.config.roots import roots_in
 from walker.config.training import TrainConfig
 from walker.errors import InputError
 from walker.evaluation.statistics import Row, can_be_ranked, compare_groups, rank

@@ -11,8 +11,8 @@ from typing import Any
 
 from walker.config.evolution import EvolveConfig
 from walker.config.experiments import BatchConfig, Member
+from walker.config.fields import roots_in
 from walker.config.plan import KINDS, digest
-from walker.config.roots import roots_in
 from walker.config.training import TrainConfig
 from walker.config.user_code import code_in, settings_key
 from walker.errors import InputError, RunError

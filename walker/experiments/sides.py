@@ -7,7 +7,7 @@ from typing import Any
 from walker.config.course import CourseSettings, course_of
 from walker.config.execution import PLACEMENT
 from walker.config.experiments import CompareConfig
-from walker.config.roots import roots_in
+from walker.config.fields import roots_in
 from walker.config.toml import with_config_file
 from walker.config.training import TrainConfig
 from walker.config.user_code import code_in

@@ -83,15 +83,16 @@ def current_progress(saved: dict[str, Any], settings: Mapping[str, Any]) -> dict
 
 def _progress_from_format_2(saved: dict[str, Any], curriculum: object) -> dict[str, Any]:
     """Its schedules ran from the first step, and only the legs curriculum grew a body."""
-    counters = [{"metres": 0.0, "grass_failures": 0.0} | dict(each) for each in saved["shared"]["counters"]]
+    new_counters = {"metres": 0.0, "effort": 0.0, "grass_failures": 0.0}
+    counters = [new_counters | dict(each) for each in saved["shared"]["counters"]]
     steps = sum(each["steps"] for each in counters)
     growth = 1.0
     origin = np.zeros_like(np.asarray(STOCK_BODY))
     if curriculum in ("legs", "both"):
         growth = saved["worker"]["tasks"]["curriculum"]["legs"]
         origin = np.asarray(STOCK_BODY)
-    shared = saved["shared"] | {"counters": counters, "pace": [growth, 0, steps, False, *origin]}
-    watch = {"seen": [steps, 0.0, 0.0], "recent": [0.0, 0.0, 0.0]}
+    shared = saved["shared"] | {"counters": counters, "pace": [growth, 0, steps, False, np.inf, *origin]}
+    watch = {"seen": [steps, 0.0, 0.0, 0.0], "recent": [0.0] * 4}
     return saved | {"shared": shared, "worker": saved["worker"] | {"growth": growth}, "pace": watch}
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from walker.agent.opening import is_onnx, open_policy
 from walker.config.course import GROUND_OPTIONS, CourseSettings, course_of
-from walker.config.roots import roots_in
+from walker.config.fields import roots_in
 from walker.config.training import NETWORK_SHAPE, TrainConfig
 from walker.config.user_code import settings_key
 from walker.errors import InputError

@@ -13,13 +13,14 @@ import numpy as np
 from walker.config.training import TrainConfig
 from walker.learning.schedule import Schedule, schedule_at
 from walker.physics.body import STOCK_BODY, Body
+from walker.physics.rules import REWARD_PER_METRE
 from walker.training.shared import SharedPace, SharedState
 
 # The walkers walk while their running means pass both of these.
 WALKING_SPEED = 0.02  # m a step, which is 1 m/s
 METRES_BETWEEN_FAILURES = 15.0  # on open grass: an obstacle may beat a good walker
 MEMORY_STEPS = 40_000  # of those means
-WATCHED = ("steps", "metres", "grass_failures")
+WATCHED = ("steps", "metres", "effort", "grass_failures")
 STUCK_STEPS = 1_000_000  # without walking
 
 NEAR_STOCK = math.log(1.4)  # a body within this distance needs no growing
@@ -51,11 +52,15 @@ def paced_schedule(config: TrainConfig, shared: SharedState) -> Schedule:
     if pace.walking_since is not None:
         start = min(pace.walking_since, start)
     done = min(max((steps - start) / (config.total_steps - start), 0.0), 1.0)
-    if not pace.is_fine_tuning:
-        return schedule_at(config, done)
-    schedule = schedule_at(config, FINE_TUNING_START + done * (1 - FINE_TUNING_START))
-    warm_up = min(WARM_UP_STEPS, config.total_steps / 2)
-    return schedule._replace(lr=schedule.lr * min(steps / warm_up, 1.0))
+    if pace.is_fine_tuning:
+        schedule = schedule_at(config, FINE_TUNING_START + done * (1 - FINE_TUNING_START))
+        warm_up = min(WARM_UP_STEPS, config.total_steps / 2)
+        schedule = schedule._replace(lr=schedule.lr * min(steps / warm_up, 1.0))
+    else:
+        schedule = schedule_at(config, done)
+    # Motors that cost more than the distance earns would teach the walker to stand still.
+    limit = max(pace.effort_limit, config.effort_weight)
+    return schedule._replace(effort_weight=min(schedule.effort_weight, limit))
 
 
 def is_stuck(config: TrainConfig, shared: SharedState) -> bool:
@@ -99,8 +104,9 @@ class Pace:
             return
         self._seen = now
         self._recent = self._recent * math.exp(-new_steps / MEMORY_STEPS) + news
-        recent_steps, metres, failures = self._recent
+        recent_steps, metres, effort, failures = self._recent
         walks = metres > WALKING_SPEED * recent_steps and metres > METRES_BETWEEN_FAILURES * (failures + 1)
+        self._pace.effort_limit = float(REWARD_PER_METRE) * max(metres, 0.0) / max(effort, 1e-9)
         if walks:
             self._pace.last_walked = steps
         if self._pace.growth < 1:

@@ -19,7 +19,7 @@ from walker.physics.cpu import simulator_code
 from walker.physics.cuda.binary import check_toolkit, kernel_code
 from walker.runs.user_state import state_of
 from walker.support.compile_cache import ensure_compiled
-from walker.support.extras import check_installed, load_box2d
+from walker.support.machine import check_installed, load_box2d
 from walker.support.observer import Observer
 from walker.support.torch_state import standard_torch_state
 

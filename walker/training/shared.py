@@ -14,11 +14,11 @@ from walker.physics.rules import ENDINGS
 from walker.training.callbacks import POOL_SIZE
 
 # The running sums that each rank keeps.
-PER_ITERATION = ("steps", "iterations", "dropped_updates", "metres", "grass_failures", *MEASURES)
+PER_ITERATION = ("steps", "iterations", "dropped_updates", "metres", "effort", "grass_failures", *MEASURES)
 PER_EPISODE = ("episode_return", "episode_length", "energy", *ENDINGS.values())
 COUNTERS = (*PER_ITERATION, "episodes", *PER_EPISODE, "distance")
 SINGLE_NUMBERS = 3
-PACE_NUMBERS = 4 + BODY_WIDTH
+PACE_NUMBERS = 5 + BODY_WIDTH
 
 
 class SharedPace:
@@ -29,7 +29,7 @@ class SharedPace:
 
     def __init__(self, numbers: np.ndarray) -> None:
         self.numbers = numbers
-        self.origin = numbers[4:]
+        self.origin = numbers[5:]
 
     @property
     def growth(self) -> float:
@@ -65,6 +65,15 @@ class SharedPace:
     @is_fine_tuning.setter
     def is_fine_tuning(self, value: bool) -> None:
         self.numbers[3] = value
+
+    @property
+    def effort_limit(self) -> float:
+        """The greatest weight of the motors' cost at which walking, as they do it now, still pays."""
+        return float(self.numbers[4])
+
+    @effort_limit.setter
+    def effort_limit(self, weight: float) -> None:
+        self.numbers[4] = weight
 
 
 class SharedState:

@@ -23,7 +23,7 @@ from walker.physics.body import BODY_WIDTH
 from walker.physics.constants import TIME_STEP
 from walker.physics.rules import FELL, RESTARTED, RUNNING
 from walker.physics.sensors import VX_UNIT
-from walker.physics.state import OBSERVATION_SIZE, STATUS, ZONE
+from walker.physics.state import EFFORT, OBSERVATION_SIZE, STATUS, ZONE
 from walker.physics.terrain import GRASS
 from walker.runs.user_state import restore_state, state_of
 from walker.support.seeds import Purpose, draw_seeds
@@ -138,9 +138,11 @@ class Worker:
         dropped = self.learner.optimiser.dropped - self._dropped
         self._dropped += dropped
         measures = [value if math.isfinite(value) else 0.0 for value in self.learner.measures.tolist()]
-        metres = float(self.learner.rollout.reports[..., FORWARD_SPEED].sum()) * METRES_PER_SPEED
-        grass_failures = np.count_nonzero((ended[:, STATUS] >= FELL) & (ended[:, ZONE] == GRASS))
-        sums = [experience.weights.numel(), 1, dropped, metres, grass_failures, *measures]  # in the order of COUNTERS
+        totals = self.learner.rollout.reports.sum(dim=(0, 1)).tolist()
+        metres = totals[FORWARD_SPEED] * METRES_PER_SPEED
+        grass_failures = int(((ended[:, STATUS] >= FELL) & (ended[:, ZONE] == GRASS)).sum())
+        steps = experience.weights.numel()
+        sums = [steps, 1, dropped, metres, totals[EFFORT], grass_failures, *measures]  # in the order of COUNTERS
         if len(ended):
             sums += count_episodes(ended)
         self._shared.counters[self.rank, : len(sums)] += sums

@@ -6,7 +6,7 @@ from walker.config.viewing import ExportConfig
 from walker.errors import InputError
 from walker.runs.models import load_model
 from walker.runs.outputs import checked_output, write_output
-from walker.support.extras import check_installed
+from walker.support.machine import check_installed
 
 
 def export(name: str, config: ExportConfig) -> tuple[Path, str]:

@@ -11,7 +11,7 @@ from walker.config.evolution import EvolveConfig
 from walker.evolution.space import Space
 from walker.evolution.strategies.base import Candidate, Child, Individual, Showcase, Strategy
 from walker.physics.body import leg_area, standing_height
-from walker.support.rebinding import with_globals
+from walker.support.overrides import with_globals
 
 MUTATION = 0.1  # a standard deviation, as a share of a setting's range
 CROSSOVER_RATE = 0.7

@@ -83,7 +83,8 @@ class CompiledLearner(Learner):
     def _bind_rewards_and_advantages(self) -> None:
         config = self.config
         reports = self.rollout.reports
-        self._rewards, estimates, returns, valid = torch.zeros(4, *reports.shape[:2])
+        self._rewards = torch.zeros(reports.shape[:2])
+        estimates, returns, valid = torch.zeros(3, *reports.shape[:2])
         self._values = torch.zeros(self.rollout.frames.shape[:2])
         self._experience = Experience.of(self.rollout, estimates, returns, self._values, valid)
         self._shape_rewards = BoundKernel(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from walker.learning.constants import LEAST_VARIANCE, OBSERVATION_CLIP
 from walker.learning.kernels.advantages import Statistics
-from walker.learning.kernels.binding import Cube, Integer, Matrix, Number, entry_point
+from walker.learning.kernels.binding import Cube, Integer, Matrix, Number, Shapes, entry_point
 from walker.learning.kernels.gaussian import log_prob_of, mean_of, std_of
 from walker.learning.kernels.layers import TILE, Stack, forward, head_start
 from walker.physics.cpu import compiled_step
@@ -15,7 +15,7 @@ from walker.physics.state import ACTION_SIZE, OBSERVATION_SIZE, REPORT_WIDTH, ST
 
 CLIP = f32(OBSERVATION_CLIP)
 STEPS_PER_CALL = 2**15  # the most to ask of one call, over all walkers: compiled code cannot be interrupted
-ACTOR_SHAPES = {
+ACTOR_SHAPES: Shapes = {
     "policy.places": ("inputs",),
     "observations.mean": (OBSERVATION_SIZE,),
     "observations.variance": (OBSERVATION_SIZE,),

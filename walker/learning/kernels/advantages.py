@@ -112,7 +112,8 @@ def estimate_advantages(
     mean_reward = reward_statistics.mean[0]
     reward_size = math.sqrt(reward_statistics.variance[0] + mean_reward * mean_reward + LEAST_VARIANCE)
     scale = typical_reward / reward_size if typical_reward > ZERO else ONE
-    count = total = squares = return_total = return_squares = 0.0
+    count: Number = 0.0
+    total = squares = return_total = return_squares = 0.0
     for step in range(steps - 1, -1, -1):
         for walker in range(walkers):
             status = reports[step, walker, STATUS]

@@ -114,7 +114,7 @@ def approx_kl(
     std_floor: Number,
 ) -> None:  # fmt: skip
     """Write to `measures` the approximate KL divergence from the policy that chose `actions` to this one."""
-    total = 0.0
+    total: Number = 0.0
     for first in range(0, len(frames), TILE):
         forward(policy, 0, frames[first:])
         head = policy.activations[0, head_start(policy) :]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from walker.errors import InputError
 from walker.support.compile_cache import Compiled, cache_path
-from walker.support.extras import require
+from walker.support.machine import require
 
 Capability = tuple[int, int]
 

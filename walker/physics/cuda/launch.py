@@ -7,7 +7,7 @@ from typing import Any
 
 from walker.errors import RunError
 from walker.physics.lanes import LANES
-from walker.support.extras import require
+from walker.support.machine import require
 
 ARGUMENT_TYPES = (ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_longlong)
 ADVICE = {"CUDA_ERROR_INVALID_IMAGE": ": the NVIDIA driver may be older than CUDA 13, so update it"}
