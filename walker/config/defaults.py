@@ -1,5 +1,6 @@
-"""The defaults that depend on the learner, the model, the course, the body or the budget. docs/training.md says why."""
+"""The defaults that depend on the learner, the model, the course or the body. docs/training.md gives the reasons."""
 
+import math
 from collections.abc import Mapping
 from statistics import fmean
 from typing import Any
@@ -12,15 +13,17 @@ MOST_DEFAULT_WORKERS = 8  # more of them share out the same steps, on ever stale
 
 COMMON: dict[str, Any] = {
     "hidden_size": 64,
+    "hidden_layers": 2,
     "optimizer": "Muon",
     "gamma": 0.985,
     "tau": 0.9,
-    "std_floor": 0.45,
+    "std_floor": 0.35,
     "final_std_floor": 0.03,
     "fall_penalty": 10.0,
-    "final_fall_penalty": 300.0,
-    "effort_weight": 0.5,
-    "speed_limit": 4.3,
+    "final_fall_penalty": 400.0,
+    "effort_weight": 1.5,
+    "final_effort_weight": 15.0,
+    "speed_limit": 4.0,
     "upright_bonus": 0.0,
     "training_roughness": 1.5,
     "curriculum": "body",
@@ -31,22 +34,31 @@ COMMON: dict[str, Any] = {
     "minibatch_size": 512,
 }
 BY_LEARNER: dict[str, dict[str, Any]] = {
-    "a3c": {"num_envs": 32, "num_steps": 16, "lr": 4e-3, "entropy_coef": 0.001, "total_steps": 3_500_000},
-    "ppo": {"num_envs": 64, "num_steps": 32, "lr": 5e-3, "entropy_coef": 0.003, "total_steps": 6_000_000},
-}
+    "a3c": {
+        "num_envs": 32, "num_steps": 16, "lr": 3.5e-3, "entropy_coef": 0.001, "final_std_floor": 0.05,
+        "total_steps": 2_500_000,
+    },
+    "ppo": {
+        "num_envs": 64, "num_steps": 32, "lr": 5e-3, "entropy_coef": 0.003, "speed_limit": 4.2,
+        "total_steps": 8_000_000,
+    },
+}  # fmt: skip
 BY_MODEL: dict[str, dict[str, Any]] = {"MLP": {"stack_frames": 1}, "CONV": {"stack_frames": 4, "lr": 2e-3}}
 ON_HARDCORE = {
     "hidden_size": 128, "lr": 2.5e-3, "gamma": 0.99, "tau": 0.92, "std_floor": 0.4, "final_std_floor": 0.12,
-    "final_effort_weight": 3.5, "minibatch_size": 1024, "tester_episodes": 64, "entropy_coef": 0.003,
-    "final_fall_penalty": 150.0, "speed_limit": 4.2, "training_roughness": 1.0, "total_steps": 40_000_000,
+    "effort_weight": 0.5, "final_effort_weight": 3.5, "minibatch_size": 1024, "tester_episodes": 64,
+    "entropy_coef": 0.003, "final_fall_penalty": 150.0, "speed_limit": 4.2, "training_roughness": 1.0,
+    "total_steps": 40_000_000,
 }  # fmt: skip
 HARDCORE_WALKERS_MULTIPLE = 2
-ON_TRAIL = {"total_steps": 8_000_000, "tester_episodes": 32}
+ON_TRAIL = {"total_steps": 12_000_000, "tester_episodes": 32}
 # Many levels hold an obstacle that no walker can pass. Falls must be cheap, or it learns to wait in front of them all.
 ON_LEVELS = {
-    "tau": 0.95, "std_floor": 0.5, "effort_weight": 0.3, "final_effort_weight": 1.5, "fall_penalty": 5.0,
-    "final_fall_penalty": 40.0, "stagnation_window": 80, "speed_limit": 4.5, "final_std_floor": 0.2,
+    "hidden_layers": 3, "lr": 2e-3, "tau": 0.95, "std_floor": 0.5, "effort_weight": 0.3, "final_effort_weight": 2.0,
+    "fall_penalty": 5.0, "final_fall_penalty": 70.0, "stagnation_window": 80, "speed_limit": 4.5,
+    "minibatch_size": 2048, "tester_episodes": 128,
 }  # fmt: skip
+LEVELS_WALKERS_MULTIPLE = 2  # of Hardcore's
 ON_BOX2D = {"num_envs": 32, "tester_episodes": 4, "total_steps": 3_000_000}
 # Reasoned, not tuned on a card: about as many updates as on the CPU, each from 16 times the steps.
 ON_GPU: dict[str, dict[str, Any]] = {
@@ -59,13 +71,15 @@ ON_GPU: dict[str, dict[str, Any]] = {
 # The tuned learning rates are Muon's. The other optimisers are less steady, and take this share of them.
 OTHER_OPTIMISERS_LR = 0.5
 
-# On grass the motors' cost ends as high as the budget leaves time to adapt to.
-LEAST_FINAL_EFFORT, MOST_FINAL_EFFORT = 2.0, 15.0
-STEPS_PER_EFFORT_WEIGHT = 400_000
-
+# On grass, a body that strains its motors learns more slowly, and one careless update undoes its gait.
+EASY_LOAD = 1.4
+STEPS_MULTIPLE_PER_LOAD = 1.5  # past the easy one
+MOST_STEPS_MULTIPLE = 4.0
 HEAVY_LOAD = 1.8  # past this the motors cannot hold a crouch, so the walker is paid for keeping out of one
-UPRIGHT_BONUS = 0.15
-MOST_STEPS_MULTIPLE = 3.0  # a heavy load gets more steps, in proportion
+ON_HEAVY_LOAD = {
+    "upright_bonus": 0.1, "std_floor": 0.42, "effort_weight": 0.5, "final_effort_weight": 10.0,
+    "final_fall_penalty": 300.0, "training_roughness": 1.2,
+}  # fmt: skip
 
 FEWEST_CHECKS, MOST_CHECKS = 4, 20  # in a run
 TRAINING_STEPS_PER_TESTED_EPISODE = 12_500  # so that the checks play about a tenth as many steps as the workers
@@ -93,35 +107,38 @@ def _iterations_between_checks(chosen: Mapping[str, Any], defaults: Mapping[str,
     return max(1, round(between / (value("workers") * value("num_envs") * value("num_steps"))))
 
 
+def _for_the_load(load: float, defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """Return what a load changes: more steps, each with a smaller update. An easy one changes nothing."""
+    if load <= EASY_LOAD:
+        return {}
+    multiple = min(1 + STEPS_MULTIPLE_PER_LOAD * (load - EASY_LOAD), MOST_STEPS_MULTIPLE)
+    slower = {
+        "total_steps": int(round(multiple * defaults["total_steps"], -5)),
+        "lr": round(defaults["lr"] / math.sqrt(multiple), 5),
+    }
+    return slower | (ON_HEAVY_LOAD if load > HEAVY_LOAD else {})
+
+
 def tuned_defaults(chosen: Mapping[str, Any]) -> dict[str, Any]:
     """Return the tuned settings' defaults. `chosen` holds every setting, with None for those not given."""
     course = COURSES[chosen["env"]]
     defaults = COMMON | BY_LEARNER.get(chosen["algo"], BY_LEARNER["ppo"]) | BY_MODEL[chosen["model"]]
-    is_grass = not course.hardcore and not chosen["terrain_points"]
-    if not is_grass:
+    if course.hardcore or chosen["terrain_points"]:
         defaults |= ON_HARDCORE | {"num_envs": HARDCORE_WALKERS_MULTIPLE * defaults["num_envs"]}
+    else:
+        defaults |= _for_the_load(load_on_motors(chosen), defaults)
     if chosen["terrain_points"]:
         defaults |= ON_TRAIL
     elif course.level_space:
-        defaults |= ON_LEVELS
+        defaults |= ON_LEVELS | {"num_envs": LEVELS_WALKERS_MULTIPLE * defaults["num_envs"]}
     if chosen["sim"] == "box2d":
         defaults |= ON_BOX2D
-    if chosen["optimizer"] not in (None, "Muon"):
-        defaults["lr"] *= OTHER_OPTIMISERS_LR
-
-    load = load_on_motors(chosen)
-    if load > HEAVY_LOAD:
-        defaults["upright_bonus"] = UPRIGHT_BONUS
-    if load > HEAVY_LOAD and is_grass:
-        multiple = min(load / HEAVY_LOAD, MOST_STEPS_MULTIPLE)
-        defaults["total_steps"] = int(round(multiple * defaults["total_steps"], -5))
 
     defaults["max_episode_length"] = course.max_steps
     defaults["workers"] = min(usable_cores(), MOST_DEFAULT_WORKERS)
     defaults["step_test"] = _iterations_between_checks(chosen, defaults)
     if chosen["gpu_ids"][0] >= 0:
         defaults |= ON_GPU.get(chosen["algo"], ON_GPU["ppo"]) | {"workers": len(chosen["gpu_ids"])}
-    if is_grass:
-        affordable = LEAST_FINAL_EFFORT + (chosen["total_steps"] or defaults["total_steps"]) / STEPS_PER_EFFORT_WEIGHT
-        defaults["final_effort_weight"] = round(min(affordable, MOST_FINAL_EFFORT), 1)
+    if chosen["optimizer"] not in (None, "Muon"):
+        defaults["lr"] *= OTHER_OPTIMISERS_LR
     return defaults

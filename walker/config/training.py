@@ -34,7 +34,7 @@ class TrainConfig(Roots, CourseSettings):
     model: str = option("MLP", Choice("MLP", "CONV"), NETWORK, "dense layers, or convolutions over the observations")
     stack_frames: int = option(TUNED, whole(1, 64), NETWORK, "observations that the network sees at once")
     hidden_size: int = option(TUNED, whole(1, 4096), NETWORK, "units in each dense layer")
-    hidden_layers: int = option(2, whole(1, 16), NETWORK, "dense layers; CONV's convolutions count as one")
+    hidden_layers: int = option(TUNED, whole(1, 16), NETWORK, "dense layers; CONV's convolutions count as one")
     lstm_size: int = option(0, whole(0, 2048), NETWORK, "units of LSTM memory; 0 for none")
     network: Any = option(None, Spec(), NETWORK, "your own network, in place of the built-in layers")
 

@@ -24,7 +24,7 @@ WATCHED = ("steps", "metres", "effort", "grass_failures")
 STUCK_STEPS = 1_000_000  # without walking
 
 NEAR_STOCK = math.log(1.4)  # a body within this distance needs no growing
-GROWTH_STEPS = 500_000  # of walking, to grow over a distance of 1
+GROWTH_STEPS = 1_000_000  # of walking, to grow over a distance of 1
 # As shares of total_steps: growth that lags is forced from the first of these to the second.
 GROWTH_FORCED_FROM = 0.3
 GROWTH_DEADLINE = 0.6
