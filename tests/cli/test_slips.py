@@ -71,7 +71,7 @@ def test_a_runs_config_under_another_learner_warns_of_the_defaults_that_it_fixes
     done = cli("--config", config, "--algo", "ppo", "--std_floor", 0.3)
     assert done.status == 0
     named = done.err.partition(f"{config} fixes ")[2].partition(" at ")[0].split(", ")
-    expected = "lr entropy_coef final_std_floor final_fall_penalty final_effort_weight speed_limit"
+    expected = "lr entropy_coef final_std_floor speed_limit"
     assert set(named) - {"num_envs"} == set(expected.split())
 
 

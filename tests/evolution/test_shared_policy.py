@@ -33,7 +33,7 @@ TINY = SEGMENTS | {
 BEST_LEGS = np.array([0.2, 1.3, 0.5, 0.7])  # the first lies beyond its bound
 
 
-def play(bodies, seeds):
+def play(bodies, seeds, terrain=None):
     reports = np.zeros((len(seeds), state.REPORT_WIDTH))
     reports[:, state.EPISODE_RETURN] = 350 - 100 * (np.log(bodies[:, :4] / BEST_LEGS) ** 2).sum(axis=1)
     reports[:, [state.EPISODE_STEPS, state.STATUS]] = 1000, FINISHED
@@ -65,6 +65,22 @@ def test_it_finds_the_best_body_at_a_bound_and_the_pool_closes_on_it(tmp_path, s
     assert (population.training_bodies() == np.asarray(population.tested_body())).all()
 
 
+def test_every_body_is_ranked_on_the_same_levels_of_the_curriculum(cli, inline, monkeypatch):
+    met = []
+
+    def watched(self, bodies, seeds, terrain=None):
+        if len(bodies) > 1:
+            met.append(terrain.reshape(TINY["population"], 3, -1))
+        return play(bodies.repeat(len(seeds) // len(bodies), axis=0), seeds)
+
+    monkeypatch.setattr("walker.training.tester.Tester.play", watched)
+    walker.evolve(**TINY | {"test_episodes": 0}, env="BipedalWalkerLevel-v0", curriculum="evolve", candidate_episodes=3)
+    assert len(met) == TINY["generations"]
+    for levels in met:
+        assert (levels == levels[0]).all()
+        assert len(np.unique(levels[0], axis=0)) == 3
+
+
 @pytest.mark.parametrize("strategy", STRATEGIES)
 def test_a_population_that_is_interrupted_and_restored_goes_on_alike(tmp_path, strategy):
     options = {"strategy": strategy, "generations": 2, "population": 5}
@@ -88,7 +104,7 @@ def test_a_population_that_is_interrupted_and_restored_goes_on_alike(tmp_path, s
 
 @pytest.mark.parametrize("ending", [FELL, STAGNATED])
 def test_a_fall_or_stall_gets_its_penalty_back_and_physics_reach_the_bodies_and_the_context(tmp_path, ending):
-    def falling(bodies, seeds):
+    def falling(bodies, seeds, terrain):
         assert len(set(seeds)) == 1
         reports = play(bodies, seeds)
         reports[:, [state.EPISODE_RETURN, state.STATUS]] = -30, ending

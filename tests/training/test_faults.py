@@ -12,7 +12,9 @@ import walker
 from tests.conftest import flags
 from tests.training.kit import QUICK, after_iteration, metrics_of, remains, stopped_after
 from walker.learning.algorithms import A3C
+from walker.runs import tables
 from walker.runs.models import load_model
+from walker.support.files import append_bytes
 
 
 @contextmanager
@@ -41,19 +43,15 @@ def test_a_checkpoint_that_does_not_fit_leaves_the_last_good_one(cli):
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="it needs the device that is always full")
-def test_a_disk_that_fills_under_the_metrics_ends_the_run_clearly(cli):
-    metrics = Path("logs/run/metrics.csv")
-
-    def fill():
-        metrics.rename("kept")
-        metrics.symlink_to("/dev/full")
+def test_a_disk_that_fills_under_the_metrics_ends_the_run_clearly(cli, monkeypatch):
+    def append(path, content):
+        append_bytes(Path("/dev/full") if path.name == "metrics.csv" else path, content)
 
     walker.train(**QUICK, name="unbroken")
-    with after_iteration(6, fill):
+    with monkeypatch.context() as patch, after_iteration(6, lambda: patch.setattr(tables, "append_bytes", append)):
         done = cli(*flags(**QUICK, name="run"))
     assert (done.status, os.strerror(errno.ENOSPC) in done.err) == (1, True)
     assert load_model("run").steps == 4 * 256
-    Path("kept").replace(metrics)
     assert cli("--resume", "run").status == 0
     assert remains("run") == remains("unbroken")
 

@@ -131,7 +131,7 @@ def test_a_short_last_row_shows_no_false_collapse():
 
 
 @pytest.mark.parametrize(
-    ("steps", "workers", "checks"), [(300_000, 1, 4), (300_000, 2, 4), (2e6, 1, 5), (12e6, 1, 20), (12e6, 8, 20)]
+    ("steps", "workers", "checks"), [(300_000, 1, 4), (300_000, 2, 4), (2e6, 1, 5), (10e6, 1, 20), (10e6, 8, 20)]
 )
 def test_short_runs_get_few_checks_and_long_ones_twenty(steps, workers, checks):
     config = config_of(total_steps=steps, workers=workers, step_test=None, tester_episodes=None)

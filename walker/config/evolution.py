@@ -59,6 +59,7 @@ SHARED_ON_HARDCORE = {
     "warmup_share": 0.15, "search_share": 0.6, "candidate_episodes": 3, "centre_rate": 0.5, "body_spread": 0.2,
     "steps_multiple": 1, "generation_steps": 600_000,
 }  # fmt: skip
+SHARED_ON_LEVELS = SHARED_ON_HARDCORE | {"warmup_share": 0.05, "search_share": 0.45, "candidate_episodes": 8}
 SHARED_POPULATION = 32
 FEWEST_SHARED_GENERATIONS = 4
 MOST_SHARED_GENERATIONS = 100
@@ -92,7 +93,8 @@ def _shared_policy_defaults(
     given: Mapping[str, Any], chosen: Mapping[str, Any], training: Mapping[str, Any]
 ) -> dict[str, Any]:
     """Return the defaults that a shared policy has in place of the usual ones. `training` holds a training's."""
-    tuned = dict(SHARED_ON_HARDCORE if COURSES[chosen["env"]].hardcore else SHARED_ON_GRASS)
+    course = COURSES[chosen["env"]]
+    tuned = dict(SHARED_ON_LEVELS if course.level_space else SHARED_ON_HARDCORE if course.hardcore else SHARED_ON_GRASS)
     steps = tuned.pop("steps_multiple") * training["total_steps"]
     generation_steps = tuned.pop("generation_steps")
     if "steps_per_candidate" in given:  # what the other kind of search would have spent

@@ -7,7 +7,7 @@ import numpy as np
 
 from walker.config.training import TrainConfig
 from walker.config.user_code import UserCode, blamed, instantiate
-from walker.curricula.levels import EvolvingLevels, LevelReplay
+from walker.curricula.levels import EvolvingLevels, LevelPool, LevelReplay
 from walker.curricula.protocol import Curriculum, Task, Uniform
 from walker.curricula.terrain import GrowingTerrain
 from walker.curricula.tracker import EpisodeTracker
@@ -75,6 +75,11 @@ class TaskAssigner:
         bodies, terrain, _ = _rows_of(first)
         self.bodies = np.resize(bodies, (config.num_envs, bodies.shape[1]))
         self.terrain = np.resize(terrain, (config.num_envs, terrain.shape[1]))
+
+    @property
+    def picked_levels(self) -> np.ndarray | None:
+        """The rows of the walkers' next levels, if the curriculum picks them from a pool."""
+        return self.terrain if isinstance(self._curriculum, LevelPool) else None
 
     def _sample(self, progress: float, error: type[Exception] = RunError) -> Task:
         if not isinstance(self._option, UserCode):

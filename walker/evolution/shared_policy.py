@@ -37,12 +37,17 @@ def _body_rows(space: Space, genomes: Iterable[Genome]) -> np.ndarray:
 
 @dataclass
 class PolicyEvaluator:
-    """Gives bodies their fitness with the policy as it stands after `steps`. For another measure, override `test`."""
+    """Gives bodies their fitness with the policy as it stands after `steps`.
+
+    Where a curriculum picks `levels`, bodies are ranked on those. They lie at the edge of what the walker can do,
+    whereas most uniform levels are too easy or too hard to tell one body from another.
+    """
 
     space: Space
     config: EvolveConfig
     play: Play
     steps: int
+    levels: np.ndarray | None
     log_path: Path  # for the causes of failures
 
     def evaluate(self, generation: Generation) -> Iterable[tuple[int, Outcome]]:
@@ -60,7 +65,11 @@ class PolicyEvaluator:
         """Return each body's outcome over the same `episodes` terrains, which differ with each generation."""
         bodies = _body_rows(self.space, genomes)
         seeds = draw_seeds(episodes, self.config.seed, Purpose.GENERATION_TERRAINS, generation)
-        reports = self.play(bodies.repeat(episodes, axis=0), seeds * len(bodies)).reshape(len(bodies), episodes, -1)
+        terrain = None
+        if self.levels is not None:
+            terrain = np.tile(self.levels[np.arange(episodes) % len(self.levels)], (len(bodies), 1))
+        reports = self.play(bodies.repeat(episodes, axis=0), seeds * len(bodies), terrain)
+        reports = reports.reshape(len(bodies), episodes, -1)
         return [self._outcome(Body.from_row(body), own) for body, own in zip(bodies, reports, strict=True)]
 
     def _outcome(self, body: Body, last_reports: np.ndarray) -> Outcome:
@@ -116,7 +125,7 @@ class BodyPopulation(Callbacks):
         self._gives_up = squeeze is None and steps >= GIVE_UP_SHARE * self._total_steps
         if squeeze is None:
             return
-        evaluator = PolicyEvaluator(self._space, self._config, play, steps, self._log_path)
+        evaluator = PolicyEvaluator(self._space, self._config, play, steps, status.levels, self._log_path)
         while not self._chosen and self._generation_is_due(steps, squeeze):
             self.search.advance(evaluator, self._tables)
             self._tables.write_archive(self.search.showcase())

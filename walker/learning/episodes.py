@@ -18,7 +18,6 @@ from walker.learning.kernels.views import simulation_of, stacks_of, statistics_o
 from walker.learning.layers import normalise
 from walker.learning.network import ActorCritic, push_frame
 from walker.learning.simulators import GpuBatch, Simulator, as_buffer, make_simulator
-from walker.physics.levels import TerrainSpec
 from walker.physics.rules import RUNNING
 from walker.physics.state import ACTION_SIZE, OBSERVATION_SIZE, REPORT_WIDTH, STATUS
 from walker.support.interrupts import stop_if_interrupted
@@ -119,7 +118,7 @@ def play_on_course(
     seeds: Sequence[int],
     bodies: ArrayLike | None = None,
     contexts: ArrayLike | None = None,
-    terrain: TerrainSpec | None = None,
+    terrain: ArrayLike | None = None,
 ) -> np.ndarray:
     """Return the last report of an episode for each seed, on the course and the simulator of `config`.
 

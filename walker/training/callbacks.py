@@ -1,22 +1,30 @@
 """The only way into a running training. An evolution subclasses `Callbacks` to prune it, or to lend it bodies."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from walker.physics.body import Body
 
 POOL_SIZE = 256  # the most bodies that `training_bodies` may give
-# Plays an episode for each row of bodies and its seed, with no action noise, and returns their last reports.
-Play = Callable[[np.ndarray, Sequence[int]], np.ndarray]
+
+
+class Play(Protocol):
+    """Plays an episode for each row of bodies and its seed, with no action noise, and returns their last reports.
+
+    `terrain` has a row for each episode. Without it, they walk the training's own course.
+    """
+
+    def __call__(self, bodies: np.ndarray, seeds: Sequence[int], terrain: np.ndarray | None = None) -> np.ndarray: ...
 
 
 class Status(NamedTuple):
-    """How far a training has come. `walking_since` is the step at which it learnt to walk, or None if it has not."""
+    """How far a training has come."""
 
     steps: int
-    walking_since: int | None
+    walking_since: int | None  # the step at which it learnt to walk, if it has
+    levels: np.ndarray | None = None  # terrain rows that a curriculum has just picked from the space of levels
 
 
 class Callbacks:

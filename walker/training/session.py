@@ -145,7 +145,8 @@ class Session:
         An interrupt in the tester leaves all of it still due.
         """
         self._pace.update()
-        self._callbacks.after_iteration(Status(self.steps, self._shared.pace.walking_since), self._tester.play)
+        status = Status(self.steps, self._shared.pace.walking_since, self.worker.tasks.picked_levels)
+        self._callbacks.after_iteration(status, self._tester.play)
         self._share_bodies()
         iteration = self.worker.iteration
         check_is_due = iteration % self._config.step_test == 0

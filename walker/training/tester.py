@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from walker.config.training import TrainConfig
 from walker.envs.courses import SOLVED_EPISODES, SOLVED_SCORE
@@ -16,7 +17,7 @@ from walker.evaluation.walking import why_not_walking
 from walker.learning.episodes import play_on_course, play_to_the_end
 from walker.learning.network import ActorCritic
 from walker.physics.body import Body
-from walker.physics.levels import ANY_LEVEL, TerrainSpec
+from walker.physics.levels import ANY_LEVEL
 from walker.physics.rules import FELL
 from walker.physics.state import POSITION, STATUS
 from walker.physics.terrain import GRASS_COURSE, START_X
@@ -80,7 +81,7 @@ class Tester:
     def _body(self) -> Body:
         return _tested_body(self._config, self._callbacks)
 
-    def play(self, bodies: np.ndarray, seeds: Sequence[int], terrain: TerrainSpec | None = None) -> np.ndarray:
+    def play(self, bodies: np.ndarray, seeds: Sequence[int], terrain: ArrayLike | None = None) -> np.ndarray:
         """Return the last report of an episode for each seed. `bodies` has one row, or one for each seed."""
         return play_on_course(self._network, self._config, seeds, bodies, self._callbacks.contexts(bodies), terrain)
 
