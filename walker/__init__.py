@@ -2,8 +2,7 @@
 
 from walker.api.envs import make_sb3_env
 from walker.api.evaluation import evaluate, load_policy
-from walker.api.experiments import batch, compare, load_runs, sweep
-from walker.api.training import evolve, imitate, train
+from walker.api.runs import batch, compare, evolve, imitate, load_runs, sweep, train
 from walker.envs.courses import register_envs
 from walker.errors import InputError, RunError
 

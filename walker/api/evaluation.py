@@ -1,8 +1,10 @@
+"""The functions that open and score a policy."""
+
 import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from walker.api.result import Result
+from walker.api.runs import Result
 from walker.errors import InputError
 from walker.support.observer import Observer
 

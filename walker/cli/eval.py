@@ -1,3 +1,5 @@
+"""The command `eval`, and its tables."""
+
 import json
 from typing import Any
 

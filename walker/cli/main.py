@@ -1,13 +1,13 @@
 """Picks the command, and turns the way in which it ends into an exit status."""
 
 import gc
-import importlib
 import os
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from typing import NoReturn, TextIO
 
+from walker.cli import eval, evolve, groups, logs, train, viewing
 from walker.cli.options import COMMANDS, PROGRAM, HelpAsked
 from walker.cli.terminal import Terminal
 from walker.config.fields import suggestion
@@ -17,6 +17,20 @@ from walker.support.interrupts import exit_if_user_code_ignores_interrupts, imme
 from walker.support.spawn_main import GC_THRESHOLD
 
 DONE, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+# Each reads its options before it imports anything heavy, so that help and errors come at once.
+RUNNERS = {
+    "train": train.run,
+    "evolve": evolve.run,
+    "sweep": groups.run_sweep,
+    "batch": groups.run_batch,
+    "compare": groups.run_compare,
+    "eval": eval.run,
+    "play": viewing.run_play,
+    "logs": logs.run,
+    "report": viewing.run_report,
+    "plot": viewing.run_plot,
+    "export": viewing.run_export,
+}
 
 
 def _split_command(arguments: Sequence[str]) -> tuple[str, list[str]]:
@@ -35,7 +49,7 @@ def main(arguments: Sequence[str], results: TextIO | None = None) -> int:
     try:
         command, rest = _split_command(arguments)
         with immediate_interrupts(), redirect_stdout(sys.stderr):
-            importlib.import_module(f"walker.cli.{command}").run(rest, terminal)
+            RUNNERS[command](rest, terminal)
     except HelpAsked as asked:
         terminal.say(str(asked))
         sys.exit(DONE)

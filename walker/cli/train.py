@@ -1,3 +1,5 @@
+"""The command `train`, which is the default one."""
+
 from argparse import Namespace
 from collections.abc import Mapping
 from typing import Any

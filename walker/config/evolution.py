@@ -24,14 +24,7 @@ from walker.envs.courses import COURSES
 from walker.errors import InputError
 
 SEARCH, SHARED, PROOF = "search", "shared policy", "confirmation"
-# Each is a module and a class in walker/evolution/strategies.
-STRATEGIES = {
-    "ga": "genetic:Genetic",
-    "cma": "cma:Cma",
-    "nsga2": "genetic:Nsga2",
-    "map_elites": "genetic:MapElites",
-    "random": "base:RandomSearch",
-}
+STRATEGIES = ("ga", "cma", "nsga2", "map_elites", "random")  # made in evolution/strategies/__init__.py
 MEASURE = Choice("leg_length", "leg_area", "speed", "energy")
 # What `--resume` lets a user change: the tests of the winner, the budgets of the search, and where it runs.
 SCORING = {"test_episodes", "confirm_seeds", "confirm_steps", "confirm_episodes", "effect_seeds"}

@@ -1,9 +1,9 @@
-"""A network's shape, and the sizes of its layers."""
+"""A network's shape, and the memory that training it needs. Both are reckoned without torch."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from walker.physics.state import ACTION_SIZE, OBSERVATION_SIZE
+from walker.physics.state import ACTION_SIZE, OBSERVATION_SIZE, REPORT_WIDTH
 
 CHANNELS = 16  # of the first convolution; the second has twice as many
 HEAD_SIZE = 2 * ACTION_SIZE  # each motor's mean, and then its spread
@@ -57,3 +57,21 @@ class Shape(NamedTuple):
         layers = (*self.trunk_sizes, *self.head_sizes, *self.critic_sizes)
         lstm = 4 * self.lstm_size * (self.hidden_size + self.lstm_size + 2)
         return lstm + sum((inputs + 1) * outputs for inputs, outputs in layers)
+
+
+PROCESS_BYTES = 400e6
+WALKER_BYTES = {"fast": 15e3, "box2d": 1e6}
+# Each worker has its own weights, their gradient, and autograd's. Rank 0 adds the shared weights with their two
+# moments, the best so far, and the copies that a checkpoint passes through on its way to the disk.
+COPIES_PER_WORKER, COPIES_PER_TRAINING = 3, 12
+
+
+def training_bytes(shape: Shape, settings: Mapping[str, Any]) -> float:
+    """Return an estimate of all workers' memory. A user's own network is taken to be as large as the built-in one."""
+    samples = settings["num_envs"] * settings["num_steps"]
+    kept = REPORT_WIDTH + 2 * shape.inputs + 4 * shape.lstm_size + shape.hidden_size
+    updated = samples if settings["algo"] == "a3c" else min(samples, settings["minibatch_size"])
+    activations = updated * (4 * shape.hidden_layers * shape.hidden_size + 16 * shape.lstm_size)
+    floats = samples * kept + activations + COPIES_PER_WORKER * shape.weight_count
+    worker = PROCESS_BYTES + 4 * floats + settings["num_envs"] * WALKER_BYTES[settings["sim"]]
+    return float(settings["workers"] * worker + 4 * COPIES_PER_TRAINING * shape.weight_count)

@@ -6,8 +6,7 @@ from typing import Any, ClassVar
 from walker.config.course import MAX_SEED, SCALE, CourseSettings
 from walker.config.defaults import tuned_defaults
 from walker.config.fields import FILES, Choice, Name, Number, Roots, Several, Switch, Text, option, whole
-from walker.config.memory import training_bytes
-from walker.config.shape import Shape
+from walker.config.shape import Shape, training_bytes
 from walker.config.user_code import Spec, UserCode
 from walker.envs.courses import MAX_DIAL
 from walker.errors import InputError
@@ -16,8 +15,9 @@ from walker.physics.levels import ANY_LEVEL, VARIED_TRAIL, TerrainSpec
 from walker.physics.terrain import Terrain
 from walker.support.machine import memory_bytes
 
+# The headings of --help-all.
 NETWORK, LEARNING, EPISODES, RUN, TESTING = "network", "learning", "episodes", "run", "testing"
-TUNED: Any = None  # see defaults.py
+TUNED: Any = None  # a default that depends on other options: defaults.py works it out
 NETWORK_SHAPE = ("model", "stack_frames", "hidden_size", "lstm_size", "hidden_layers")
 ALGORITHMS = ("a3c", "ppo")  # made in learning/algorithms.py
 CURRICULA = ("body", "none", "terrain", "legs", "both", "replay", "evolve")  # made in curricula/assigner.py
@@ -29,6 +29,8 @@ RENEWABLE = {
 
 
 class TrainConfig(Roots, CourseSettings):
+    """The options of `train`. Each field gives a default, the values allowed, a heading and a line of help."""
+
     ALIASES: ClassVar[dict[str, str]] = CourseSettings.ALIASES | {"gae_lambda": "tau", "eval_interval": "step_test"}
 
     model: str = option("MLP", Choice("MLP", "CONV"), NETWORK, "dense layers, or convolutions over the observations")
@@ -43,7 +45,7 @@ class TrainConfig(Roots, CourseSettings):
     sim: str = option("fast", Choice("fast", "box2d"), LEARNING, "the simulator that training steps")
     lr: float = option(TUNED, Number(1e-8, 1), LEARNING, "the learning rate at the start")
     lr_schedule: str = option("linear", Choice("linear", "constant"), LEARNING, "linear falls to 0 at total_steps")
-    optimizer: str = option(TUNED, Choice("Adam", "Muon", "RMSprop", "SGD"), LEARNING, "shared by the workers")
+    optimizer: str = option(TUNED, Choice("Adam", "Muon", "RMSprop", "SGD"), LEARNING, "the workers share its state")
     gamma: float = option(TUNED, Number(0, 1), LEARNING, "the discount")
     tau: float = option(TUNED, Number(0, 1), LEARNING, "GAE's lambda")
     entropy_coef: float = option(TUNED, Number(0, 1), LEARNING, "the entropy's weight at the start; it falls to 0")
@@ -103,7 +105,9 @@ class TrainConfig(Roots, CourseSettings):
     test_episodes: int = option(100, whole(0, 10**6), TESTING, "episodes in the final test on Box2D; 0 skips it")
 
     name: str | None = option(None, Name(), FILES, "the run's name (default: model, leg scale, date and time)")
-    load: str | None = option(None, Text(), FILES, "start from this model: a file, a run or a shipped model")
+    load: str | None = option(
+        None, Text(), FILES, "start from this model: a .pt or .onnx file, a run or a shipped model"
+    )
     logger: str = option(
         "console", Choice("console", "tensorboard", "wandb"), FILES, "where metrics go, besides the files"
     )
@@ -113,6 +117,7 @@ class TrainConfig(Roots, CourseSettings):
         return tuned_defaults({name: field.default for name, field in cls.model_fields.items()} | dict(given))
 
     def check(self) -> None:
+        """Raise InputError if the options contradict each other, or need more memory than there is."""
         super().check()
         if self.scale_range is not None:
             if self.scale_range[0] > self.scale_range[1]:
@@ -142,6 +147,7 @@ class TrainConfig(Roots, CourseSettings):
 
     @property
     def training_terrain(self) -> TerrainSpec:
+        """The ground that the workers walk, which is rougher or more varied than the tester's."""
         terrain = self.terrain
         if isinstance(terrain, Terrain):
             return terrain._replace(roughness=min(terrain.roughness * self.training_roughness, MAX_DIAL))

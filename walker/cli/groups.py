@@ -1,0 +1,167 @@
+"""The commands that make a group of runs: `batch`, `sweep` and `compare`, and their closing lines."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from walker.cli.options import Parser
+from walker.cli.summary import rounded, say_where, score_line
+from walker.cli.terminal import Terminal
+from walker.config.experiments import BatchConfig, CompareConfig, SweepConfig
+from walker.errors import RunError
+
+BATCH_EPILOG = "Run again, it skips the runs that are finished and resumes the rest. See examples/batch-plan.toml."
+SEED_COLUMNS = ("score of each seed", "did not walk", "mean", "95% interval")
+
+
+def seed_cells(row: Mapping[str, Any]) -> list[str | None]:
+    """Return the cells under SEED_COLUMNS, for a side of a comparison or a scale of a sweep."""
+    return [
+        "  ".join(f"{score:.1f}" for score in row["scores"]),
+        None if row["walks"] is None else f"{sum(row['not_walking'])} of {len(row['scores'])}",
+        rounded(row["mean"]),
+        None if row["low"] is None else f"{row['low']:.1f} to {row['high']:.1f}",
+    ]
+
+
+def say_worlds(terminal: Terminal, result: Mapping[str, Any]) -> None:
+    """Say on what ground and physics the members were scored."""
+    sides: dict[str, dict[str, None]] = {}
+    for row in result["runs"]:
+        sides.setdefault(row["world"], {})[row.get("group", "")] = None
+    for world, labels in sides.items():
+        whose = f" of {', '.join(labels)}" if len(sides) > 1 else ""
+        terminal.say(f"The scores{whose} are on {world}.")
+
+
+def _say_best(terminal: Terminal, result: Mapping[str, Any]) -> None:
+    if result["best_run"] is not None:
+        terminal.say(f"Best run: {result['best_run']}\nIt was chosen by its fitness. {score_line(result)}")
+        if others := result["best_runs"][1:]:
+            terminal.say(f"Runs with another kind of fitness are ranked apart. Best: {', '.join(others)}")
+    elif result["best_runs"]:
+        terminal.say(
+            f"Runs in different worlds are ranked apart. The fittest of each: {', '.join(result['best_runs'])}"
+        )
+        terminal.say(f"The model below is that of {result['model_run']}.")
+    else:
+        terminal.say(f"No run walked. The model below is that of {result['model_run']}. {score_line(result)}")
+
+
+def close_run_group(terminal: Terminal, result: Mapping[str, Any]) -> None:
+    """Print a group's last lines, and raise RunError if any of its runs has failed."""
+    for note in result["notes"]:
+        terminal.say(note)
+    if result["model_run"] is not None:
+        _say_best(terminal, result)
+        say_where(terminal, result)
+    if failed := result["failed"]:
+        raise RunError(
+            f"{len(failed)} of {len(result['runs'])} runs failed; the causes are in {result['logs']}/summary.csv. "
+            "The same command tries them again."
+        )
+
+
+def run_batch(arguments: list[str], terminal: Terminal) -> None:
+    parser = Parser("batch", "PLAN.toml", BATCH_EPILOG)
+    parser.add_argument("plan", metavar="PLAN.toml", nargs="?", help="a [[run]] table for each run or grid of runs")
+    parser.add_argument("--resume", metavar="RUN", help="continue a batch, by the plan that it saved")
+    parser.add_settings(BatchConfig)
+    parsed, given = parser.read(arguments)
+
+    from walker.experiments.batch import batch
+
+    result = batch(parsed.plan, given, terminal, parsed.resume)
+    walks = {True: "yes", False: "no", None: None}
+    rows = [
+        [
+            *(row[name] for name in ("name", "kind", "state")),
+            rounded(row["score"]),
+            walks[row["walks"]],
+            row["steps"],
+            rounded(row["seconds"]),
+            row["world"],
+        ]
+        for row in result["runs"]
+    ]
+    terminal.table(["run", "kind", "state", "score", "walks", "steps", "seconds", "world"], rows)
+    close_run_group(terminal, result)
+
+
+SWEEP_EPILOG = (
+    "Run again, also with more scales or seeds, it skips the trainings that are finished and resumes the rest."
+)
+
+
+def run_sweep(arguments: list[str], terminal: Terminal) -> None:
+    parser = Parser("sweep", epilog=SWEEP_EPILOG)
+    parser.add_argument("--resume", metavar="RUN", help="continue a sweep; scales, seeds and workers may be given anew")
+    parser.add_settings(SweepConfig)
+    parsed, given = parser.read(arguments)
+
+    from walker.experiments.sweep import shown_verdict, sweep
+
+    result = sweep(given, terminal, parsed.resume)
+    rows = [[f"{row['scale_legs']:g}", *seed_cells(row), shown_verdict(row)] for row in result["scales"]]
+    terminal.table(["scale_legs", *SEED_COLUMNS, "verdict"], rows)
+    say_worlds(terminal, result)
+    terminal.say(f"{result['verdict']}\nPlot:   {Path(result['logs']) / 'sweep.png'}")
+    close_run_group(terminal, result)
+
+
+COMPARE_EPILOG = """\
+A training option that you give holds for every side; the defaults above do not. All get the largest of their budgets.
+Run again, also with more seeds, it skips the trainings that are finished and resumes the rest."""
+
+
+def _say_sides(terminal: Terminal, result: Mapping[str, Any]) -> None:
+    rows = [
+        [
+            row["name"],
+            *seed_cells(row),
+            rounded(row["median"]),
+            f"{row['falls']} of {row['episodes']} ({row['fall_rate']:.1%})" if row["episodes"] else None,
+        ]
+        for row in result["groups"]
+    ]
+    terminal.table(["side", *SEED_COLUMNS, "median", "falls"], rows)
+    say_worlds(terminal, result)
+
+
+def _cross_cell(cell: Mapping[str, Any]) -> str:
+    if cell["verdict"] == "no score":
+        return "no score"
+    if cell["verdict"] == "did not walk":
+        return f"{sum(cell['not_walking'])} of {cell['trainings']} did not walk"
+    margin = "" if cell["high"] is None else f" ± {cell['high'] - cell['mean']:.1f}"
+    return f"{cell['mean']:.1f}{margin}"
+
+
+def _say_cross(terminal: Terminal, result: Mapping[str, Any]) -> None:
+    cross = result["cross"]
+    rows = {body["name"]: [body["name"]] for body in cross["bodies"]}
+    for cell in cross["cells"]:
+        rows[cell["body"]].append(_cross_cell(cell))
+    terminal.table(["body", *(f"in {world['name']}" for world in cross["worlds"])], rows.values())
+    terminal.say("A cell has the mean score over the seeds, ± its 95% interval if there are several.")
+    for world in cross["worlds"]:
+        terminal.say(f"{world['name']} is {world['course']}.")
+    terminal.say(f"Table:  {Path(result['logs']) / 'cross.csv'}\nPlot:   {Path(result['logs']) / 'cross.png'}")
+
+
+def run_compare(arguments: list[str], terminal: Terminal) -> None:
+    parser = Parser("compare", "A B ... | BATCH --cross", COMPARE_EPILOG)
+    parser.add_argument("sides", metavar="A B", nargs="*", help="config files, trainings, evolutions or models")
+    parser.add_argument("--resume", metavar="RUN", help="continue a comparison; seeds and workers may be given anew")
+    parser.add_settings(CompareConfig, leave_out=["load", "max_seconds", "stop_when_solved"])
+    parsed, given = parser.read(arguments)
+
+    from walker.experiments.compare import compare
+
+    result = compare(parsed.sides, given, terminal, parsed.resume)
+    if "cross" in result:
+        _say_cross(terminal, result)
+    else:
+        _say_sides(terminal, result)
+    terminal.say(f"Each training had a budget of {result['total_steps']:,} steps.\n{result['verdict']}")
+    close_run_group(terminal, result)

@@ -1,0 +1,103 @@
+"""The commands that show or share what runs have made: `play`, `report`, `plot` and `export`."""
+
+from walker.cli.options import Parser
+from walker.cli.terminal import Terminal
+from walker.config.reporting import PlotConfig, ReportConfig
+from walker.config.viewing import ExportConfig, PlayConfig
+from walker.errors import InputError
+
+PLAY_EPILOG = """Each model keeps its own body and physics. All walk the first one's course, unless options say otherwise.
+With no screen and no --video, it writes walk.gif."""
+
+
+def run_play(arguments: list[str], terminal: Terminal) -> None:
+    parser = Parser("play", "[MODEL ...]", PLAY_EPILOG)
+    about = "a .pt or .onnx file, a run's name, or a shipped model (default: the newest run's)"
+    parser.add_argument("models", metavar="MODEL", nargs="*", help=about)
+    parser.add_settings(PlayConfig)
+    parsed, given = parser.read(arguments)
+
+    from walker.evaluation.judge import conditions
+    from walker.evaluation.wording import condition_words
+    from walker.viewing.play import play
+
+    showing = play(parsed.models, given, terminal)
+    for label, walk in showing.walks:
+        changes = condition_words(conditions(walk.course))
+        terminal.say(f"{label}: return {walk.total:.1f} in {walk.steps} steps{changes}, {walk.ending or 'not over'}.")
+    if showing.video is not None:
+        terminal.say(f"Video: {showing.video}")
+
+
+REPORT_EPILOG = (
+    "Without --out, one run's page is report.html in its log folder, and a comparison gets a new file beside that."
+)
+
+
+def run_report(arguments: list[str], terminal: Terminal) -> None:
+    parser = Parser("report", "RUN [RUN ...]", REPORT_EPILOG)
+    parser.add_argument("runs", metavar="RUN", nargs="+", help="a run's name or its log folder; it need not be over")
+    parser.add_settings(ReportConfig)
+    parsed, given = parser.read(arguments)
+    config = ReportConfig.build(given)
+    if config.suite and len(parsed.runs) > 1:
+        raise InputError("--suite scores one run's model: give one run")
+
+    from walker.runs.folder import open_run
+    from walker.runs.outputs import checked_output
+
+    runs = [open_run(name, config.log_dir, given.get("model_dir")) for name in parsed.runs]
+    out = None if config.out is None else checked_output("--out", config.out)
+    if config.network is not None:
+        config.network.load()
+
+    from walker.evaluation.evaluate import evaluate
+    from walker.reporting.report import write_report
+
+    options = {"episodes": config.episodes} | {name: given[name] for name in ("suite", "network") if name in given}
+    suite = evaluate(runs[0].best_model, options, terminal) if config.suite else None
+    terminal.say(f"Report: {write_report(runs, out, [config.network], suite)}")
+
+
+PLOT_EPILOG = """Runs that differ only in their seeds are drawn as their mean, with its 95% confidence interval.
+A run of compare --cross gives its figure of bodies by worlds, unless --x or --y asks for its curves."""
+
+
+def run_plot(arguments: list[str], terminal: Terminal) -> None:
+    parser = Parser("plot", "RUN [RUN ...] --out FILE", PLOT_EPILOG)
+    parser.add_argument("runs", metavar="RUN", nargs="+", help="a run's name or its log folder; a group gives its runs")
+    parser.add_settings(PlotConfig)
+    parsed, given = parser.read(arguments)
+    config = PlotConfig.build(given)
+
+    from walker.runs.folder import open_run
+    from walker.runs.outputs import checked_output
+
+    runs = [open_run(name, config.log_dir) for name in parsed.runs]
+    out = checked_output("--out", str(config.out))
+
+    from walker.reporting.plots import learning_curves, write_cross_plot, write_picture
+
+    cross = (runs[0].result() or {}).get("cross")
+    if cross and len(runs) == 1 and not given.keys() & {"x", "y"}:
+        write_cross_plot(cross, out)
+    else:
+        write_picture(learning_curves(runs, terminal, config.x, config.y), out)
+    terminal.say(f"Plot: {out}")
+
+
+EXPORT_EPILOG = """The graph takes raw observations. With stacked frames or an LSTM it also takes `state`:
+zeros at an episode's start, and after that the `next_state` that it gave."""
+
+
+def run_export(arguments: list[str], terminal: Terminal) -> None:
+    parser = Parser("export", "MODEL --onnx FILE", EXPORT_EPILOG)
+    parser.add_argument("model", metavar="MODEL", help="a .pt file, a run's name, or a shipped model")
+    parser.add_settings(ExportConfig)
+    parsed, given = parser.read(arguments)
+    config = ExportConfig.build(given)
+
+    from walker.viewing.export import export
+
+    path, signature = export(parsed.model, config)
+    terminal.say(f"Wrote {path}. {signature}")
