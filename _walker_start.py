@@ -12,6 +12,7 @@ def _stop(*_: object) -> NoReturn:
 
 
 def run() -> NoReturn:
+    """Handle interrupts, and then import and run the command line."""
     for number in (signal.SIGINT, signal.SIGTERM):
         if signal.getsignal(number) is not signal.SIG_IGN:
             signal.signal(number, _stop)

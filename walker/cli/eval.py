@@ -57,6 +57,7 @@ def _say_suite(terminal: Terminal, result: dict[str, Any]) -> None:
 
 
 def run(arguments: list[str], terminal: Terminal) -> None:
+    """Read the options of `eval`, score the model, and print the result."""
     parser = Parser("eval", "MODEL", EPILOG)
     parser.add_argument("model", metavar="MODEL", help="a .pt or .onnx file, a run's name, or a shipped model")
     parser.add_argument("--json", action="store_true", help="print the result as JSON")

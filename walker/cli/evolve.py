@@ -17,6 +17,7 @@ The genes are the body, lr, final_effort_weight, final_std_floor and speed_limit
 
 
 def run(arguments: list[str], terminal: Terminal) -> None:
+    """Read the options of `evolve`, run the evolution, and print its result."""
     parser = Parser("evolve", epilog=EPILOG)
     parser.add_argument("--resume", metavar="RUN", help="continue a run; budgets, workers and tests may be given anew")
     parser.add_settings(EvolveConfig, leave_out=["genes"])
@@ -79,7 +80,7 @@ def _say_other_walkers(terminal: Terminal, result: Mapping[str, Any]) -> None:
 
 
 def _say_baseline(terminal: Terminal, result: Mapping[str, Any]) -> None:
-    """Give the baseline's score, but only if it had as many steps as the winner."""
+    """Print the baseline's score, but only if it had as many steps as the winner."""
     steps = result["lineage_steps"]
     if result["baseline_score"] is not None and result.get("baseline_steps", steps) == steps:
         failure = " It did not learn to walk." if result.get("baseline_walks") is False else ""

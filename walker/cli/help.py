@@ -4,7 +4,10 @@ from typing import NamedTuple
 
 
 class Command(NamedTuple):
-    """`usual` names the settings that `--help` lists, in order. Each example follows the program's name."""
+    """One command's help.
+
+    `usual` names the settings that `--help` lists, in order. Each example follows the program's name.
+    """
 
     about: str
     usual: str

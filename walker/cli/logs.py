@@ -57,7 +57,7 @@ def _print_status(found: list[Status], terminal: Terminal) -> None:
 
 
 def _show_status(name: str | None, log_dir: str, as_json: bool, follow: bool, terminal: Terminal) -> None:
-    """Print it once; or, to follow, again and again until nothing is running."""
+    """Print the runs' status once, or with `follow` again and again until nothing is running."""
     while True:
         # Asked first, so that the last status shows the end. A group also runs between its members.
         is_held = follow and name is not None and open_run(name, log_dir).state() == "running"

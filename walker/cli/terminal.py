@@ -23,7 +23,7 @@ def _time_left(progress: Progress) -> str:
 
 
 class Terminal(Observer):
-    """Progress is a bar on a terminal, and a plain line every few seconds anywhere else."""
+    """Prints results, notes and progress. Progress is a bar on a terminal, and else a line every few seconds."""
 
     def __init__(self, results: TextIO) -> None:
         self._results = results

@@ -21,6 +21,7 @@ def _outdated_defaults(parsed: Namespace, given: Mapping[str, Any]) -> list[str]
 
 
 def run(arguments: list[str], terminal: Terminal) -> None:
+    """Read the options of `train`, run the training, and print its result."""
     commands = "\n".join(f"  {name:8}{command.about}" for name, command in COMMANDS.items())
     parser = Parser("train", epilog="A tuned default depends on the learner, the model and the course.")
     parser.usage = f"{PROGRAM} [COMMAND] [options]"

@@ -40,7 +40,7 @@ class LevelNumbers(Several):
 
 
 class Profile(Kind):
-    """The path of a CSV file, or its points. The points are what is kept, so the file may go."""
+    """Reads a height profile from a CSV file's path, or from points. Only the points are kept, so the file may go."""
 
     def read(self, value: Any) -> Points:
         return checked_profile(value)

@@ -118,7 +118,7 @@ class SweepConfig(SeededTrainings):
 
 
 class CompareConfig(SeededTrainings):
-    """Of the training options, only those that are given count: each replaces that of every side."""
+    """The options of `compare`. Only the training options that are given count: each replaces that of every side."""
 
     seeds: int = option(5, whole(1, 100), RUN, "trainings of each side; their seeds count up from seed")
     cross: bool = option(False, Switch(), RUN, "train each body of a batch, and the stock one, in each of its worlds")

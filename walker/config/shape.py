@@ -11,7 +11,7 @@ Sizes = list[tuple[int, int]]  # each layer's inputs and outputs
 
 
 class Shape(NamedTuple):
-    """`context_size` counts the inputs after the frames, which tell a shared policy its body."""
+    """A network's layout. `context_size` counts the inputs after the frames, which tell a shared policy its body."""
 
     model: str
     stack_frames: int

@@ -51,7 +51,7 @@ def _with_file_found(key: str, text: str, folder: Path) -> str:
 
 
 def _checked(value: Any, folder: Path, depth: int = 0, key: str = "") -> Any:
-    """Return the value with its files found. Past the limits, raise what the parser does when it meets its own."""
+    """Return the value with whole paths for its files. Raise as the parser would if it is too deep or too large."""
     if depth > MAX_DEPTH:
         raise RecursionError
     if isinstance(value, dict):

@@ -139,7 +139,7 @@ class UserCode(str):
 
 
 class Spec(Kind):
-    """One of some built-in names, or the user's own code. Reading it runs nothing."""
+    """Reads an option that is a built-in name or names the user's own code. Reading it runs nothing."""
 
     def __init__(self, *built_in: str) -> None:
         self.built_in = built_in

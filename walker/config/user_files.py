@@ -130,7 +130,7 @@ class _UserPackage(MetaPathFinder, Loader):
         return importlib.import_module(f"{self._name}.{name}")
 
     def _source(self, name: str) -> Source | None:
-        """A name that was computed as the code ran is not among the sources yet."""
+        """Return a module's source, or None. One whose name was computed as the code ran is read only now."""
         if name not in self.sources:
             _add_module(self.sources, self.folder, name)
         return self.sources.get(name)

@@ -1,4 +1,4 @@
-"""What a class named by `--curriculum` must have, what it is told, and the plainest one."""
+"""The interface of a curriculum, the records that it gives and takes, and the plainest curriculum, `Uniform`."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol
@@ -37,8 +37,9 @@ class Episode(NamedTuple):
 
 
 class Curriculum(Protocol):
-    """Each worker makes one, as `Class(config, rng)` with a NumPy generator. Only `sample` is required.
+    """Chooses the body and ground of each training episode.
 
+    Each worker makes one, as `Class(config, rng)` with a NumPy generator. Only `sample` is required.
     It may also have `update(task, episode)`; `metrics() -> dict` of numbers, for the logs; `levels() -> list` of
     dicts, for levels.csv; and `snapshot() -> dict` with `restore(snapshot)`, for `--resume`.
     """

@@ -31,7 +31,7 @@ class EpisodeTracker:
         self.state = np.zeros((walkers, 3 + len(OBSTACLES)))
 
     def events(self, reports: np.ndarray, advantages: np.ndarray) -> Iterator[tuple[int, Episode | None]]:
-        """Yield, in order, each walker whose episode has ended; or, with None, whose next one has started."""
+        """Yield, in order, (walker, episode) when an episode ends, and (walker, None) when the next one starts."""
         status = reports[..., STATUS]
         sums = self.state[:, 2:]
         places = np.concatenate([self.state[None, :, :2], reports[..., [ZONE, POSITION]]])

@@ -75,7 +75,7 @@ class Confirmation:
     """The fresh trainings that --confirm_seeds and --effect_seeds ask for. `options` and `jobs` are by their keys."""
 
     def __init__(self, factory: JobFactory, id: int, genes: Mapping[str, Any], lineage_steps: int) -> None:
-        """`id`, `genes` and `lineage_steps` are the winner's."""
+        """Plan the trainings for the winner, which has this `id`, these `genes` and these `lineage_steps`."""
         config = factory.config
         self._config = config
         self.steps = config.confirm_steps or lineage_steps

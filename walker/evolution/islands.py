@@ -46,7 +46,7 @@ Walker = tuple[Mapping[str, Any], bytes]  # a body's options, and a model for it
 
 class IslandFolder(RunFolder):
     def finish(self, result: dict[str, Any]) -> dict[str, Any]:
-        """Write no result.json, for the end of the training is not the end of the evolution."""
+        """Return `result` without writing result.json, for the evolution goes on after the training."""
         return result
 
 

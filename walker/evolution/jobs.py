@@ -170,7 +170,7 @@ class JobFactory:
     """
 
     def __init__(self, config: EvolveConfig, loaded: Model | None) -> None:
-        """`loaded` is the model that the search starts from, if it has one."""
+        """Set up the space of genes. `loaded` is the model that the search starts from, if it has one."""
         self.config = config
         self.space = Space(config, loaded.settings if loaded else None)
         self.loaded = pack_model(loaded) if loaded else None
@@ -227,7 +227,7 @@ class JobFactory:
     def _job(
         self, training: TrainConfig | None, model: bytes | None, options: Options, trial: Trial, turn: int, size: int
     ) -> Job:
-        """`size` is the test's, as a multiple of tester_episodes."""
+        """Return a job that trains, if there is a `training`, and tests. `size` multiplies tester_episodes."""
         body = {name: options[name] for name in BODY_OPTIONS}
         test = self.config.training(**body, gpu_ids=gpu_in_turn(self.config.gpu_ids, turn))
         if self.config.steps_per_candidate >= LONG_TRAINING:

@@ -43,7 +43,7 @@ class Search:
     """
 
     def __init__(self, space: Space, config: EvolveConfig, error: type[Exception] = RunError) -> None:
-        """`error` is what a fault in the user's own strategy is raised as."""
+        """Start a search with no generations. `error` is what a fault in the user's own strategy is raised as."""
         self._space = space
         self._config = config
         self.strategy = make_strategy(space, config, error)

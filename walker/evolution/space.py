@@ -29,7 +29,7 @@ class Space:
     """
 
     def __init__(self, config: EvolveConfig, loaded: Mapping[str, Any] | None = None) -> None:
-        """`loaded` holds the settings of the model that the search starts from, if it has one."""
+        """Find the genes and the starting genome. `loaded` holds the settings of the starting model, if any."""
         self._config = config
         self._breeding = config.breeding
         self.genes = config.gene_list

@@ -14,7 +14,10 @@ from walker.learning.learner import BuiltInLoss, Learner
 
 
 class Algorithm(Protocol):
-    """Each worker makes one, as `Class(config)`. It may also have `snapshot() -> dict` and `restore(snapshot)`."""
+    """Decides which gradient steps to take on a rollout.
+
+    Each worker makes one, as `Class(config)`. It may also have `snapshot() -> dict` and `restore(snapshot)`.
+    """
 
     def update(self, learner: Learner, experience: Experience) -> None:
         """Learn from one rollout, by any number of calls of `learner.step` or `learner.descend`."""

@@ -90,7 +90,7 @@ class Learner:
     # The training loop calls these, in this order, around an algorithm's update.
 
     def run_iteration(self, stages: Callable[[], Experience], schedule: Schedule) -> Experience:
-        """Call `stages` under this `schedule`, and return what it does."""
+        """Put `schedule` in force, call `stages` to collect a rollout and learn from it, and return its result."""
         self.schedule = schedule
         self.collector.draw_noise()
         return stages()
@@ -139,7 +139,7 @@ class Learner:
         """Return the rollout's reports as an array. Unless `every_step`, it may have only those that start or end."""
         return self.rollout.reports.cpu().numpy()
 
-    # An algorithm calls these. docs/extending.md has released them.
+    # An algorithm calls these. They are public, for a user's own algorithm relies on them.
 
     def minibatches(self, experience: Experience, size: int) -> Iterator[Experience]:
         """Yield one shuffled pass over `experience`, `size` steps at a time. An LSTM's walkers stay whole."""
@@ -157,7 +157,10 @@ class Learner:
         return now
 
     def descend(self, batch: Experience, policy_loss: PolicyLoss) -> None:
-        """Take one gradient step on the usual actor-critic loss over `batch`, with this term for the policy."""
+        """Take one gradient step on the usual actor-critic loss over `batch`, with this term for the policy.
+
+        On a CPU, `CompiledLearner.descend` usually runs instead, and takes the same gradient from a kernel.
+        """
         now = self.evaluate(batch)
         policy_term = policy_loss.function(now.log_probs, batch)
         value_term = self.config.value_loss_coef * value_loss(now, batch)
@@ -178,6 +181,7 @@ class Learner:
         self._apply_gradient()
 
     def _apply_gradient(self) -> None:
+        """Step the weights by `optimiser.gradient`, with a `CpuOptimiser` or a `GpuOptimiser`."""
         self.optimiser.step(self.schedule.lr)
         self.updates += 1
         stop_if_interrupted(PATIENCE)

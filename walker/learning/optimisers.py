@@ -99,6 +99,7 @@ class CpuOptimiser:
         )  # fmt: skip
 
     def step(self, lr: float) -> None:
+        """Run the kernel `optimiser_step`, and count the gradient as dropped if it was not finite."""
         self._step(lr=lr)
         norm = self._sums[0]
         if math.isfinite(norm):

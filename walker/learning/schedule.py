@@ -16,7 +16,10 @@ class Schedule(NamedTuple):
 
 
 def schedule_at(config: TrainConfig, done: float) -> Schedule:
-    """Return the values when this share of the schedules is `done`. Each moves from its option to its final one."""
+    """Return the values when this share of the schedules is `done`. Each moves from its option to its final one.
+
+    `done` is not the share of total_steps: `paced_schedule` in training/pace.py holds it back until the walkers walk.
+    """
 
     def between(start: float, end: float, power: int = 1) -> float:
         return start + done**power * (end - start)

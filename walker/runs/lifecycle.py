@@ -79,7 +79,7 @@ def under_way() -> Iterator[None]:
 
 @contextmanager
 def running(run: RunFolder) -> Iterator[None]:
-    """Hold the run, and defer interrupts."""
+    """Lock the run against other writers, and defer interrupts until it can save."""
     with run.held(), resumable(run):
         yield
 

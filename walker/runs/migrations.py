@@ -82,7 +82,10 @@ def current_progress(saved: dict[str, Any], settings: Mapping[str, Any]) -> dict
 
 
 def _progress_from_format_2(saved: dict[str, Any], curriculum: object) -> dict[str, Any]:
-    """Its schedules ran from the first step, and only the legs curriculum grew a body."""
+    """Return a training's progress of format 2, with the pace and counters that it lacks.
+
+    Its schedules ran from the first step, and only the legs curriculum grew a body.
+    """
     new_counters = {"metres": 0.0, "effort": 0.0, "grass_failures": 0.0}
     counters = [new_counters | dict(each) for each in saved["shared"]["counters"]]
     steps = sum(each["steps"] for each in counters)
@@ -119,7 +122,7 @@ def _record_1(names: str, **others: Any) -> np.dtype[np.void]:
 
 
 def _block_1() -> np.dtype[np.void]:
-    """Format 1 saved the bytes of blocks of 32 lanes. This is their layout, under today's names."""
+    """Return the layout, under today's names, of the blocks of 32 lanes whose bytes format 1 saved."""
 
     def scratch(count: int) -> tuple[Any, ...]:
         return np.float32, (count, 32)
@@ -211,7 +214,7 @@ def current_user_strategy(saved: dict[str, Any]) -> dict[str, Any]:
 
 
 def _retagged(value: Any) -> Any:
-    """Format 2 began each of a strategy's sequences with the name of its type."""
+    """Return a strategy's state with today's type tags. Format 2 began each sequence with the name of its type."""
     if isinstance(value, dict):
         return {key: _retagged(item) for key, item in value.items()}
     if not isinstance(value, list):

@@ -121,5 +121,5 @@ def check_not_hidden(load: str | None, run_name: str | None) -> None:
 
 
 def course_for(model: Model, given: dict[str, Any]) -> CourseSettings:
-    """Return where a model is to walk: as it was trained, but for what is given."""
+    """Return the body and course that the model was trained on, with the `given` options over them."""
     return CourseSettings.build(course_of(model.settings, given))

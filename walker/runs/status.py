@@ -57,7 +57,7 @@ class Watched(Observer):
 
 
 class RankStatus(NamedTuple):
-    """`of` names the island, job or member that the rank works for, if it is not the run itself."""
+    """How one rank is doing. `of` names the island, job or member that it works for, if not the run itself."""
 
     rank: int
     of: str | None
@@ -67,7 +67,10 @@ class RankStatus(NamedTuple):
 
 
 class Status(NamedTuple):
-    """`state` is waiting, running, stopped, failed, finished or damaged. `progress` runs from 0 to 1."""
+    """How a run is doing.
+
+    `state` is waiting, running, stopped, failed, finished or damaged. `progress` runs from 0 to 1.
+    """
 
     name: str
     kind: str | None
@@ -156,7 +159,7 @@ def _ranks(run: RunFolder, is_running: bool, phase: str) -> tuple[RankStatus, ..
 
 
 def _group_status(run: RunFolder, status: Status) -> Status:
-    """Add up the members. The time left assumes that the rest take as long as those so far."""
+    """Return a group's status, from its members'. The time left assumes that the rest take as long as those so far."""
     members = member_statuses(run)
     if not members:
         return status
@@ -202,7 +205,7 @@ def status_of(run: RunFolder) -> Status:
 
 
 def _status_at(logs: Path, name: str) -> Status:
-    """One damaged run does not hide the others."""
+    """Return the status of the run in `logs`. A damaged run gets one too, so that it does not hide the others."""
     try:
         return status_of(RunFolder(logs, logs, about(logs)["kind"]))
     except InputError as error:

@@ -14,7 +14,7 @@ from walker.errors import RunError
 
 
 class _NotPlain(Exception):
-    """Its text is the type of a value that cannot be saved."""
+    """Raised for a value that cannot be saved. Its text is that value's type."""
 
 
 def _plain_scalar(value: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Compiled code, kept on disk. A child process compiles it: that can be stopped, and takes its memory away."""
+"""Compiled code, kept on disk. A child process compiles it, which can be stopped and frees its memory on exit."""
 
 import hashlib
 import importlib
@@ -22,7 +22,7 @@ CACHE_LAYOUT = 2  # keeps these files apart from those of a release that wrote n
 
 
 def _checksum(path: Path, content: bytes) -> bytes:
-    """Return the first line of a file of the cache."""
+    """Return the hash of a cache file's name and content, which is kept as its first line."""
     return hashlib.sha256(path.name.encode() + content).hexdigest().encode()
 
 
@@ -62,7 +62,7 @@ def cache_path(pattern: str, sources: Iterable[Path], *facts: object) -> Path:
 
 
 def _build(item: Compiled) -> None:
-    """Compile it, in a child. Of several processes that find the cache cold, one compiles and the rest wait."""
+    """Compile `item` into the cache, in a child. If several processes try, one compiles and the rest wait."""
     from filelock import FileLock
 
     module, _, function = item.builder.partition(":")
@@ -74,7 +74,7 @@ def _build(item: Compiled) -> None:
 
 
 def _start(item: Compiled, stack: ExitStack) -> tuple[Child, IO[bytes]]:
-    """Start the child that compiles it. Return the child, and the file that takes its errors."""
+    """Start the child that compiles `item`. Return the child, and the file that takes its errors."""
     try:
         item.path.parent.mkdir(parents=True, exist_ok=True)
         item.path.with_suffix(".lock").touch()
@@ -90,7 +90,7 @@ def _start(item: Compiled, stack: ExitStack) -> tuple[Child, IO[bytes]]:
 
 
 def ensure_compiled(*items: Compiled) -> None:
-    """Compile those that are missing or damaged, side by side."""
+    """Compile the items that are missing or damaged, side by side."""
     with ExitStack() as stack:
         started = {item: _start(item, stack) for item in dict.fromkeys(items) if not item.is_ready}
         for item, (child, errors) in started.items():

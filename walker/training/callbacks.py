@@ -1,4 +1,4 @@
-"""The only way into a running training. An evolution subclasses `Callbacks` to prune it, or to lend it bodies."""
+"""Hooks that steer a running training. An evolution subclasses `Callbacks` to prune it, or to lend it bodies."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
@@ -35,10 +35,10 @@ class Callbacks:
     context_size = 0  # extra inputs that tell the policy its body
 
     def after_iteration(self, status: Status, play: Play) -> None:
-        """Do whatever is due. An interrupt can come out of `play`, and must leave this object as it was."""
+        """Do any work between iterations. An interrupt can come out of `play`, and must leave this object as it was."""
 
     def after_check(self, steps: int, fitness: float) -> None:
-        """Hear the fitness that the tester has just measured."""
+        """Receive the fitness that the tester has just measured."""
 
     def should_stop(self) -> bool:
         """Return True to end the training before its budget is spent."""

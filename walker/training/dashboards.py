@@ -124,7 +124,7 @@ def _wandb_id(run: RunFolder) -> str:
 
 
 class WeightsAndBiases(_Drawn):
-    """Offline, with no error reports, unless the environment says otherwise."""
+    """Logs to Weights & Biases: offline and with no error reports, unless the environment says otherwise."""
 
     def __init__(self, config: TrainConfig, run: RunFolder, steps: int) -> None:
         super().__init__(config)

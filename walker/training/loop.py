@@ -1,7 +1,7 @@
 """The training loop: collect, reward, estimate advantages, update, test, save.
 
 Every rank repeats `iterate` on its own walkers, and all of them update one shared network without locks.
-Rank 0 also tests and saves.
+A rank is the number of a worker process. Rank 0 also tests and saves.
 """
 
 from functools import partial
@@ -27,7 +27,7 @@ def learn_from_one_rollout(worker: Worker) -> Experience:
 
 
 def iterate(worker: Worker) -> None:
-    """Run one iteration of one worker."""
+    """Run one iteration of one worker: copy the shared weights, learn from one rollout, and record its episodes."""
     worker.catch_up()
     with worker.nan_blamed_on_user_code():
         experience = worker.learner.run_iteration(partial(learn_from_one_rollout, worker), worker.schedule())

@@ -64,7 +64,10 @@ class Window:
         return now["iterations"] > self._marks[-1].get("iterations", 0)
 
     def close_row(self, now: Mapping[str, float]) -> dict[str, float]:
-        """Return METRICS, less those of episodes if none has ended; and with `seconds` among the sums, the speed."""
+        """End the row at the sums `now`, and return its METRICS.
+
+        Those of episodes are left out if none has ended. If `now` has `seconds`, the steps per second are added.
+        """
         spans = [{name: value - mark.get(name, 0.0) for name, value in now.items()} for mark in reversed(self._marks)]
         self._marks = [*self._marks, dict(now)][-MOST_MARKS:]
         is_short = len(spans) > 1 and spans[0]["steps"] < spans[1]["steps"] / 4

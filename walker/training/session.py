@@ -46,7 +46,7 @@ def _first_network(config: TrainConfig, start: Model | None, context_size: int) 
 
 
 class Session:
-    """One call of a training, in the folders of `run`. `loop.train_rank_0` drives it.
+    """Sets up, tests and saves a training in the folders of `run`. `loop.train_rank_0` drives it.
 
     `start` gives the first weights, if any; if it holds progress, the session goes on from there. `stack` closes
     the logs and ends the other ranks.
@@ -118,6 +118,7 @@ class Session:
             self._workers.start(other_ranks)
 
     def is_over(self) -> bool:
+        """Return whether the steps or the time are spent, the course is solved, or the callbacks ask to stop."""
         config = self._config
         out_of_time = config.max_seconds is not None and self._metrics.seconds_this_call >= config.max_seconds
         return self._tester.solved or self._callbacks.should_stop() or out_of_time or self.steps >= config.total_steps

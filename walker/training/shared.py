@@ -77,7 +77,7 @@ class SharedPace:
 
 
 class SharedState:
-    """Memory that stays the same when it is passed to a child process as that starts.
+    """The weights, optimiser state and counters of all ranks, in memory that child processes share.
 
     `weights` are the network's, with its normalisers, and `optimiser` holds their moments. `counters` has a row of
     COUNTERS for each rank, which alone adds to it. For a shared policy, a row of `pool` holds a body and its context.

@@ -171,7 +171,10 @@ class Tester:
         return max(verdicts, key=lambda pair: pair[0].fitness)
 
     def _why_not_walking(self, endings: np.ndarray) -> str | None:
-        """Apply the rule to these episodes. A walker that the first obstacle beats gets a second chance on grass."""
+        """Return why these episodes do not count as walking, or None if they do.
+
+        A walker that the first obstacle beats gets a second chance on grass.
+        """
 
         def judged(endings: np.ndarray) -> str | None:
             return why_not_walking(endings[:, POSITION] - START_X, endings[:, STATUS] == FELL, self._body.legs)

@@ -68,6 +68,7 @@ class Worker:
             config.max_episode_length,
         )
         self._generator = torch.Generator(device).manual_seed(seeds(Purpose.ACTION_NOISE)[0])
+        # A CompiledLearner on a CPU, or a CudaLearner on a GPU. Both are in learning/backends/.
         self.learner = make_learner(config, self.network, simulator, shared.optimiser, self._generator)
         self.algorithm = make_algorithm(config)
         self._collector = self.learner.collector
@@ -117,7 +118,7 @@ class Worker:
             raise
 
     def record(self, experience: Experience) -> None:
-        """Book an iteration: count its steps and episodes, tell the curriculum, and log if that is due."""
+        """Record an iteration: count its steps and episodes, tell the curriculum, and log if that is due."""
         if self.rank == 0:
             self._shared_statistics.copy_(self._own_statistics)
         reports = self.learner.host_reports(every_step=not self.tasks.is_constant)

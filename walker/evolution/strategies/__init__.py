@@ -1,4 +1,4 @@
-"""The ways of breeding. To add one, subclass `Strategy`, and list it here and in `config.evolution.STRATEGIES`."""
+"""The ways of breeding. To add one, subclass `Strategy`, and list it in BUILT_IN and `config.evolution.STRATEGIES`."""
 
 from walker.config.evolution import EvolveConfig
 from walker.config.user_code import UserCode

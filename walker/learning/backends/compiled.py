@@ -57,7 +57,7 @@ def _bind_statistics(normaliser: Normaliser, samples: Tensor) -> BoundKernel:
 
 
 class CompiledLearner(Learner):
-    """Its kernels are bound once, to tensors that every iteration overwrites."""
+    """The learner on a CPU. Its kernels are bound once, to tensors that every iteration overwrites."""
 
     def __init__(
         self,
@@ -168,6 +168,7 @@ class CompiledLearner(Learner):
         return iter(self._minibatches)
 
     def descend(self, batch: Experience, policy_loss: PolicyLoss) -> None:
+        """Take one gradient step, by the kernel `gradient.loss_gradient` where it applies, and else by autograd."""
         if not self._computes_gradient or not isinstance(policy_loss, BuiltInLoss):
             super().descend(batch, policy_loss)
             return

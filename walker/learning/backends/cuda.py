@@ -20,7 +20,7 @@ from walker.physics.state import STATUS
 
 
 class CudaLearner(Learner):
-    """A rollout and all of its updates are one graph, so no stage may read the values of a tensor."""
+    """The learner on a GPU. A rollout and its updates are one graph, so no stage may read a tensor's values."""
 
     optimiser: GpuOptimiser
 
