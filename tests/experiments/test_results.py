@@ -48,6 +48,9 @@ def test_the_best_run_is_never_one_that_did_not_walk(cli, monkeypatch):
     assert "1 of 2 runs did not learn to walk, and none is ranked: still.\nBest run: slow" in said
     assert [row["walks"] for row in read_rows(Path("logs/plan/summary.csv"))] == ["False", "True"]
 
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"best_is_loaded_model": True}))
+    assert "In 1 of 2 runs no check beat the loaded model" in cli("batch", plan).out
+
 
 def test_a_sweep_ranks_no_scale_that_did_not_walk_and_names_its_world(cli, monkeypatch):
     score_by(monkeypatch, lambda config: -1 if (config.scale_legs, config.seed) == (1.2, 2) else 300)

@@ -6,7 +6,8 @@ from walker.config.reporting import PlotConfig, ReportConfig
 from walker.config.viewing import ExportConfig, PlayConfig
 from walker.errors import InputError
 
-PLAY_EPILOG = """Each model keeps its own body and physics. All walk the first one's course, unless options say otherwise.
+PLAY_EPILOG = """\
+Each model keeps its own body and physics. All walk the first one's course, unless options say otherwise.
 With no screen and no --video, it writes walk.gif."""
 
 

@@ -108,7 +108,7 @@ def _iterations_between_checks(chosen: Mapping[str, Any], defaults: Mapping[str,
 
 
 def _for_the_load(load: float, defaults: Mapping[str, Any]) -> dict[str, Any]:
-    """Return what a load changes: more steps, each with a smaller update. An easy one changes nothing."""
+    """Return the defaults for this load on the motors: more steps and smaller updates, unless it is easy."""
     if load <= EASY_LOAD:
         return {}
     multiple = min(1 + STEPS_MULTIPLE_PER_LOAD * (load - EASY_LOAD), MOST_STEPS_MULTIPLE)

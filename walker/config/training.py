@@ -44,7 +44,7 @@ class TrainConfig(Roots, CourseSettings):
     reward: Any = option(None, Spec(), LEARNING, "your own function of each step's reward")
     sim: str = option("fast", Choice("fast", "box2d"), LEARNING, "the simulator that training steps")
     lr: float = option(TUNED, Number(1e-8, 1), LEARNING, "the learning rate at the start")
-    lr_schedule: str = option("linear", Choice("linear", "constant"), LEARNING, "linear falls to 0 at total_steps")
+    lr_schedule: str = option("linear", Choice("linear", "constant"), LEARNING, "linear falls to 0, once it walks")
     optimizer: str = option(TUNED, Choice("Adam", "Muon", "RMSprop", "SGD"), LEARNING, "the workers share its state")
     gamma: float = option(TUNED, Number(0, 1), LEARNING, "the discount")
     tau: float = option(TUNED, Number(0, 1), LEARNING, "GAE's lambda")
@@ -105,9 +105,7 @@ class TrainConfig(Roots, CourseSettings):
     test_episodes: int = option(100, whole(0, 10**6), TESTING, "episodes in the final test on Box2D; 0 skips it")
 
     name: str | None = option(None, Name(), FILES, "the run's name (default: model, leg scale, date and time)")
-    load: str | None = option(
-        None, Text(), FILES, "start from this model: a .pt or .onnx file, a run or a shipped model"
-    )
+    load: str | None = option(None, Text(), FILES, "start from this model: a .pt or .onnx file, a run or a shipped one")
     logger: str = option(
         "console", Choice("console", "tensorboard", "wandb"), FILES, "where metrics go, besides the files"
     )

@@ -40,9 +40,6 @@ class LogsConfig(LogRoot):
             raise InputError("give either --rank or --candidate, not both")
 
 
-SHOWN = "what to show"
-
-
 def _check_suffix(out: str, suffixes: Sequence[str]) -> None:
     if Path(out).suffix.lower() not in suffixes:
         raise InputError(f"--out {out}: the name must end in {' or '.join(suffixes)}")

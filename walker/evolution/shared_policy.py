@@ -1,4 +1,4 @@
-"""The other evaluator: one policy, which is told its body, walks every candidate while it trains."""
+"""The evaluator of `--shared_policy`: one policy, which is told its body, walks every candidate while it trains."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -165,9 +165,9 @@ class BodyPopulation(Callbacks):
         return (fittest[0].id, fittest[0].genome) if fittest else (None, self._space.start)
 
     def _squeeze(self, status: Status) -> float | None:
-        """Return the share that is left of the steps after the warm-up, once the policy walks, and None until then.
+        """Return the factor by which a late first walk shortens the later stages, or None until the policy walks.
 
-        The rest of the plan shrinks by this factor. On a policy that cannot walk, the body that falls furthest wins.
+        The search waits for that, because with a policy that cannot walk, the body that falls furthest wins.
         """
         if status.walking_since is None:
             waits = self._total_steps >= STEPS_TO_WALK and self.search.generations == 0

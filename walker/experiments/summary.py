@@ -126,12 +126,16 @@ def _publish(group: RunFolder, model: bytes) -> None:
 
 
 def _notes(finished: Sequence[Finished], walkers: Sequence[Sequence[Finished]]) -> list[str]:
-    """Return sentences on the runs that did not walk, and on rivals that did not have the same steps."""
+    """Return sentences on the runs that did not walk or kept their loaded model, and on rivals with unequal steps."""
     notes = []
     names = [each.member.name for each in finished if not each.walks]
     if names:
         listed = ", ".join(names[:MOST_NAMED]) + (" and others" if len(names) > MOST_NAMED else "")
         notes.append(f"{len(names)} of {len(finished)} runs did not learn to walk, and none is ranked: {listed}.")
+    if unchanged := sum(bool(each.result.get("best_is_loaded_model")) for each in finished):
+        notes.append(
+            f"In {unchanged} of {len(finished)} runs no check beat the loaded model, so best.pt is that model."
+        )
     for rivals in walkers:
         steps = [each.result["steps"] for each in rivals]
         if max(steps) > UNEQUAL_STEPS * min(steps):

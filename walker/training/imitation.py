@@ -71,7 +71,7 @@ def usual_steps(course: CourseSettings) -> int:
 
 @torch.no_grad()
 def _ask(teacher: Agent, report: np.ndarray) -> np.ndarray:
-    """Return what the motors would make of the teacher's action. It must be shown one walker's reports, in order."""
+    """Return the teacher's action, clipped as the motors clip it. Show it one walker's reports, in order."""
     stop_if_interrupted()
     if report[STATUS] == RESTARTED:
         teacher.reset()

@@ -1,7 +1,7 @@
 """Paces a training by what its walkers can do.
 
 The body and its physics grow from ones that are easy to walk with to those that were asked for, as long as the
-walkers keep walking. The schedules wait until they walk with the full-grown body, for dear motors and falls would
+walkers keep walking. The schedules wait until they walk with the full-grown body, for costly motors and falls would
 teach a beginner to give up. Both have a deadline, so that a training still ends at its budget.
 """
 
@@ -69,7 +69,7 @@ def is_stuck(config: TrainConfig, shared: SharedState) -> bool:
 
 
 class Pace:
-    """Rank 0's watch over all ranks' walkers. It writes its decisions to `shared.pace`, where every rank reads them."""
+    """Decides, on rank 0, how far the body has grown and when the schedules start. All ranks read `shared.pace`."""
 
     def __init__(self, config: TrainConfig, shared: SharedState) -> None:
         self._config = config

@@ -61,6 +61,7 @@ def train_in(
 def _train_and_score(
     run: RunFolder, config: TrainConfig, start: Model | None, observer: Observer, callbacks: Callbacks
 ) -> dict[str, Any]:
+    """Run the training loop, then score its best model on Box2D."""
     compile_kernels(config, observer)
     drafting = replace(run, drafting=True)
     with standard_torch_state(), _within_gpu_memory(), ExitStack() as stack:
