@@ -45,17 +45,17 @@ BY_LEARNER: dict[str, dict[str, Any]] = {
 }  # fmt: skip
 BY_MODEL: dict[str, dict[str, Any]] = {"MLP": {"stack_frames": 1}, "CONV": {"stack_frames": 4, "lr": 2e-3}}
 ON_HARDCORE = {
-    "hidden_size": 128, "lr": 2.5e-3, "gamma": 0.99, "tau": 0.92, "std_floor": 0.4, "final_std_floor": 0.12,
-    "effort_weight": 0.5, "final_effort_weight": 3.5, "minibatch_size": 1024, "tester_episodes": 64,
-    "entropy_coef": 0.003, "final_fall_penalty": 150.0, "speed_limit": 4.2, "training_roughness": 1.0,
-    "total_steps": 40_000_000,
+    "hidden_layers": 3, "hidden_size": 96, "lr": 2e-3, "gamma": 0.99, "tau": 0.92, "std_floor": 0.4,
+    "final_std_floor": 0.2, "effort_weight": 1.0, "final_effort_weight": 3.5, "minibatch_size": 1024,
+    "tester_episodes": 64, "entropy_coef": 0.003, "final_fall_penalty": 150.0, "speed_limit": 3.6,
+    "training_roughness": 1.0, "stagnation_window": 80, "total_steps": 40_000_000,
 }  # fmt: skip
 HARDCORE_WALKERS_MULTIPLE = 2
 ON_TRAIL = {"total_steps": 12_000_000, "tester_episodes": 32}
 # Many levels hold an obstacle that no walker can pass. Falls must be cheap, or it learns to wait in front of them all.
 ON_LEVELS = {
-    "hidden_layers": 3, "lr": 2e-3, "tau": 0.95, "std_floor": 0.5, "effort_weight": 0.3, "final_effort_weight": 2.0,
-    "fall_penalty": 5.0, "final_fall_penalty": 70.0, "stagnation_window": 80, "speed_limit": 4.5,
+    "hidden_size": 128, "tau": 0.95, "std_floor": 0.5, "final_std_floor": 0.12, "effort_weight": 0.3,
+    "final_effort_weight": 2.0, "fall_penalty": 5.0, "final_fall_penalty": 70.0, "speed_limit": 4.5,
     "minibatch_size": 2048, "tester_episodes": 128,
 }  # fmt: skip
 LEVELS_WALKERS_MULTIPLE = 2  # of Hardcore's
