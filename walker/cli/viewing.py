@@ -2,8 +2,7 @@
 
 from walker.cli.options import Parser
 from walker.cli.terminal import Terminal
-from walker.config.reporting import PlotConfig, ReportConfig
-from walker.config.viewing import ExportConfig, PlayConfig
+from walker.config.viewing import ExportConfig, PlayConfig, PlotConfig, ReportConfig
 from walker.errors import InputError
 
 PLAY_EPILOG = """\
