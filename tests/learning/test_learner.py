@@ -148,3 +148,19 @@ def test_reports_come_at_each_check_and_evenly_between(every):
     gaps = torch.tensor(due).diff()
     assert {0, every, 2 * every} <= set(due)
     assert gaps.max() - gaps.min() <= 1
+
+
+def test_muons_steps_stay_bounded_while_another_worker_changes_the_momentum():
+    networks = [ActorCritic(Shape("MLP", 1, 64, 0)) for _ in range(2)]
+    weights = networks[0].trainable_weights().clone()
+    state = OptimiserState(weights, torch.zeros(2, len(weights)), np.zeros(1))
+
+    def work(network, sign):
+        optimiser = CpuOptimiser("Muon", state, network, max_norm=1e6)
+        optimiser.gradient.fill_(sign)  # of rank 1, so an error in the norm falls wholly on one singular value
+        for _ in range(1000):
+            optimiser.step(1e-5)
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(work, networks, (1, -1)))
+    assert weights.abs().max() < 2

@@ -90,7 +90,6 @@ def muon_step(
     size = rows * columns
     for index in range(size):
         means[index] = flushed(MOMENTUM * means[index] + (ONE - MOMENTUM) * scale * gradient[index])
-    per_norm = ONE / (norm_of(means[:size], sums) + EPSILON)
 
     # X has its short side first, so that XXᵀ is small. Its padding of zeros stays zero.
     short = padded(min(rows, columns))
@@ -101,7 +100,11 @@ def muon_step(
         x[index] = ZERO
     for row in range(rows):
         for column in range(columns):
-            x[np.uintp(row * row_stride + column * column_stride)] = per_norm * means[np.uintp(row * columns + column)]
+            x[np.uintp(row * row_stride + column * column_stride)] = means[np.uintp(row * columns + column)]
+    # The norm is that of this copy: other workers change `means`, and the iteration diverges from a norm above 1.
+    per_norm = ONE / (norm_of(x[: short * long], sums) + EPSILON)
+    for index in range(short * long):
+        x[index] *= per_norm
     orthogonalise(room, short, long)
 
     rate = lr * MUON_STEP_SIZE * math.sqrt(f32(max(rows, columns)))
