@@ -1,7 +1,9 @@
 """From a rollout to new weights."""
 
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import torch
 
@@ -12,7 +14,7 @@ from walker.config.shape import Shape
 from walker.learning import constants
 from walker.learning.advantages import Experience, shuffled, split
 from walker.learning.network import ActorCritic
-from walker.learning.optimisers import CpuOptimiser, GpuOptimiser
+from walker.learning.optimisers import CpuOptimiser, GpuOptimiser, OptimiserState
 from walker.learning.schedule import schedule_at
 from walker.physics.rules import FELL, RESTARTED, RUNNING, STAGNATED, TIMED_OUT
 from walker.physics.state import REWARD, STATUS
@@ -153,6 +155,7 @@ def test_reports_come_at_each_check_and_evenly_between(every):
 def test_muons_steps_stay_bounded_while_another_worker_changes_the_momentum():
     networks = [ActorCritic(Shape("MLP", 1, 64, 0)) for _ in range(2)]
     weights = networks[0].trainable_weights().clone()
+    before = weights.clone()
     state = OptimiserState(weights, torch.zeros(2, len(weights)), np.zeros(1))
 
     def work(network, sign):
@@ -163,4 +166,4 @@ def test_muons_steps_stay_bounded_while_another_worker_changes_the_momentum():
 
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(work, networks, (1, -1)))
-    assert weights.abs().max() < 2
+    assert (weights - before).abs().max() < 0.2  # 2,000 steps of at most a few learning rates

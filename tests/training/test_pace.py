@@ -125,11 +125,13 @@ def test_a_run_that_does_not_walk_says_so_with_no_final_test_and_warns_in_its_lo
 
 
 def test_a_fine_tuning_stays_near_where_it_began():
-    walker.train(load="stock", algo="ppo", scale_legs=1.03, total_steps=160_000, step_test=20, name="run", **SMALL_TEST)
+    walker.train(load="stock", algo="ppo", scale_legs=1.03, total_steps=160_000, step_test=10, name="run", **SMALL_TEST)
     first, *later = (float(row["fitness"]) for row in metrics_of("run") if row["fitness"])
     assert first > 300
     assert len(later) >= 2
     assert min(later) > first - 30
+    means = [load_model(name).weights["observations.mean"] for name in ("stock", "models/run/last.pt")]
+    torch.testing.assert_close(*means)
 
 
 def test_it_says_when_the_best_model_is_the_loaded_one(cli):

@@ -59,6 +59,9 @@ ON_LEVELS = {
     "minibatch_size": 2048, "tester_episodes": 128,
 }  # fmt: skip
 LEVELS_WALKERS_MULTIPLE = 2  # of Hardcore's
+# A loaded model's critic knows another reward. Long rollouts lean on it less, and mild penalties surprise it less.
+WHEN_LOADED = {"num_steps": 64, "tau": 0.96}
+MOST_WHEN_LOADED = {"final_fall_penalty": 150.0, "final_effort_weight": 9.0}
 ON_BOX2D = {"num_envs": 32, "tester_episodes": 4, "total_steps": 3_000_000}
 # Reasoned, not tuned on a card: about as many updates as on the CPU, each from 16 times the steps.
 ON_GPU: dict[str, dict[str, Any]] = {
@@ -131,6 +134,8 @@ def tuned_defaults(chosen: Mapping[str, Any]) -> dict[str, Any]:
         defaults |= ON_TRAIL
     elif course.level_space:
         defaults |= ON_LEVELS | {"num_envs": LEVELS_WALKERS_MULTIPLE * defaults["num_envs"]}
+    if chosen["load"]:
+        defaults |= WHEN_LOADED | {name: min(defaults[name], most) for name, most in MOST_WHEN_LOADED.items()}
     if chosen["sim"] == "box2d":
         defaults |= ON_BOX2D
 
