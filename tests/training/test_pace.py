@@ -68,6 +68,11 @@ def test_the_motors_never_cost_more_than_the_distance_earns(effort_a_metre, weig
     assert pace.paced_schedule(watch.config, watch.shared).effort_weight == pytest.approx(weight)
 
 
+@pytest.mark.parametrize(("optimizer", "lr"), [("Muon", 0.005), ("Adam", 0.01)])
+def test_four_workers_halve_muons_learning_rate(optimizer, lr):
+    assert Watch(workers=4, optimizer=optimizer).lr == lr
+
+
 def test_without_a_gait_they_start_at_their_deadline():
     watch = Watch().go(7_500_000, speed=0.1)
     assert watch.lr == 0.01

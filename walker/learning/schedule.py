@@ -1,5 +1,6 @@
 """The settings that change in the course of a training. They follow its steps, never the clock."""
 
+import math
 from typing import NamedTuple
 
 from walker.config.training import TrainConfig
@@ -24,8 +25,10 @@ def schedule_at(config: TrainConfig, done: float) -> Schedule:
     def between(start: float, end: float, power: int = 1) -> float:
         return start + done**power * (end - start)
 
+    # Each worker's gradient is stale by the others' steps. Muon's steps never shrink by themselves, so they overshoot.
+    lr = config.lr / math.sqrt(config.workers) if config.optimizer == "Muon" else config.lr
     return Schedule(
-        between(config.lr, 0.0) if config.lr_schedule == "linear" else config.lr,
+        between(lr, 0.0) if config.lr_schedule == "linear" else lr,
         between(config.entropy_coef, 0.0),
         between(config.std_floor, config.final_std_floor),
         between(config.effort_weight, config.final_effort_weight),
