@@ -82,11 +82,11 @@ def test_resuming_with_the_same_config_file_changes_nothing(tmp_path, genes):
 @pytest.mark.parametrize(
     ("options", "steps"),
     [
-        ({}, (2_500_000, 0)),
+        ({}, (4_000_000, 0)),
         ({"algo": "ppo"}, (8_000_000, 0)),
         ({"steps_per_candidate": 1000}, (1000, 4000)),
-        ({"inherit": True}, (500_000, 2_000_000)),
-        ({"halving_rounds": 2}, (500_000, 2_000_000)),
+        ({"inherit": True}, (800_000, 3_200_000)),
+        ({"halving_rounds": 2}, (800_000, 3_200_000)),
         ({"sim": "box2d"}, (600_000, 2_400_000)),
         ({"env": "BipedalWalkerHardcore-v3"}, (8_000_000, 32_000_000)),
     ],
@@ -96,7 +96,7 @@ def test_a_candidate_gets_a_whole_training_where_that_is_quick(options, steps):
     assert (config.steps_per_candidate, config.final_steps) == steps
 
 
-@pytest.mark.parametrize(("steps", "episodes"), [(100_000, (64, 256)), (2_500_000, (256, 1024))])
+@pytest.mark.parametrize(("steps", "episodes"), [(100_000, (64, 256)), (4_000_000, (256, 1024))])
 def test_long_trainings_get_long_tests(steps, episodes):
     factory = JobFactory(EvolveConfig.build({"steps_per_candidate": steps}), None)
     genome = factory.space.start
@@ -189,7 +189,7 @@ def test_the_whole_run_keeps_its_budget_where_a_long_legged_candidate_has_anothe
 
 
 def test_a_shared_policy_over_leg_scale_trains_for_three_usual_trainings():
-    assert EvolveConfig.build({"shared_policy": True}).plain()["total_steps"] == 3 * 2_500_000
+    assert EvolveConfig.build({"shared_policy": True}).plain()["total_steps"] == 3 * 4_000_000
 
 
 def test_a_gene_that_one_of_the_searched_learners_reads_is_allowed():

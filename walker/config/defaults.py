@@ -36,7 +36,7 @@ COMMON: dict[str, Any] = {
 BY_LEARNER: dict[str, dict[str, Any]] = {
     "a3c": {
         "num_envs": 32, "num_steps": 16, "lr": 3.5e-3, "entropy_coef": 0.001, "final_std_floor": 0.05,
-        "total_steps": 2_500_000,
+        "total_steps": 4_000_000,
     },
     "ppo": {
         "num_envs": 64, "num_steps": 32, "lr": 5e-3, "entropy_coef": 0.003, "speed_limit": 4.2,
