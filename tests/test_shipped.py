@@ -7,7 +7,7 @@ import walker
 from benchmarks.agreement import box2d_episodes, fast_episodes
 from walker.runs.models import load_model, shipped_models
 
-NAMES = ("evolved", "evolved-grass", "evolved-hardcore", "generalist", "hardcore", "legs1.2", "stock")
+NAMES = ("evolved", "evolved-grass", "evolved-hardcore", "evolved-wild", "generalist", "hardcore", "legs1.2", "stock")
 
 
 def test_they_are_all_there_and_small():
@@ -19,7 +19,7 @@ def test_they_are_all_there_and_small():
 @pytest.mark.parametrize("name", NAMES)
 def test_each_solves_its_course_alike_in_both_simulators(name):
     model = load_model(name)
-    if name == "generalist":  # many of its own levels cannot be passed
+    if name in ("generalist", "evolved-wild"):  # many of its own levels cannot be passed
         model = model._replace(settings=model.settings | {"env": "BipedalWalkerHardcore-v3"})
     (returns, steps), (fast_returns, fast_steps) = box2d_episodes(model, 9), fast_episodes(model, 128)
     obstacles = model.settings["env"] != "BipedalWalker-v3"  # which make episodes differ far more
