@@ -12,6 +12,7 @@ import pytest
 
 from tests.conftest import ROOT, flags
 from tests.training.kit import QUICK
+from walker.cli.main import RUNNERS
 
 INTERRUPTED_IMPORT = """
 import runpy, signal, sys
@@ -41,7 +42,7 @@ def test_a_signal_that_a_library_turns_into_its_own_error_still_stops_cleanly(cl
         except KeyboardInterrupt:
             raise TypeError("expected a message argument") from None
 
-    monkeypatch.setattr(f"walker.cli.{command}.run", import_like_protobuf)
+    monkeypatch.setitem(RUNNERS, command, import_like_protobuf)
     done = cli(command)
     assert (done.status, done.err) == (130, "Stopped.\n")
 

@@ -109,9 +109,10 @@ class Learner:
     def _shaped_rewards(self) -> Tensor:
         return shaped_rewards(self.rollout.reports, self.schedule, self.config.speed_limit, self.config.upright_bonus)
 
-    def update_normalisers(self, rewards: Tensor) -> None:
-        """Add the rollout's observations, and these rewards, to the network's running statistics."""
-        self.network.observations.update(self.rollout.reports[..., :OBSERVATION_SIZE].flatten(0, 1))
+    def update_normalisers(self, rewards: Tensor, with_observations: bool = True) -> None:
+        """Add these rewards, and the rollout's observations, to the network's running statistics."""
+        if with_observations:
+            self.network.observations.update(self.rollout.reports[..., :OBSERVATION_SIZE].flatten(0, 1))
         self.network.rewards.update(rewards.reshape(-1, 1))
 
     @torch.no_grad()

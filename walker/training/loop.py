@@ -19,7 +19,8 @@ def learn_from_one_rollout(worker: Worker) -> Experience:
     learner.collect_rollout()
     rewards = learner.compute_rewards()
     if worker.rank == 0:  # one writer keeps the running means and variances consistent
-        learner.update_normalisers(rewards)
+        # In a fine-tuning, statistics that followed the new gait would shift the policy's inputs under it.
+        learner.update_normalisers(rewards, with_observations=not worker.is_fine_tuning)
     experience = learner.estimate_advantages(rewards)
     worker.algorithm.update(learner, experience)
     learner.measure_kl()

@@ -31,7 +31,6 @@ from walker.training.worker_group import WorkerGroup
 
 SECONDS_BETWEEN_SAVES = 10.0
 SECONDS_BETWEEN_LOOKS = 0.05  # at the other ranks: an iteration can take as little as a millisecond
-FROZEN_COUNT = 1e12  # of observations: no training adds enough to move their statistics
 GROWING_FILES = ("*.log", "rank_*.csv", "metrics.csv", "levels.csv")
 
 
@@ -68,9 +67,6 @@ class Session:
         self._observer = observer
         saved = current_progress(start.progress, start.settings) if start and start.progress else None
         network = _first_network(config, start, callbacks.context_size)
-        is_fine_tuning = bool(start) and not saved and gets_far(network.to(device_of(config)), config, callbacks)
-        if is_fine_tuning:  # a normaliser that followed the new gait would shift the policy's inputs under it
-            network.observations.count.fill_(FROZEN_COUNT)
         for name in self._growing_files():  # what was written after the checkpoint is about to be done again
             go_back_to(run.logs / name, saved["sizes"].get(name, 0) if saved else 0)
 
@@ -80,7 +76,7 @@ class Session:
         if saved:
             self._shared.restore(with_arrays(saved["shared"]))
             self._pace.restore(with_arrays(saved["pace"]))
-        elif is_fine_tuning:
+        elif start and gets_far(network.to(device_of(config)), config, callbacks):
             self._pace.start_fine_tuning()
         else:
             self._pace.start_afresh(course_for(start, {}).walker_body if start else None)

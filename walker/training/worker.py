@@ -86,6 +86,10 @@ class Worker:
         return int(self._shared.counters[self.rank, ITERATIONS])
 
     @property
+    def is_fine_tuning(self) -> bool:
+        return self._shared.pace.is_fine_tuning
+
+    @property
     def report_is_due(self) -> bool:
         """Whether to log this iteration: at each of the tester's checks, and evenly in between."""
         return self.iteration * REPORTS_PER_CHECK % self._config.step_test < REPORTS_PER_CHECK

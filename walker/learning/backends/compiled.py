@@ -138,9 +138,10 @@ class CompiledLearner(Learner):
         if rewards is not self._rewards:
             self._rewards.copy_(rewards)
 
-    def update_normalisers(self, rewards: Tensor) -> None:
+    def update_normalisers(self, rewards: Tensor, with_observations: bool = True) -> None:
         self._take_rewards(rewards)
-        self._update_observations()
+        if with_observations:
+            self._update_observations()
         self._update_rewards()
 
     def estimate_advantages(self, rewards: Tensor) -> Experience:
