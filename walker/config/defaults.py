@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Any
 
 from walker.envs.courses import COURSES
-from walker.physics.body import HULL_MASS, STOCK_LEGS, leg_area
+from walker.physics.body import STOCK_BODY, Body, Physics
 from walker.support.machine import usable_cores
 
 MOST_DEFAULT_WORKERS = 8  # more of them share out the same steps, on ever staler weights
@@ -92,10 +92,10 @@ STEPS_BETWEEN_CHECKS_FOR_SOLVING = 150_000  # on grass, where a later check woul
 
 def load_on_motors(chosen: Mapping[str, Any]) -> float:
     """Return the torque that holds this body in a crouch, as a share of what its motors have. The stock body's is 1."""
-    legs = [chosen["scale_legs"] * scale for scale in chosen["legs"]]
-    mass = HULL_MASS * chosen["hull_density"] + leg_area(legs) * chosen["leg_density"]
-    stock_mass = HULL_MASS + leg_area(STOCK_LEGS)
-    return float(mass / stock_mass * chosen["gravity"] * fmean(legs[1::2]) / chosen["torque"])
+    legs = tuple(chosen["scale_legs"] * scale for scale in chosen["legs"])
+    physics = Physics(*(chosen[name] for name in Physics._fields))
+    weight = Body(legs, physics).mass / STOCK_BODY.mass * physics.gravity
+    return float(weight * fmean(legs[1::2]) / physics.torque)
 
 
 def _iterations_between_checks(chosen: Mapping[str, Any], defaults: Mapping[str, Any]) -> int:

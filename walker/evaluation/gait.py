@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from walker.physics.body import HULL_MASS, Body, leg_area
+from walker.physics.body import Body
 from walker.physics.constants import GRAVITY, STEPS_PER_SECOND
 
 JOINTS = ("hip_1", "knee_1", "hip_2", "knee_2")
@@ -44,8 +44,7 @@ def trace_rows(traces: Sequence[Any]) -> Iterator[dict[str, float]]:
 
 def weight_of(body: Body) -> float:
     """Return a walker's weight in newtons, under its own gravity."""
-    mass = HULL_MASS * body.physics.hull_density + leg_area(body.legs) * body.physics.leg_density
-    return float(-GRAVITY * body.physics.gravity * mass)
+    return float(-GRAVITY * body.physics.gravity * body.mass)
 
 
 def _stride_lengths(x: np.ndarray, contact: np.ndarray) -> list[float]:

@@ -51,6 +51,10 @@ class Body:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array([*self.legs, *self.physics], dtype)
 
+    @property
+    def mass(self) -> float:
+        return float(HULL_MASS * self.physics.hull_density + leg_area(self.legs) * self.physics.leg_density)
+
     @classmethod
     def from_row(cls, row: Sequence[float]) -> "Body":
         """Return the body in an array's row. A row of only the 8 scales has stock physics."""
