@@ -9,6 +9,7 @@ from statistics import median
 from benchmarks.simulator import SHIPPED, compare_simulators, measure_scaling, print_comparison, print_scaling
 from benchmarks.trainings import train
 from walker.runs.models import load_model
+from walker.support.machine import usable_cores
 
 LEARNERS = ("ppo", "a3c")
 SEEDS = range(201, 206)
@@ -74,15 +75,22 @@ def peer(options: argparse.Namespace) -> None:
 
 
 def workers(options: argparse.Namespace) -> None:
-    print("| learner | steps a second, 1 worker | 2 workers | ratio | MB a process |\n|---|---|---|---|---|")
+    """Default trainings on 1, 2, 4 and so on of the machine's cores."""
+    counts = [2**power for power in range(usable_cores().bit_length())]
+    print("| learner | workers | steps a second | times one worker's | seconds of training | MB a process | scores |")
+    print("|---|---|---|---|---|---|---|")
     for algo in LEARNERS:
-        common = f"--algo {algo} --test_episodes 0"
-        one, two = (train(f"{common} --workers {count} --total_steps {count}e6") for count in (1, 2))
-        print(
-            f"| {algo} | {one.steady_speed:,.0f} | {two.steady_speed:,.0f} | {two.steady_speed / one.steady_speed:.2f} "
-            f"| {max(one.megabytes, two.megabytes):.0f} |",
-            flush=True,
-        )
+        speed_of = {}
+        for count in counts:
+            common = f"--algo {algo} --workers {count} --test_episodes 0"
+            runs = [train(f"{common} --seed {seed}", scored_afterwards=True) for seed in SEEDS[: options.worker_seeds]]
+            speed_of[count] = median(run.steady_speed for run in runs)
+            print(
+                f"| {algo} | {count} | {speed_of[count]:,.0f} | {speed_of[count] / speed_of[1]:.1f} "
+                f"| {median(run.result['seconds'] for run in runs):.1f} | {max(run.megabytes for run in runs):.0f} "
+                f"| {', '.join(f'{run.score:.1f}' for run in runs)} |",
+                flush=True,
+            )
 
 
 def memory(options: argparse.Namespace) -> None:
@@ -98,6 +106,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--peer_seconds", type=float, default=1200, help="CPU seconds for Stable-Baselines3")
+    parser.add_argument("--worker_seeds", type=int, default=1, help="trainings for each count of workers")
     options = parser.parse_args()
     train("--total_steps 1 --test_episodes 0 --workers 1")  # so that no timing includes compiling
     for name in options.only:

@@ -19,6 +19,7 @@ from walker.runs.lifecycle import cannot_resume, check_sizes, reopen_run, resuma
 from walker.runs.models import Model, load_model, with_network
 from walker.runs.status import Watched
 from walker.support.files import grown_size
+from walker.support.machine import usable_cores
 from walker.support.observer import Observer
 from walker.support.torch_state import standard_torch_state
 from walker.training.callbacks import Callbacks
@@ -89,7 +90,9 @@ def _within_gpu_memory() -> Iterator[None]:
 
 def _scored(model: Model, config: TrainConfig, observer: Observer) -> dict[str, Any]:
     """Return the keys of a result that come from the final test on Box2D."""
-    with standard_torch_state(), judging_pool(config.workers, config.test_episodes) as pool:
+    # On a GPU a worker stands for a card, and says nothing of how many cores may score.
+    processes = usable_cores() if config.on_gpu else config.workers
+    with standard_torch_state(), judging_pool(processes, config.test_episodes) as pool:
         episodes = judge(model, config, range(config.test_episodes), pool, observer)
     scored: dict[str, Any] = {"physics": {}, "ground": {}} | summarise(episodes, config)
     if not episodes:  # the tester's word then stands
