@@ -1,6 +1,6 @@
 """Stock or evolved legs, with or without the curriculum, on equal steps: which of the two helps on hard ground?
 
-python -m benchmarks.legs_and_curriculum [--steps 30000000] [--seeds 3] [--suite poet]
+python -m benchmarks.legs_and_curriculum [--steps 25000000] [--seeds 3] [--suite poet]
 
 The evolved legs are searched for within those steps, by the recipe examples/evolve-wild.toml.
 """
@@ -53,10 +53,10 @@ def in_words(estimate: Estimate) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--steps", type=int, default=30_000_000, help="of each training or search")
+    parser.add_argument("--steps", type=int, default=25_000_000, help="of each training or search")
     parser.add_argument("--seeds", type=int, default=3, help="trainings of each side")
     parser.add_argument("--suite", default="poet")
-    parser.add_argument("--episodes", type=int, default=40, help="on each course")
+    parser.add_argument("--episodes", type=int, default=30, help="on each course")
     options = parser.parse_args()
     if options.seeds < 2:
         parser.error("an interval needs at least 2 seeds")

@@ -49,10 +49,10 @@ SHARED_ON_GRASS = {
     "steps_multiple": 3, "generation_steps": 250_000,
 }  # fmt: skip
 SHARED_ON_HARDCORE = {
-    "warmup_share": 0.15, "search_share": 0.6, "candidate_episodes": 3, "centre_rate": 0.5, "body_spread": 0.2,
+    "warmup_share": 0.08, "search_share": 0.45, "candidate_episodes": 3, "centre_rate": 0.5, "body_spread": 0.2,
     "steps_multiple": 1, "generation_steps": 600_000,
 }  # fmt: skip
-SHARED_ON_LEVELS = SHARED_ON_HARDCORE | {"warmup_share": 0.05, "search_share": 0.45, "candidate_episodes": 8}
+SHARED_ON_LEVELS = SHARED_ON_HARDCORE | {"warmup_share": 0.05, "candidate_episodes": 8}
 SHARED_POPULATION = 32
 FEWEST_SHARED_GENERATIONS = 4
 MOST_SHARED_GENERATIONS = 100
@@ -108,7 +108,7 @@ class EvolveConfig(ExecutorSettings, TrainConfig):
     """The options of `evolve`. `training` makes the settings of one of its trainings."""
 
     population: int = option(8, whole(2, 10_000), SEARCH, "candidates in each generation, elites included")
-    generations: int = option(4, whole(1, 10**6), SEARCH, "generations, if no other budget ends the search first")
+    generations: int = option(3, whole(1, 10**6), SEARCH, "generations, if no other budget ends the search first")
     steps_per_candidate: int = option(TUNED, whole(1, MOST_STEPS), SEARCH, "environment steps of each training")
     first_steps: int | None = option(
         None, whole(1, MOST_STEPS), SEARCH, "with inherit: the same for the first generation, which has no parents"

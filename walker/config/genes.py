@@ -19,10 +19,10 @@ SCALE_BOUNDS = (0.6, 1.6)
 SEGMENT_BOUNDS = (0.25, 1.75)
 # The settings that are searched by default, and their bounds as multiples of the tuned value.
 DEFAULT_FACTORS = {
-    "lr": (2 / 3, 2),
-    "final_effort_weight": (0.8, 4),
+    "lr": (2 / 3, 1.5),
+    "final_effort_weight": (0.8, 2),
     "final_std_floor": (1 / 3, 4 / 3),
-    "speed_limit": (0.9, 1.4),
+    "speed_limit": (0.9, 1.25),
 }
 NEAR_A_BOUND = 0.01  # of a gene's range
 SPACING = Choice("linear", "log", "integer", "choice")
