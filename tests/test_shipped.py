@@ -7,7 +7,10 @@ import walker
 from benchmarks.agreement import box2d_episodes, fast_episodes
 from walker.runs.models import load_model, shipped_models
 
-NAMES = ("evolved", "evolved-grass", "evolved-hardcore", "evolved-wild", "generalist", "hardcore", "legs1.2", "stock")
+NAMES = (
+    "evolved", "evolved-grass", "evolved-hardcore", "evolved-wild", "generalist", "hardcore", "legs1.2", "stock",
+    "stock-grass", "stock-hardcore",
+)  # fmt: skip
 
 
 def test_they_are_all_there_and_small():
