@@ -174,7 +174,8 @@ def missing_from(kind, logs, models, *more, first_release=False):
 def test_commands_and_options(command, capsys):
     with pytest.raises(SystemExit, match="0"):
         main([command, "--help-all"])
-    listed = re.findall(r"^  (?:--\w+ \S+, )?--\w+", capsys.readouterr().out, re.M)
+    # Before Python 3.13, argparse repeats the value's name after each of an option's names.
+    listed = re.findall(r"^  (?:--\w+(?: \S+)?, )?--\w+", capsys.readouterr().out, re.M)
     assert set(OPTIONS[command].split()) - set(re.findall(r"--(\w+)", " ".join(listed))) == set()
 
 
