@@ -29,7 +29,7 @@ TRAINING = (
     fall_penalty final_fall_penalty effort_weight final_effort_weight speed_limit normalize_rewards curriculum
     scale_range max_episode_length stagnation_window stagnation_distance total_steps max_seconds stop_when_solved
     workers seed gpu_ids step_test tester_episodes test_episodes name log_dir model_dir load logger
-    hidden_layers reward fitness upright_bonus training_roughness curriculum_ramp gae_lambda eval_interval
+    hidden_layers reward fitness upright_bonus training_roughness curriculum_ramp gae_lambda eval_interval dead_zone
 """
 )
 OPTIONS = {

@@ -16,6 +16,7 @@ from walker.runs.models import load_model
 OBSERVATIONS = np.random.default_rng(0).normal(0, 4, (6, 5, 24)).astype(np.float32)  # some are clipped
 SHAPES = [
     {"model": "MLP"},
+    {"model": "MLP", "dead_zone": 0.3},
     {"model": "MLP", "hidden_layers": 1, "stack_frames": 3},
     {"model": "MLP", "hidden_layers": 3, "lstm_size": 8},
     {"model": "CONV", "stack_frames": 1},

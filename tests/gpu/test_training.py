@@ -36,6 +36,7 @@ KINDS = [
     {"algo": "ppo", "model": "CONV", "env": "BipedalWalkerHardcore-v3", "curriculum": "terrain"},
     {"algo": "ppo", "model": "MLP", "lstm_size": 4},
     {"algo": "ppo", "env": "BipedalWalkerLevel-v0", "curriculum": "evolve", "torque": 0.7, "hidden_layers": 3},
+    {"algo": "ppo", "dead_zone": 0.1},
 ]
 
 

@@ -10,6 +10,7 @@ from walker.config.shape import Shape
 from walker.config.training import TrainConfig
 from walker.learning.backends.compiled import CompiledCollector
 from walker.learning.episodes import BatchedPolicy, play_to_the_end
+from walker.learning.gaussian import motor_commands
 from walker.learning.network import ActorCritic, fold_context, with_context
 from walker.learning.rollout import Collector
 from walker.physics.batch import WalkerBatch
@@ -19,6 +20,7 @@ from walker.runs.models import Model, pack_model
 
 SHAPES = [Shape("MLP", 1, 8, 0), Shape("MLP", 3, 8, 5), Shape("CONV", 1, 8, 0), Shape("CONV", 4, 8, 5)]
 SHAPES += [Shape("MLP", 2, 7, 0, hidden_layers=1), Shape("CONV", 3, 13, 0, hidden_layers=3)]
+SHAPES += [Shape("MLP", 1, 8, 0, dead_zone=0.1)]
 STOCK = TrainConfig.build({"workers": 1})
 each_shape = pytest.mark.parametrize("shape", SHAPES, ids=str)
 
@@ -64,7 +66,7 @@ def test_nothing_crosses_an_episodes_end_in_training(shape):
             with torch.no_grad():
                 head, _ = network(rollout.frames[step + 1, lane, None], rollout.memories[step + 1, lane, None])
             fresh = BatchedPolicy(network, 1).act(rollout.reports[step, lane, None, :24])
-            torch.testing.assert_close(head[:, :4].tanh(), fresh)
+            torch.testing.assert_close(motor_commands(head[:, :4].tanh(), shape.dead_zone), fresh)
             starts += 1
     assert starts == 12
 

@@ -151,6 +151,7 @@ class NumpyActor:
         ]
         weights, biases = layer("policy_head.weights.0", "policy_head.biases.0")
         self._head = weights[:ACTION_SIZE], biases[:ACTION_SIZE]
+        self._dead_zone = network.shape.dead_zone
         self._scale, self._offset = (tensor.numpy() for tensor in network.observations.affine())
         self._lowest = np.float32(-OBSERVATION_CLIP)
         self._highest = np.float32(OBSERVATION_CLIP)
@@ -170,7 +171,13 @@ class NumpyActor:
         if self._lstm:
             values, cell = self._lstm_step(values, state[:, self._earlier :])
             carried += [values, cell]
-        return np.tanh(_linear(self._head, values)), np.concatenate(carried, axis=1) if carried else state
+        return self._commands(values), np.concatenate(carried, axis=1) if carried else state
+
+    def _commands(self, features: np.ndarray) -> np.ndarray:
+        actions: np.ndarray = np.tanh(_linear(self._head, features))
+        if self._dead_zone:
+            actions = (actions - actions.clip(-self._dead_zone, self._dead_zone)) / (1 - self._dead_zone)
+        return actions
 
     def _lstm_step(self, features: np.ndarray, memory: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the LSTM's next output and cell."""

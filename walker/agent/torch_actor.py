@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from walker.agent.policy import NumpyActor
 from walker.learning.constants import OBSERVATION_CLIP
-from walker.learning.gaussian import mean_action
+from walker.learning.gaussian import mean_action, motor_commands
 from walker.learning.network import ActorCritic, network_of
 from walker.physics.state import OBSERVATION_SIZE
 from walker.runs.models import Model, pack_model, unpack_model
@@ -33,14 +33,17 @@ class PolicyModule(nn.Module):
         """Return the action, and the next state if it was given one."""
         frames = (observation * self.scale + self.offset).clamp(-OBSERVATION_CLIP, OBSERVATION_CLIP)
         if state is None:
-            return (mean_action(self.network(frames, frames[:, :0])[0]),)
+            return (self._commands(self.network(frames, frames[:, :0])[0]),)
         if self.earlier:
             frames = torch.cat((state[:, : self.earlier], frames), dim=1)
         head, memory = self.network(frames, state[:, self.earlier :])
         carried = [frames[:, OBSERVATION_SIZE:]] if self.earlier else []
         if self.state_size > self.earlier:
             carried.append(memory)
-        return mean_action(head), torch.cat(carried, dim=1)
+        return self._commands(head), torch.cat(carried, dim=1)
+
+    def _commands(self, head: Tensor) -> Tensor:
+        return motor_commands(mean_action(head), self.network.shape.dead_zone)
 
 
 class TorchActor:

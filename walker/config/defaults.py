@@ -14,6 +14,7 @@ MOST_DEFAULT_WORKERS = 8  # more of them share out the same steps, on ever stale
 COMMON: dict[str, Any] = {
     "hidden_size": 64,
     "hidden_layers": 2,
+    "dead_zone": 0.0,
     "optimizer": "Muon",
     "gamma": 0.985,
     "tau": 0.9,

@@ -20,6 +20,7 @@ class Shape(NamedTuple):
     hidden_layers: int = 2
     network: Any = None
     context_size: int = 0
+    dead_zone: float = 0.0
 
     @classmethod
     def of(cls, settings: Mapping[str, Any]) -> "Shape":

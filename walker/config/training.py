@@ -18,7 +18,7 @@ from walker.support.machine import memory_bytes
 # The headings of --help-all.
 NETWORK, LEARNING, EPISODES, RUN, TESTING = "network", "learning", "episodes", "run", "testing"
 TUNED: Any = None  # a default that depends on other options: defaults.py works it out
-NETWORK_SHAPE = ("model", "stack_frames", "hidden_size", "lstm_size", "hidden_layers")
+NETWORK_SHAPE = ("model", "stack_frames", "hidden_size", "lstm_size", "hidden_layers", "dead_zone")
 ALGORITHMS = ("a3c", "ppo")  # made in learning/algorithms.py
 CURRICULA = ("body", "none", "terrain", "legs", "both", "replay", "evolve")  # made in curricula/assigner.py
 # What `--resume` lets a user change.
@@ -38,6 +38,7 @@ class TrainConfig(Roots, CourseSettings):
     hidden_size: int = option(TUNED, whole(1, 4096), NETWORK, "units in each dense layer")
     hidden_layers: int = option(TUNED, whole(1, 16), NETWORK, "dense layers; CONV's convolutions count as one")
     lstm_size: int = option(0, whole(0, 2048), NETWORK, "units of LSTM memory; 0 for none")
+    dead_zone: float = option(TUNED, Number(0, 0.5), NETWORK, "an action this near to 0 leaves its motor off")
     network: Any = option(None, Spec(), NETWORK, "your own network, in place of the built-in layers")
 
     algo: Any = option("a3c", Spec(*ALGORITHMS), LEARNING, "the learning algorithm")

@@ -11,7 +11,7 @@ from torch import Tensor
 from walker.config.training import TrainConfig
 from walker.envs.courses import COURSES
 from walker.execution.cuda_graph import CudaGraph
-from walker.learning.gaussian import mean_action
+from walker.learning.gaussian import mean_action, motor_commands
 from walker.learning.kernels.acting import STEPS_PER_CALL, Simulation, play_without_noise
 from walker.learning.kernels.binding import BoundKernel
 from walker.learning.kernels.views import simulation_of, stacks_of, statistics_of
@@ -37,12 +37,12 @@ class BatchedPolicy:
 
     @torch.no_grad()
     def act(self, observations: Tensor) -> Tensor:
-        """Return the mean action for each row of raw `observations`."""
+        """Return the motors' commands, with no noise, for each row of raw `observations`."""
         inputs = self._frames = push_frame(self._frames, normalise(observations, self._scale, self._offset))
         if self._contexts is not None:
             inputs = torch.cat((inputs, self._contexts), dim=1)
         head, self._memory = self._network(inputs, self._memory)
-        return mean_action(head)
+        return motor_commands(mean_action(head), self._network.shape.dead_zone)
 
     @contextmanager
     def in_place(self) -> Iterator[None]:
@@ -60,8 +60,9 @@ def _compiled_player(
     count = len(endings)
     return BoundKernel(
         play_without_noise, policy=stacks_of(network)[0], observations=statistics_of(network.observations),
-        contexts=contexts, frames=torch.zeros(count, network.shape.inputs), actions=torch.zeros(count, ACTION_SIZE),
+        contexts=contexts, frames=torch.zeros(count, network.shape.inputs), commands=torch.zeros(count, ACTION_SIZE),
         reports=np.zeros_like(endings), endings=endings, simulation=simulation, steps=max(STEPS_PER_CALL // count, 1),
+        dead_zone=network.shape.dead_zone,
     )  # fmt: skip
 
 

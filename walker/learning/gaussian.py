@@ -12,6 +12,13 @@ def mean_action(head: Tensor) -> Tensor:
     return head[..., :ACTION_SIZE].tanh()
 
 
+def motor_commands(actions: Tensor, dead_zone: float) -> Tensor:
+    """Return what the motors are given for these actions: 0 within the dead zone, and from there up to 1 at 1."""
+    if not dead_zone:
+        return actions
+    return (actions - actions.clamp(-dead_zone, dead_zone)) / (1 - dead_zone)
+
+
 def action_std(head: Tensor, std_floor: float | Tensor) -> Tensor:
     return functional.softplus(head[..., ACTION_SIZE:]) + std_floor
 

@@ -103,7 +103,8 @@ class Learner:
         """Return the rollout's rewards: Gymnasium's, shaped, and then passed through the user's `--reward`."""
         rewards = self._shaped_rewards()
         if self.config.reward is not None:
-            rewards = user_rewards(self.config.reward, rewards, self.rollout.actions, self.rollout.reports)
+            commands = gaussian.motor_commands(self.rollout.actions, self.network.shape.dead_zone)
+            rewards = user_rewards(self.config.reward, rewards, commands, self.rollout.reports)
         return rewards
 
     def _shaped_rewards(self) -> Tensor:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from walker.learning.gaussian import action_std, log_prob, mean_action
+from walker.learning.gaussian import action_std, log_prob, mean_action, motor_commands
 from walker.learning.layers import normalise
 from walker.learning.network import ActorCritic, push_frame
 from walker.learning.simulators import Simulator, as_buffer
@@ -72,7 +72,8 @@ class Collector:
             head, memory = network(inputs, memory)
             stds.append(action_std(head, std_floor))
             torch.addcmul(mean_action(head), stds[-1], noise, out=action)
-            self.simulator.step(as_buffer(action), as_buffer(report))  # which clips the actions for the motors
+            commands = motor_commands(action, network.shape.dead_zone)
+            self.simulator.step(as_buffer(commands), as_buffer(report))  # which clips them
             frame = normalise(report[:, :OBSERVATION_SIZE], scale, offset)
             if inputs.shape != frame.shape or network.lstm:  # there is history, which a new episode clears
                 carried = report[:, STATUS, None] != RESTARTED

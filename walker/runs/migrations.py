@@ -17,7 +17,7 @@ from walker.physics.state import PHYSICS
 # Settings
 
 # What was in force for a model or run whose settings do not say.
-UNSTATED = {"hidden_layers": 2, "network": None, **STOCK_PHYSICS._asdict()}
+UNSTATED = {"hidden_layers": 2, "dead_zone": 0.0, "network": None, **STOCK_PHYSICS._asdict()}
 
 # The tuned defaults of format 1. Each line holds under its condition, over the lines before it.
 DEFAULTS_OF_FORMAT_1: list[tuple[dict[str, Any], dict[str, Any]]] = [
@@ -62,6 +62,8 @@ def chosen_in_format_1(saved: Mapping[str, Any]) -> set[str]:
 def current_settings(saved: Mapping[str, Any], kind: str, version: int) -> dict[str, Any]:
     """Return a run's config.toml with the newer options added, at the values that stand for what the run did."""
     implied: dict[str, Any] = {}
+    if kind in ("train", "evolve") and "dead_zone" not in saved.get("genes", {}):
+        implied["dead_zone"] = UNSTATED["dead_zone"]
     if version == 1 and kind in ("train", "evolve"):
         implied |= {"upright_bonus": 0.0, "training_roughness": 1.0}
         if saved.get("curriculum") in ("terrain", "both"):

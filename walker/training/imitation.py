@@ -141,7 +141,9 @@ class Student:
             chosen = torch.randint(stretches, (MINIBATCH_SIZE // self._stretch,), generator=self._generator)
             batch = Examples._make(part.index_select(1, chosen) for part in examples)
             head = self.network.unroll(batch.frames, batch.memories[0], batch.carried)
-            error = (mean_action(head) - batch.actions).square().sum(-1)
+            # The target lies past the dead zone, inside which a command has no gradient.
+            targets = batch.actions.lerp(batch.actions.sign(), self._config.dead_zone)
+            error = (mean_action(head) - targets).square().sum(-1)
             loss = (error + SATURATION_COEF * saturation_penalty(head)).mean()
             grads = iter(torch.autograd.grad(loss, trained, allow_unused=True, materialize_grads=True))
             parts = [next(grads) if each.requires_grad else torch.zeros_like(each) for each in parameters]

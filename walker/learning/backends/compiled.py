@@ -38,7 +38,8 @@ class CompiledCollector(Collector):
                 acting.collect_rollout, policy=policy, observations=statistics_of(network.observations),
                 contexts=self.contexts, frames=rollout.frames[first : first + stride + 1], noise=self._noise[part],
                 actions=rollout.actions[part], log_probs=rollout.log_probs[part], reports=rollout.reports[part],
-                simulation=simulation_of(network, simulator), std_floor=0,
+                simulation=simulation_of(network, simulator), commands=torch.zeros_like(rollout.actions[0]),
+                dead_zone=network.shape.dead_zone, std_floor=0,
             ))  # fmt: skip
 
     def collect_rollout(self, std_floor: float) -> None:

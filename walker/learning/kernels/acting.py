@@ -6,7 +6,7 @@ from typing import NamedTuple
 from walker.learning.constants import LEAST_VARIANCE, OBSERVATION_CLIP
 from walker.learning.kernels.advantages import Statistics
 from walker.learning.kernels.binding import Cube, Integer, Matrix, Number, Shapes, entry_point
-from walker.learning.kernels.gaussian import log_prob_of, mean_of, std_of
+from walker.learning.kernels.gaussian import command_of, log_prob_of, mean_of, std_of
 from walker.learning.kernels.layers import TILE, Stack, forward, head_start
 from walker.physics.cpu import compiled_step
 from walker.physics.lanes import ONE, ZERO, f32, kernel
@@ -20,6 +20,7 @@ ACTOR_SHAPES: Shapes = {
     "observations.mean": (OBSERVATION_SIZE,),
     "observations.variance": (OBSERVATION_SIZE,),
     "contexts": ("walkers", "context"),
+    "commands": ("walkers", ACTION_SIZE),
 }
 
 
@@ -31,10 +32,10 @@ class Simulation(NamedTuple):
     block_count: Integer
 
 
-def step_simulator(simulation: Simulation, actions: Matrix, reports: Matrix) -> None:
+def step_simulator(simulation: Simulation, commands: Matrix, reports: Matrix) -> None:
     """Step every walker once. `compiler.py` has this call's compiled form."""
-    addresses = simulation.blocks, actions.ctypes.data, reports.ctypes.data
-    compiled_step()(*addresses, len(actions), 0, simulation.block_count)
+    addresses = simulation.blocks, commands.ctypes.data, reports.ctypes.data
+    compiled_step()(*addresses, len(commands), 0, simulation.block_count)
 
 
 @kernel
@@ -70,9 +71,12 @@ def push_frames(before: Matrix, after: Matrix, reports: Matrix, observations: St
 })  # fmt: skip
 def collect_rollout(
     policy: Stack, observations: Statistics, contexts: Matrix, frames: Cube, noise: Cube, actions: Cube,
-    log_probs: Matrix, reports: Cube, simulation: Simulation, std_floor: Number,
+    commands: Matrix, log_probs: Matrix, reports: Cube, simulation: Simulation, std_floor: Number, dead_zone: Number,
 ) -> None:  # fmt: skip
-    """Walk from `frames[0]` under the Gaussian policy, with the given standard normal `noise`, and record each step."""
+    """Walk from `frames[0]` under the Gaussian policy, with the given standard normal `noise`, and record each step.
+
+    `commands` is scratch room for what the motors are given.
+    """
     walkers = frames.shape[1]
     for step in range(len(actions)):
         for first in range(0, walkers, TILE):
@@ -85,28 +89,29 @@ def collect_rollout(
                 for motor in range(ACTION_SIZE):
                     std = std_of(head, motor, sample, std_floor)[0]
                     draw = noise[step, walker, motor]
-                    actions[step, walker, motor] = mean_of(head, motor, sample) + std * draw
+                    action = mean_of(head, motor, sample) + std * draw
+                    actions[step, walker, motor] = action
+                    commands[walker, motor] = command_of(action, dead_zone)
                     squared_noise += draw * draw
                     std_product *= std
                 log_probs[step, walker] = log_prob_of(squared_noise, std_product)
-        step_simulator(simulation, actions[step], reports[step])
+        step_simulator(simulation, commands, reports[step])
         push_frames(frames[step], frames[step + 1], reports[step], observations, contexts)
 
 
 @entry_point({
     **ACTOR_SHAPES,
     "frames": ("walkers", "inputs"),
-    "actions": ("walkers", ACTION_SIZE),
     "reports": ("walkers", REPORT_WIDTH),
     "endings": ("walkers", REPORT_WIDTH),
 })  # fmt: skip
 def play_without_noise(
-    policy: Stack, observations: Statistics, contexts: Matrix, frames: Matrix, actions: Matrix, reports: Matrix,
-    endings: Matrix, simulation: Simulation, steps: Integer,
+    policy: Stack, observations: Statistics, contexts: Matrix, frames: Matrix, commands: Matrix, reports: Matrix,
+    endings: Matrix, simulation: Simulation, steps: Integer, dead_zone: Number,
 ) -> None:  # fmt: skip
     """Play `steps` steps, or until `endings` holds the report that ended each walker's first episode."""
     for _ in range(steps):
-        step_simulator(simulation, actions, reports)
+        step_simulator(simulation, commands, reports)
         push_frames(frames, frames, reports, observations, contexts)
         playing = 0
         for walker in range(len(endings)):
@@ -122,4 +127,4 @@ def play_without_noise(
             head = policy.activations[0, head_start(policy) :]
             for sample in range(min(TILE, len(frames) - first)):
                 for motor in range(ACTION_SIZE):
-                    actions[first + sample, motor] = mean_of(head, motor, sample)
+                    commands[first + sample, motor] = command_of(mean_of(head, motor, sample), dead_zone)

@@ -20,6 +20,12 @@ def mean_of(head: Vector, motor: int, sample: int) -> Number:
 
 
 @kernel
+def command_of(action: Number, dead_zone: Number) -> Number:
+    """Return what a motor is given for an action, as `motor_commands` does."""
+    return (action - min(max(action, -dead_zone), dead_zone)) / (ONE - dead_zone)
+
+
+@kernel
 def std_of(head: Vector, motor: int, sample: int, std_floor: Number) -> tuple[Number, Number]:
     """Return a motor's standard deviation, and its derivative by the head's output."""
     spread = head[(ACTION_SIZE + motor) * TILE + sample]
