@@ -56,6 +56,48 @@ def test_saved_settings_give_the_same_search(options):
     assert again._extremes() == config._extremes()
 
 
+LONG = {"shared_policy": True, "algo": "ppo", "total_steps": 100_000_000}
+
+
+def saved_and_read(config, **renewed):
+    return EvolveConfig.build(tomllib.loads(tomli_w.dumps(config.plain())) | renewed)
+
+
+@pytest.mark.parametrize("env", ["BipedalWalker-v3", "BipedalWalkerHardcore-v3"])
+def test_a_long_searchs_defaults_reach_only_its_long_trainings_also_after_a_resume(env):
+    config = EvolveConfig.build(LONG | {"env": env, "body": "segments", "gamma": 0.9})
+    usual = TrainConfig.build({"algo": "ppo", "env": env})
+    for each in (config, saved_and_read(config)):
+        long, short = (each.training(total_steps=steps) for steps in (100_000_000, 6_000_000))
+        assert long.dead_zone == each.dead_zone > 0
+        assert long.num_envs > usual.num_envs
+        assert (short.dead_zone, short.num_envs, short.std_floor) == (0, usual.num_envs, usual.std_floor)
+        assert long.gamma == short.gamma == 0.9
+
+
+@pytest.mark.parametrize(("first", "then"), [(10**7, 10**8), (10**8, 10**7)])
+def test_another_budget_on_resuming_leaves_the_policys_settings_alone(first, then):
+    config = EvolveConfig.build(LONG | {"total_steps": first})
+    before = config.training(total_steps=first)
+    after = saved_and_read(config, total_steps=then).training(total_steps=then)
+    assert (after.shape, after.num_envs, after.gamma) == (before.shape, before.num_envs, before.gamma)
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"total_steps": 99_000_000},
+        {"shared_policy": False},
+        {"algo": "a3c"},
+        {"hull_density": 2},
+        {"env": "BipedalWalkerLevel-v0"},
+    ],
+    ids=str,
+)
+def test_other_searches_keep_the_usual_defaults(other):
+    assert EvolveConfig.build(LONG | other).training(total_steps=10**8).dead_zone == 0
+
+
 def test_a_level_brings_its_course_and_defaults():
     config = EvolveConfig.build({"level": [0, 1, 1, 0, 0, 0, 0, 1]})
     assert (config.env, config.hidden_size) == ("BipedalWalkerLevel-v0", config.training().hidden_size)
@@ -66,7 +108,7 @@ def test_a_shared_policy_grows_its_bodies_as_any_training_does():
     assert config.curriculum == config.training().curriculum == TrainConfig.build({}).curriculum == "body"
 
 
-@pytest.mark.parametrize("genes", [{}, {"tau": {"low": 0.5, "high": 0.9}}])
+@pytest.mark.parametrize("genes", [{}, {"tau": {"low": 0.5, "high": 0.9}}, {"dead_zone": {"low": 0, "high": 0.2}}])
 def test_resuming_with_the_same_config_file_changes_nothing(tmp_path, genes):
     options = {"body": "segments", "genes": genes, "name": "run", "log_dir": tmp_path, "model_dir": tmp_path}
     given = EvolveConfig.read_values(options)

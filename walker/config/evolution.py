@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 from pydantic import PrivateAttr
 
 from walker.config.course import with_implied_env
+from walker.config.defaults import LONG_SEARCH_STEPS, long_search_defaults
 from walker.config.execution import PLACEMENT, ExecutorSettings
 from walker.config.fields import FILES, Choice, Name, Number, Several, Switch, option, whole
 from walker.config.genes import (
@@ -96,12 +97,12 @@ def _shared_policy_defaults(
     steps = given.get("total_steps", min(steps, MOST_STEPS))
     share = given.get("search_share", tuned["search_share"]) - given.get("warmup_share", tuned["warmup_share"])
     generations = min(max(round(share * steps / generation_steps), FEWEST_SHARED_GENERATIONS), MOST_SHARED_GENERATIONS)
-    return tuned | {
+    return tuned | long_search_defaults({**chosen, "total_steps": steps}) | {
         "total_steps": steps,
         "generations": generations,
         "population": SHARED_POPULATION,
         "strategy": "cma",
-    }
+    }  # fmt: skip
 
 
 class EvolveConfig(ExecutorSettings, TrainConfig):
@@ -163,6 +164,7 @@ class EvolveConfig(ExecutorSettings, TrainConfig):
     name: str | None = option(None, Name(), FILES, "the run's name (default: evolve, strategy, date and time)")
 
     _fixed: dict[str, Any] = PrivateAttr(default_factory=dict)  # the options of training that the user gave
+    _when_long: dict[str, Any] = PrivateAttr(default_factory=dict)  # the defaults of a long shared policy's training
 
     @classmethod
     def tuned_defaults(cls, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -196,7 +198,12 @@ class EvolveConfig(ExecutorSettings, TrainConfig):
         genes = {name: entry for name, entry in (body_genes(table, chosen) | settings).items() if name not in given}
         chosen["genes"] = genes
         config = cls(**chosen)
-        config._fixed = {name: given[name] for name in given.keys() & TrainConfig.model_fields.keys() - WHOLE_RUN}
+        config._when_long = long_search_defaults(chosen) if config.shared_policy else {}
+        of_training = {name: given[name] for name in given.keys() & TrainConfig.model_fields.keys() - WHOLE_RUN}
+        # Saved settings come back as if given, but a long search's defaults must not reach its short confirmations.
+        config._fixed = {
+            name: value for name, value in of_training.items() if (name, value) not in config._when_long.items()
+        }
         config.check()
         return config
 
@@ -234,7 +241,8 @@ class EvolveConfig(ExecutorSettings, TrainConfig):
 
     def training(self, **options: Any) -> TrainConfig:
         """Return the settings of one training, on one worker and with no final test. Defaults follow `options`."""
-        return TrainConfig.build(self._fixed | {"workers": 1, "test_episodes": 0} | options)
+        defaults = self._when_long if options.get("total_steps", 0) >= LONG_SEARCH_STEPS else {}
+        return TrainConfig.build(defaults | self._fixed | {"workers": 1, "test_episodes": 0} | options)
 
     def _extremes(self) -> list[TrainConfig]:
         """Return a training for each end of each gene, or raise InputError if one of them is not legal."""
@@ -284,5 +292,5 @@ class EvolveConfig(ExecutorSettings, TrainConfig):
         usual = self.training().plain()
         extremes = [config.plain() for config in self._extremes()]
         varying = {name for name in usual for other in extremes if other.get(name) != usual[name]}
-        left_out = self.genes.keys() | varying - {"legs", *WHOLE_RUN, *self._fixed}
+        left_out = self.genes.keys() | varying - {"legs", *WHOLE_RUN, *self._fixed, *self._when_long}
         return {name: value for name, value in super().plain().items() if name not in left_out}
