@@ -9,7 +9,7 @@ from walker.runs.models import load_model, shipped_models
 
 NAMES = (
     "evolved", "evolved-grass", "evolved-hardcore", "evolved-wild", "generalist", "hardcore", "legs1.2", "stock",
-    "stock-grass", "stock-hardcore",
+    "stock-grass", "stock-hardcore", "thrifty-grass", "thrifty-hardcore",
 )  # fmt: skip
 
 
