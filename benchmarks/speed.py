@@ -77,13 +77,14 @@ def peer(options: argparse.Namespace) -> None:
 def workers(options: argparse.Namespace) -> None:
     """Default trainings on 1, 2, 4 and so on of the machine's cores."""
     counts = [2**power for power in range(usable_cores().bit_length())]
+    seeds = range(SEEDS.start, SEEDS.start + options.worker_seeds)
     print("| learner | workers | steps a second | times one worker's | seconds of training | MB a process | scores |")
     print("|---|---|---|---|---|---|---|")
     for algo in LEARNERS:
         speed_of = {}
         for count in counts:
             common = f"--algo {algo} --workers {count} --test_episodes 0"
-            runs = [train(f"{common} --seed {seed}", scored_afterwards=True) for seed in SEEDS[: options.worker_seeds]]
+            runs = [train(f"{common} --seed {seed}", scored_afterwards=True) for seed in seeds]
             speed_of[count] = median(run.steady_speed for run in runs)
             print(
                 f"| {algo} | {count} | {speed_of[count]:,.0f} | {speed_of[count] / speed_of[1]:.1f} "
