@@ -63,15 +63,15 @@ def saved_and_read(config, **renewed):
     return EvolveConfig.build(tomllib.loads(tomli_w.dumps(config.plain())) | renewed)
 
 
-@pytest.mark.parametrize("env", ["BipedalWalker-v3", "BipedalWalkerHardcore-v3"])
-def test_a_long_searchs_defaults_reach_only_its_long_trainings_also_after_a_resume(env):
+@pytest.mark.parametrize(("env", "short_dead_zone"), [("BipedalWalker-v3", 0), ("BipedalWalkerHardcore-v3", 0.15)])
+def test_a_long_searchs_short_trainings_get_only_the_defaults_that_suit_them_also_after_a_resume(env, short_dead_zone):
     config = EvolveConfig.build(LONG | {"env": env, "body": "segments", "gamma": 0.9})
     usual = TrainConfig.build({"algo": "ppo", "env": env})
     for each in (config, saved_and_read(config)):
         long, short = (each.training(total_steps=steps) for steps in (100_000_000, 6_000_000))
         assert long.dead_zone == each.dead_zone > 0
         assert long.num_envs > usual.num_envs
-        assert (short.dead_zone, short.num_envs, short.std_floor) == (0, usual.num_envs, usual.std_floor)
+        assert (short.dead_zone, short.num_envs, short.lr) == (short_dead_zone, usual.num_envs, usual.lr)
         assert long.gamma == short.gamma == 0.9
 
 

@@ -3,11 +3,22 @@
 import math
 from collections.abc import Mapping
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 from walker.envs.courses import COURSES
 from walker.physics.body import STOCK_BODY, Body, Physics
 from walker.support.machine import usable_cores
+
+
+class LongSearch(NamedTuple):
+    """The defaults that replace the usual ones in a long search by a shared policy."""
+
+    for_all: Mapping[str, Any] = {}  # its confirmation's short trainings too
+    for_long: Mapping[str, Any] = {}  # these suit only a training of LONG_SEARCH_STEPS or more
+
+    def for_training(self, steps: int) -> dict[str, Any]:
+        return {**self.for_all, **(self.for_long if steps >= LONG_SEARCH_STEPS else {})}
+
 
 MOST_DEFAULT_WORKERS = 8  # more of them share out the same steps, on ever staler weights
 
@@ -87,14 +98,17 @@ ON_HEAVY_LOAD = {
 
 # A long search by a shared policy has the steps for larger updates, and for learning to rest its motors.
 LONG_SEARCH_STEPS = 100_000_000
-LONG_ON_GRASS = {
+LONG_ON_GRASS = LongSearch(for_long={
     "dead_zone": 0.08, "std_floor": 0.2, "final_std_floor": 0.02, "final_effort_weight": 60.0, "lr": 4e-3,
     "training_roughness": 1.25, "gamma": 0.993, "tau": 0.95, "num_envs": 512, "minibatch_size": 4096,
-}  # fmt: skip
-LONG_ON_HARDCORE = {
-    "dead_zone": 0.15, "std_floor": 0.45, "final_std_floor": 0.22, "final_effort_weight": 4.0, "speed_limit": 3.9,
-    "final_fall_penalty": 300.0, "gamma": 0.992, "num_envs": 256, "minibatch_size": 2048,
-}  # fmt: skip
+})  # fmt: skip
+LONG_ON_HARDCORE = LongSearch(
+    for_all={
+        "dead_zone": 0.15, "std_floor": 0.45, "final_std_floor": 0.22, "final_effort_weight": 4.0,
+        "final_fall_penalty": 300.0, "gamma": 0.992,
+    },
+    for_long={"speed_limit": 3.9, "num_envs": 256, "minibatch_size": 2048},
+)  # fmt: skip
 
 FEWEST_CHECKS, MOST_CHECKS = 4, 20  # in a run
 TRAINING_STEPS_PER_TESTED_EPISODE = 12_500  # so that the checks play about a tenth as many steps as the workers
@@ -134,8 +148,8 @@ def _for_the_load(load: float, defaults: Mapping[str, Any]) -> dict[str, Any]:
     return slower | (ON_HEAVY_LOAD if load > HEAVY_LOAD else {})
 
 
-def long_search_defaults(chosen: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the defaults that replace the usual ones in a shared policy's training of LONG_SEARCH_STEPS or more.
+def long_search_defaults(chosen: Mapping[str, Any]) -> LongSearch:
+    """Return the defaults that replace the usual ones where a shared policy has LONG_SEARCH_STEPS or more.
 
     There are none beyond what they were tuned on: a new MLP, PPO and Muon on a CPU, and grass or Hardcore.
     """
@@ -144,10 +158,10 @@ def long_search_defaults(chosen: Mapping[str, Any]) -> dict[str, Any]:
     is_usual_run = chosen["sim"] == "fast" and chosen["gpu_ids"][0] < 0 and not chosen["load"]
     is_usual_course = not (course.level_space or chosen["terrain_points"])
     if chosen["total_steps"] < LONG_SEARCH_STEPS or not (is_usual_learner and is_usual_run and is_usual_course):
-        return {}
+        return LongSearch()
     if course.hardcore:
         return LONG_ON_HARDCORE
-    return LONG_ON_GRASS if load_on_motors(chosen) <= EASY_LOAD else {}
+    return LONG_ON_GRASS if load_on_motors(chosen) <= EASY_LOAD else LongSearch()
 
 
 def tuned_defaults(chosen: Mapping[str, Any]) -> dict[str, Any]:

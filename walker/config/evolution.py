@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 from pydantic import PrivateAttr
 
 from walker.config.course import with_implied_env
-from walker.config.defaults import LONG_SEARCH_STEPS, long_search_defaults
+from walker.config.defaults import LongSearch, long_search_defaults
 from walker.config.execution import PLACEMENT, ExecutorSettings
 from walker.config.fields import FILES, Choice, Name, Number, Several, Switch, option, whole
 from walker.config.genes import (
@@ -97,7 +97,7 @@ def _shared_policy_defaults(
     steps = given.get("total_steps", min(steps, MOST_STEPS))
     share = given.get("search_share", tuned["search_share"]) - given.get("warmup_share", tuned["warmup_share"])
     generations = min(max(round(share * steps / generation_steps), FEWEST_SHARED_GENERATIONS), MOST_SHARED_GENERATIONS)
-    return tuned | long_search_defaults({**chosen, "total_steps": steps}) | {
+    return tuned | long_search_defaults({**chosen, "total_steps": steps}).for_training(steps) | {
         "total_steps": steps,
         "generations": generations,
         "population": SHARED_POPULATION,
@@ -164,7 +164,7 @@ class EvolveConfig(ExecutorSettings, TrainConfig):
     name: str | None = option(None, Name(), FILES, "the run's name (default: evolve, strategy, date and time)")
 
     _fixed: dict[str, Any] = PrivateAttr(default_factory=dict)  # the options of training that the user gave
-    _when_long: dict[str, Any] = PrivateAttr(default_factory=dict)  # the defaults of a long shared policy's training
+    _long_search: LongSearch = PrivateAttr(default_factory=LongSearch)
 
     @classmethod
     def tuned_defaults(cls, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -198,12 +198,11 @@ class EvolveConfig(ExecutorSettings, TrainConfig):
         genes = {name: entry for name, entry in (body_genes(table, chosen) | settings).items() if name not in given}
         chosen["genes"] = genes
         config = cls(**chosen)
-        config._when_long = long_search_defaults(chosen) if config.shared_policy else {}
+        config._long_search = long_search_defaults(chosen) if config.shared_policy else LongSearch()
         of_training = {name: given[name] for name in given.keys() & TrainConfig.model_fields.keys() - WHOLE_RUN}
-        # Saved settings come back as if given, but a long search's defaults must not reach its short confirmations.
-        config._fixed = {
-            name: value for name, value in of_training.items() if (name, value) not in config._when_long.items()
-        }
+        # Saved settings come back as if given, but a long training's defaults must not reach the short confirmations.
+        for_long = config._long_search.for_long.items()
+        config._fixed = {name: value for name, value in of_training.items() if (name, value) not in for_long}
         config.check()
         return config
 
@@ -241,7 +240,7 @@ class EvolveConfig(ExecutorSettings, TrainConfig):
 
     def training(self, **options: Any) -> TrainConfig:
         """Return the settings of one training, on one worker and with no final test. Defaults follow `options`."""
-        defaults = self._when_long if options.get("total_steps", 0) >= LONG_SEARCH_STEPS else {}
+        defaults = self._long_search.for_training(options.get("total_steps", 0))
         return TrainConfig.build(defaults | self._fixed | {"workers": 1, "test_episodes": 0} | options)
 
     def _extremes(self) -> list[TrainConfig]:
@@ -292,5 +291,5 @@ class EvolveConfig(ExecutorSettings, TrainConfig):
         usual = self.training().plain()
         extremes = [config.plain() for config in self._extremes()]
         varying = {name for name in usual for other in extremes if other.get(name) != usual[name]}
-        left_out = self.genes.keys() | varying - {"legs", *WHOLE_RUN, *self._fixed, *self._when_long}
+        left_out = self.genes.keys() | varying - {"legs", *WHOLE_RUN, *self._fixed, *self._long_search.for_long}
         return {name: value for name, value in super().plain().items() if name not in left_out}
