@@ -1,6 +1,7 @@
 """The verdict, the genes' effects, and successive halving."""
 
 import json
+from concurrent.futures import Future
 
 import pytest
 
@@ -11,6 +12,7 @@ from walker.config.genes import SEGMENTS, change_in_words, gene_label
 from walker.evolution.confirmation import Confirmation, Reversions, unconfirmed_verdict
 from walker.evolution.jobs import JobFactory
 from walker.evolution.space import body_of
+from walker.support.observer import Progress
 
 
 def result_in(tmp_path):
@@ -102,3 +104,27 @@ def test_the_verdict_on_one_training_a_side():
     assert all(word in unconfirmed_verdict(summary(340), summary(330)) for word in ("unconfirmed", "median", "fell in"))
     assert "the baseline did not learn" in unconfirmed_verdict(summary(340), summary(-90))
     assert "though the baseline did" in unconfirmed_verdict(summary(-90), summary(340))
+
+
+def test_scoring_that_outlasts_the_trainings_shows_its_own_progress(cli, inline, monkeypatch):
+    run_at_once, held, shown = inline.submit, [], []
+
+    def hold_scoring(function, *arguments):
+        finished = run_at_once(function, *arguments)
+        if function.__name__ != "score_seeds":
+            return finished
+        held.append((Future(), finished.result()))
+        return held[-1][0]
+
+    def release_one(task, done, left):
+        shown.append((task, done))
+        if held:
+            future, result = held.pop()
+            future.set_result(result)
+        return Progress(task, done, left)
+
+    monkeypatch.setattr(inline, "submit", hold_scoring)
+    monkeypatch.setattr("walker.evolution.store.Progress", release_one)
+    assert cli("evolve", *flags(**LEAST | {"test_episodes": 8})).status == 0
+    # The winner and the baseline each have two jobs of four episodes.
+    assert shown == [("scoring on Box2D", done) for done in (0, 0.25, 0.5, 0.75)]

@@ -1,11 +1,13 @@
 """Keeps finished work in journals, so that a resumed run repeats no job and no episode on Box2D."""
 
 import json
+import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
+from statistics import fmean
 from typing import Any, NamedTuple
 
 from walker.config.evolution import EvolveConfig
@@ -21,6 +23,7 @@ from walker.runs.logs import Log
 from walker.runs.migrations import current_outcome
 from walker.runs.models import unpack_model
 from walker.support.files import cut_back, write_atomically
+from walker.support.observer import Observer, Progress, seconds_left
 
 
 class Place(NamedTuple):
@@ -175,11 +178,20 @@ class Scorer:
             self._played[name] |= dict.fromkeys(seeds)
             self._futures[name, seeds[0]] = self._executor.submit(score_seeds, model, course, seeds)
 
-    def wait(self, tick: Callable[[], None]) -> None:
-        """Wait for all that was requested, and call `tick` meanwhile."""
+    def wait(self, observer: Observer) -> None:
+        """Wait for all that was requested, and show how much of what was still to play is done."""
         futures = self._futures
         self._futures = {}
-        for (name, _), result in self._executor.finished(futures, tick):
+        unplayed = [future for future in futures.values() if not future.done()]
+        started = time.monotonic()
+
+        def show() -> None:
+            if unplayed:
+                done = fmean(future.done() for future in unplayed)
+                left = seconds_left(time.monotonic() - started, done, done)
+                observer.progress(Progress("scoring on Box2D", done, left))
+
+        for (name, _), result in self._executor.finished(futures, show):
             if result.value is None:
                 raise RunError(f"scoring on Box2D failed: {result.cause}")
             self._played[name] |= {episode.seed: episode for episode in result.value}
