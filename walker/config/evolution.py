@@ -54,6 +54,11 @@ SHARED_ON_HARDCORE = {
     "steps_multiple": 1, "generation_steps": 600_000,
 }  # fmt: skip
 SHARED_ON_LEVELS = SHARED_ON_HARDCORE | {"warmup_share": 0.05, "candidate_episodes": 8}
+# The best legs for levels are far from the stock ones. With few generations, only long strides get there.
+SHORT_SEARCH_STEPS = 50_000_000
+SHORT_ON_LEVELS = {
+    "search_share": 0.35, "centre_rate": 1.0, "body_spread": 0.35, "body_mutation": 0.2, "generation_steps": 400_000,
+}  # fmt: skip
 SHARED_POPULATION = 32
 FEWEST_SHARED_GENERATIONS = 4
 MOST_SHARED_GENERATIONS = 100
@@ -90,11 +95,13 @@ def _shared_policy_defaults(
     course = COURSES[chosen["env"]]
     tuned = dict(SHARED_ON_LEVELS if course.level_space else SHARED_ON_HARDCORE if course.hardcore else SHARED_ON_GRASS)
     steps = tuned.pop("steps_multiple") * training["total_steps"]
-    generation_steps = tuned.pop("generation_steps")
     if "steps_per_candidate" in given:  # what the other kind of search would have spent
         steps = chosen["population"] * chosen["generations"] * given["steps_per_candidate"]
         steps += given.get("final_steps", 0)
     steps = given.get("total_steps", min(steps, MOST_STEPS))
+    if course.level_space and steps <= SHORT_SEARCH_STEPS and not chosen["load"]:
+        tuned |= SHORT_ON_LEVELS
+    generation_steps = tuned.pop("generation_steps")
     share = given.get("search_share", tuned["search_share"]) - given.get("warmup_share", tuned["warmup_share"])
     generations = min(max(round(share * steps / generation_steps), FEWEST_SHARED_GENERATIONS), MOST_SHARED_GENERATIONS)
     return tuned | long_search_defaults({**chosen, "total_steps": steps}).for_training(steps) | {
