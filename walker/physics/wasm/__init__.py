@@ -1,0 +1,1 @@
+"""The same stages as WebAssembly, for the playground."""
