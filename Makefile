@@ -11,6 +11,7 @@ install: .venv/requirements.txt
 test: .venv/requirements-test.txt
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	DENO_NO_UPDATE_CHECK=1 $(BIN)/deno lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q -n 2 -m "not slow" $(ARGS)

@@ -55,7 +55,7 @@ OPTIONS = {
         json config episodes seed workers breakdown breakdown_levels breakdown_episodes log_dir model_dir suite grid out
         trace
     """,
-    "play": COURSE + "config log_dir model_dir video seed",
+    "play": COURSE + "config log_dir model_dir video page seed",
     "logs": "follow config log_dir rank candidate status json",
     "report": "config log_dir model_dir out network suite episodes",
     "plot": "config log_dir out x y",

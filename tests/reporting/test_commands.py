@@ -67,6 +67,7 @@ def test_a_stopped_training_whose_models_have_moved(folder):
     succeeds(folder, "report", NAME, "--model_dir", "moved")
     assert int(Page(folder / "logs" / NAME / "report.html").facts["steps so far"].replace(",", "")) > 0
     assert "--resume" in run_all(folder)
+    assert (folder / "playground.html").is_file()
     assert open_run(folder / "logs" / NAME).is_finished
 
 
@@ -90,7 +91,7 @@ def test_a_sweeps_member_that_max_seconds_cut_off(folder):
 def test_an_evolution(folder, options):
     succeeds(folder, "evolve", *flags(**SEARCH | options))
     printed = run_all(folder)
-    assert all(words in printed for words in ("--confirm_seeds", "--effect_seeds", "play"))
+    assert all(words in printed for words in ("--confirm_seeds", "--effect_seeds", "play", "baseline.pt' --page"))
     assert open_run(folder / "logs" / NAME).result()["confirmation"]["seeds"] == 5
 
 

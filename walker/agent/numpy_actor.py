@@ -1,6 +1,6 @@
 """The built-in networks in NumPy, so that a scoring process can act without importing torch."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -69,6 +69,20 @@ class NumpyActor:
         self._highest = np.float32(OBSERVATION_CLIP)
         self._earlier = OBSERVATION_SIZE * (network.shape.stack_frames - 1)
         self.state_size = self._earlier + 2 * network.shape.lstm_size
+
+    def parts(self) -> dict[str, Any]:
+        """Return all the numbers that it acts by, for the playground's script to act by too."""
+        return {
+            "scale": self._scale,
+            "offset": self._offset,
+            "clip": OBSERVATION_CLIP,
+            "earlier": self._earlier,
+            "convolutions": self._convolutions,
+            "dense": self._dense,
+            "lstm": self._lstm,
+            "head": self._head,
+            "deadZone": self._dead_zone,
+        }
 
     def __call__(self, observations: np.ndarray, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         values = np.minimum(np.maximum(observations * self._scale + self._offset, self._lowest), self._highest)

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 PLAY_EPILOG = """\
 Each model keeps its own body and physics. All walk the first one's course, unless options say otherwise.
-With no screen and no --video, it writes walk.gif."""
+With no screen, and neither --video nor --page, it writes walk.gif."""
 
 
 def run_play(arguments: list[str], terminal: Terminal) -> None:
@@ -21,6 +21,12 @@ def run_play(arguments: list[str], terminal: Terminal) -> None:
     parser.add_argument("models", metavar="MODEL", nargs="*", help=about)
     parser.add_settings(PlayConfig)
     parsed, given = parser.read(arguments)
+
+    if given.get("page") is not None:
+        from walker.viewing.playground.page import write_playground
+
+        terminal.say(f"Playground: {write_playground(parsed.models, given, terminal)}")
+        return
 
     from walker.evaluation.judge import conditions
     from walker.evaluation.wording import condition_words

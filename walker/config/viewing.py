@@ -20,11 +20,20 @@ def _check_suffix(option: str, name: str | None, suffixes: Sequence[str]) -> Non
 
 class PlayConfig(ModelSettings, CourseSettings):
     video: str | None = option(None, Text(), SHOWN, "write this .gif or .mp4 file, and open no window")
+    page: str | None = option(
+        None,
+        Text(),
+        SHOWN,
+        "write this .html file: a playground, where you can shove a walker and change its world",
+    )
     seed: int = option(0, whole(0, MAX_SEED), SHOWN, "the episode's seed, as in eval")
 
     def check(self) -> None:
         super().check()
         _check_suffix("video", self.video, (".gif", ".mp4"))
+        _check_suffix("page", self.page, (".html", ".htm"))
+        if self.video is not None and self.page is not None:
+            raise InputError("give either --video or --page, not both")
 
 
 class ExportConfig(ModelSettings):

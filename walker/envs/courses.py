@@ -31,6 +31,11 @@ from walker.physics.terrain import Terrain
 from walker.physics.trail import Trail
 
 TRACK_LIMITS = {name: (PARAMETERS[name].low, PARAMETERS[name].high) for name in names_of(Part.TRACK)}
+OBSTACLE_DIALS = (
+    ("stump_height", "stump_rate"),
+    ("pit_width", "pit_rate"),
+    ("stair_height", "stair_count", "stair_rate"),
+)
 BLIND_WARNING = "these legs are so long that the lidar does not reach the ground"
 
 
@@ -76,11 +81,7 @@ def choose_terrain(
         checked_within(name, value, 0, MAX_DIAL)
     terrain = Terrain.at(float(difficulty))
     # On grass, naming an obstacle's size or its rate is enough to bring that obstacle in.
-    for kind in (
-        ("stump_height", "stump_rate"),
-        ("pit_width", "pit_rate"),
-        ("stair_height", "stair_count", "stair_rate"),
-    ):
+    for kind in OBSTACLE_DIALS:
         if difficulty == 0 and dials.keys() & set(kind):
             terrain = terrain._replace(**dict.fromkeys(kind, 1.0))
     return terrain._replace(**{name: float(value) for name, value in dials.items()})

@@ -43,6 +43,15 @@ def model_command(verb: str, run: RunFolder, model: Path, *options: str) -> Comm
     return Command(command(f"{verb} {as_argument(model)} {shlex.join([*own_network, *options])}"))
 
 
+def playground_command(run: RunFolder, *models: Path) -> dict[str, Command | None]:
+    """Return the command that writes a playground of these models, under its purpose. It takes no user's network."""
+    arguments = " ".join(as_argument(model) for model in models if model.is_file())
+    if not arguments or run.settings().get("network"):
+        return {}
+    purpose = "To shove it and change its world, live in a web page"
+    return {purpose: Command(command(f"play {arguments} --page playground.html"))}
+
+
 def task_options(course: CourseSettings, task: Values) -> list[str]:
     """Return the options that make `play` walk a task, with a model that was saved with this course."""
     changed = options_for(task, vars(course))

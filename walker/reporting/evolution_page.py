@@ -11,7 +11,7 @@ from walker.errors import InputError
 from walker.physics.body import leg_area
 from walker.reporting.candidates import Search
 from walker.reporting.chart import BLUE, ORANGE, Axis, Chart, view_from
-from walker.reporting.commands import Command, resume_command, winner_command
+from walker.reporting.commands import Command, playground_command, resume_command, winner_command
 from walker.reporting.drawings import (
     Networks,
     Recording,
@@ -202,8 +202,10 @@ def evolution_story(run: RunFolder, networks: Networks) -> Story:
     metrics = rows_of(run, "metrics.csv")
     walks = _films(search, networks)
     own_fitness = "" if fitness_is_return(settings) else "The search selected by its own fitness, not by the score."
+    raced = [run.best_model, *([run.models / "baseline.pt"] if result and result["baseline_steps"] else [])]
+    commands = _confirming_command(search) | playground_command(run, *raced)
     sections = [
-        replace(opening_section(_facts(search, settings), walks, own_fitness), commands=_confirming_command(search)),
+        replace(opening_section(_facts(search, settings), walks, own_fitness), commands=commands),
         _answer_section(search),
         own_ground_section(walks[0]),
         *([_winner_section(search), _confirmation_section(result), _episodes_section(search)] if result else []),

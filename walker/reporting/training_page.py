@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple, fields
+from dataclasses import astuple, fields, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from walker.evaluation.frontier import FRONTIER_NOTE, model_frontier
 from walker.physics.body import STOCK_LEGS
 from walker.physics.levels import LEVEL_HIGH, LEVEL_LOW, Level
 from walker.reporting.chart import BLUE, GREY, ORANGE, RED, Axis, Chart, fitness_chart
-from walker.reporting.commands import Command, model_command, task_options
+from walker.reporting.commands import Command, model_command, playground_command, task_options
 from walker.reporting.drawings import (
     Networks,
     Recording,
@@ -261,8 +261,9 @@ def training_story(run: RunFolder, networks: Networks) -> Story:
     if legs_of(settings) != STOCK_LEGS:
         bodies["Stock"] = STOCK_LEGS
     drawn = body_figures((title, legs, "") for title, legs in bodies.items())
+    opening = opening_section(facts, [walk], _fitness_remark(result, metrics))
     sections = [
-        opening_section(facts, [walk], _fitness_remark(result, metrics)),
+        replace(opening, commands=playground_command(run, run.best_model)),
         own_ground_section(walk),
         *task_sections([run]),
         frontier_section(result, metrics, walk),

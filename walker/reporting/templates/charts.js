@@ -1,4 +1,5 @@
 // Draws each chart to fit its place, and saves it as it would be printed: dark on white, at full size.
+const { document, getComputedStyle, matchMedia, ResizeObserver, vegaEmbed } = globalThis;
 const PNG_SCALE = 3;
 const runName = document.querySelector("h1").textContent;
 const style = JSON.parse(document.getElementById("style").textContent), dark = matchMedia("(prefers-color-scheme: dark)");
@@ -16,7 +17,7 @@ async function draw(figure) {
   const place = figure.querySelector(".plot"), width = place.clientWidth, look = `${width} ${dark.matches}`;
   if (!width || figure.dataset.drawn === look) return;
   drawn.get(figure)?.finalize();
-  const { title, ...spec } = specOf(figure);
+  const { title: _title, ...spec } = specOf(figure);
   spec.params?.filter(param => param.name === "room").forEach(param => param.value = width);
   const options = { actions: false, renderer: "svg", config: pageStyle(), tooltip: { theme: dark.matches ? "dark" : "light" } };
   const fitted = { ...spec, width, autosize: { type: "fit-x", contains: "padding" } };
@@ -36,9 +37,6 @@ async function save(figure, format) {
   Object.assign(document.createElement("a"), { href, download }).click();
   finalize();
 }
-
-{% include "pointing.js" %}
-
 
 // One at a time, with pauses, so that the walkers keep moving.
 let queue = Promise.resolve();

@@ -1,4 +1,5 @@
 // Plays the recorded walkers, all on one clock.
+const { document, matchMedia, requestAnimationFrame } = globalThis;
 const REST_SECONDS = 1;
 
 // The camera follows the middle of the body, averaged over nearby frames so that it does not shake.

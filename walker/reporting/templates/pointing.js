@@ -1,3 +1,4 @@
+// deno-lint-ignore-file no-undef -- this follows charts.js in one script, and uses the names that it declares
 // Shows the values of the marks nearest to the pointer. Left to itself, Vega would show only the topmost one under it.
 const MOUSE_REACH = 16, TAP_REACH = 30, ON_A_POINT = 5;  // pixels
 const COINCIDE = 1.5;  // pixels: no pointer can tell marks apart that are closer than this
