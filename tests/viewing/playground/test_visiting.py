@@ -4,11 +4,12 @@ import json
 import shlex
 import shutil
 import subprocess
+from contextlib import chdir
 
 import numpy as np
 import pytest
 
-from tests.conftest import ROOT, TINY, flags
+from tests.conftest import TINY, flags
 from tests.viewing.playground.kit import ask, playground, write_page
 from walker.cli.options import Parser
 from walker.config.scoring import EvalConfig
@@ -16,7 +17,6 @@ from walker.envs.box2d_ground import draw_ground
 from walker.physics.batch import terrain_rows
 from walker.physics.state import POINTS
 from walker.runs.models import course_for, load_model, shipped_models
-from walker.support.program import command
 from walker.viewing.playground.content import GROUNDS, SUGGESTIONS
 
 pytestmark = pytest.mark.slow
@@ -26,7 +26,9 @@ HEIGHTS = "return [...race.race.heights];"
 
 @pytest.fixture(scope="module")
 def path(tmp_path_factory):
-    return write_page(tmp_path_factory.mktemp("playground") / "page.html", "stock-grass", "evolved-hardcore", "legs1.2")
+    folder = tmp_path_factory.mktemp("playground")
+    with chdir(folder):  # so that its commands name the program by a whole path
+        return write_page(folder / "page.html", "stock-grass", "evolved-hardcore", "legs1.2")
 
 
 @pytest.fixture
@@ -60,14 +62,19 @@ def wait_for_text(locator, text):
     locator.filter(has_text=text).wait_for()
 
 
+def words_in(line):
+    """Return what follows the program's name, which in a checkout is a Python and main.py."""
+    return shlex.split(line)[2:]
+
+
 def copied_words(page):
     """Copy the command, and return what follows the program's name on the clipboard."""
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     press(page, "Copy")
     page.get_by_role("button", name="Copied").wait_for()
     line = page.evaluate("navigator.clipboard.readText()")
-    assert line.startswith(command(""))
-    return shlex.split(line.removeprefix(command("")))
+    assert line == page.text_content("#command")
+    return words_in(line)
 
 
 def course_in(words):
@@ -80,7 +87,7 @@ def course_in(words):
 
 
 def check_the_command_gives_the_screen(page):
-    course = course_in(shlex.split(page.inner_text("#command").removeprefix(command(""))))
+    course = course_in(words_in(page.inner_text("#command")))
     body, terrain = ask(page, "return [[...simulator.block.body[race.race.chosen.lane]], world.terrainRow()];")
     np.testing.assert_allclose(body, np.asarray(course.walker_body), rtol=1e-6)
     np.testing.assert_allclose(terrain, terrain_rows(np.asarray(course.terrain)), rtol=1e-6)
@@ -170,8 +177,9 @@ def test_racers_share_their_ground_and_physics_but_not_their_legs(page):
 
 def test_the_copied_commands_run_with_a_sliders_value(page, tmp_path, cli):
     page.fill("#physics-gravity", "0.8")
-    line = f"{command(shlex.join(copied_words(page)))} --episodes 1 --workers 1 --json"
-    done = subprocess.run(line, shell=True, cwd=ROOT, capture_output=True, text=True, check=True)
+    assert copied_words(page) == ["eval", "stock-grass", "--gravity", "0.8"]
+    line = f"{page.inner_text('#command')} --episodes 1 --workers 1 --json"
+    done = subprocess.run(line, shell=True, cwd=tmp_path, capture_output=True, text=True, check=True)
     assert json.loads(done.stdout)["physics"]["gravity"] == 0.8
 
     page.get_by_role("radio", name="Train it").check()
@@ -197,7 +205,7 @@ def test_whatever_is_moved_the_command_gives_the_world_on_the_screen(page):
     page.press("#legs-legs_3", "End")
     check_the_command_gives_the_screen(page)
     press(page, "Reset")
-    assert page.inner_text("#command") == command("eval evolved-hardcore --env BipedalWalker-v3")
+    assert words_in(page.inner_text("#command")) == ["eval", "evolved-hardcore", "--env", "BipedalWalker-v3"]
 
 
 def test_drawn_ground_is_saved_as_the_file_that_lays_the_same_ground(page, tmp_path, cli):
@@ -206,7 +214,7 @@ def test_drawn_ground_is_saved_as_the_file_that_lays_the_same_ground(page, tmp_p
     before = ask(page, "camera.moveCamera(Infinity, 1, true);" + HEIGHTS)
     drag(page, (0.35, 0.6), (0.5, 0.4), (0.51, 0.9), (0.8, 0.55))
     drawn = ask(page, HEIGHTS)
-    assert np.subtract(drawn, before).max() > 2
+    assert np.subtract(drawn, before).max() > 1
     with page.expect_download() as download:
         press(page, "Save ground")
     download.value.save_as(tmp_path / download.value.suggested_filename)

@@ -35,13 +35,13 @@ GROUNDS = {
 # The buttons that invite a try. Each changes the body's parameters, or gives other ground.
 SUGGESTIONS: dict[str, dict[str, Any]] = {
     "Moon": {"body": {"gravity": 0.17}},
-    "Ice": {"body": {"friction": 0.1}},
-    "Gusts": {"body": {"push": 4}},
-    "Backpack": {"body": {"hull_density": 1.8}},
-    "Giant": {"body": {"scale_legs": 1.35}},
+    "Ice": {"body": {"friction": 0.2}},
+    "Gusts": {"body": {"push": 3}},
+    "Backpack": {"body": {"hull_density": 1.4}},
+    "Giant": {"body": {"scale_legs": 1.25}},
     "Hills": {"ground": {"env": GRASS_ENV, "options": {"roughness": 3}}},
     "Staircase": {"ground": {"env": GRASS_ENV, "options": {"stair_height": 0.5, "stair_count": 2, "stair_rate": 3}}},
-    "Pits": {"ground": {"env": GRASS_ENV, "options": {"pit_width": 1, "pit_rate": 3}}},
+    "Pits": {"ground": {"env": GRASS_ENV, "options": {"pit_width": 0.7, "pit_rate": 3}}},
 }
 COLOURS = ("#8557e6", "#ee7d22", "#1b9bd8", "#e0457b", "#0fa38c", "#c9a100", "#a8674a", "#5b6ee1", "#7f8b99")
 

@@ -6,7 +6,8 @@ import { block } from "simulator.js";
 
 const { HULL } = constants;
 const HEADROOM = 5.2, LEAST_WIDTH = 10;  // m in view: besides the legs, and across
-const WIDEST_RACE = 1.8, DRAWING_ZOOM = 2.2;  // how many times further the camera may stand back, for each purpose
+const WIDEST_RACE = 1.8, DRAWING_ZOOM = 1.7;  // how many times further the camera may stand back, for each purpose
+const DRAWING_LIFT = 1;  // m: it looks higher, to leave room for hills
 const ACROSS_SECONDS = 0.15, UP_SECONDS = 0.5, ZOOM_SECONDS = 0.4;  // how long it lags, so that it does not bob
 
 // `x` and `y` are the middle of the view and `span` its width, in metres. `width` and `height` are in pixels.
@@ -36,7 +37,7 @@ function wantedView(share, isDrawing) {
   const tallest = Math.max(...walkers.map(legLength));
   const near = Math.max((HEADROOM + 1.2 * tallest) * camera.width / camera.height, LEAST_WIDTH);
   const y = hull.y - 0.2 * legLength(walker);
-  if (isDrawing) return { x: hull.x + 0.33 * DRAWING_ZOOM * near, y, span: DRAWING_ZOOM * near };
+  if (isDrawing) return { x: hull.x + 0.3 * DRAWING_ZOOM * near, y: y + DRAWING_LIFT, span: DRAWING_ZOOM * near };
 
   // It stands back to take in the others, as long as they are near enough.
   const places = walkers.filter(each => each.isGoing).map(each => each.poseAt(share)[HULL].x);

@@ -8,6 +8,7 @@ import { block, contactsOf } from "simulator.js";
 const { CENTRE_X, CENTRE_Y, CORNERS, HULL, LIDAR, RAY_X, RAY_Y, TRUE_OBSERVATION } = constants;
 const FAR_LEG = [2, 3], NEAR_LEG = [0, 1];
 const SHADE = "#0000004d", EYE = [0.62, 0.03];  // m from the hull's centre of mass
+const NEARBY = 3;  // m: a label stands above every hull that is this near
 const LONGEST_LABEL = 24;  // characters
 
 function paintLidar(pen, { report }, pose) {
@@ -65,7 +66,8 @@ function paintLabels(pen, poses) {
     const shortName = name.length > LONGEST_LABEL ? `…${name.slice(-LONGEST_LABEL)}` : name;
     const words = [walkers.length > 1 && shortName, !isGoing && state].filter(Boolean).join(": ");
     const hull = poses[lane][HULL], half = pen.context.measureText(words).width / 2 + 8;
-    const [x, top] = camera.toScreen([hull.x, hull.y + 0.9]);
+    const neighbours = poses.map(pose => pose[HULL]).filter(other => Math.abs(other.x - hull.x) < NEARBY);
+    const [x, top] = camera.toScreen([hull.x, Math.max(...neighbours.map(other => other.y)) + 0.8]);
     if (!words || x !== clamp(x, -half, camera.width + half)) continue;
     let y = top;
     while (taken.some(other => Math.abs(other.x - x) < other.half + half && Math.abs(other.y - y) < lineHeight)) y -= 2;

@@ -70,7 +70,9 @@ export function paintMap(pen) {
   const { colours } = pen, left = camera.x - camera.span / 2;
   pen.toScreen = mapProjection(pen.width, pen.height);
   pen.box({ left, right: left + camera.span, bottom: -1000, top: 1000 }, colours.far);
-  pen.land(range(0, POINTS).map(groundPoint), colours.turf);
+  const surface = range(0, POINTS).map(groundPoint);
+  pen.land(surface, colours.soil);
+  pen.line(surface, colours.turf, 2);
   race.boxes.forEach(box => pen.box(box, colours.box));
   pen.line([[FINISH_X, groundAt(FINISH_X)], [FINISH_X, groundAt(FINISH_X) + 3]], colours.ink, 1.5);
   for (const { pose, colour } of walkers.toReversed()) pen.dot([pose[HULL].x, pose[HULL].y], 4.5, colour, colours.paper);
