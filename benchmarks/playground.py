@@ -24,7 +24,8 @@ ROOT = Path(__file__).parents[1]
 PARTS = ("writing", "speed", "agreement")
 LARGEST = ("evolved-wild", "generalist")
 RACERS = (*LARGEST, "stock-hardcore", "evolved-hardcore")
-SLOWDOWN, WATCHED_SECONDS, EPISODES = 4, 8, 50
+SLOWDOWN, WATCHED_SECONDS, TIMED_STEPS, EPISODES = 4, 8, 400, 50
+BUSY = "TaskDuration"
 # Counts the frames and the first walker's steps, while all four walk.
 WATCH = """const frame = () => new Promise(requestAnimationFrame), [walker] = race.walkers;
     const started = await frame(), before = walker.steps;
@@ -54,16 +55,28 @@ def print_writing(path: Path) -> None:
     )
 
 
+def busy_seconds(session) -> float:
+    """Return the CPU time of the page's main thread, which other programs do not change as they do the clock's."""
+    return next(each["value"] for each in session.send("Performance.getMetrics")["metrics"] if each["name"] == BUSY)
+
+
 def print_speed(browser, path: Path) -> None:
     kit.write_page(path, *RACERS, env="BipedalWalkerHardcore-v3")
     with kit.playground(browser, path) as page:
-        page.context.new_cdp_session(page).send("Emulation.setCPUThrottlingRate", {"rate": SLOWDOWN})
+        session = page.context.new_cdp_session(page)
+        session.send("Performance.enable", {"timeDomain": "threadTicks"})
+        before = busy_seconds(session)
+        kit.ask(page, "for (let step = 0; step < given; step++) race.stepRace(); race.startRace(0);", TIMED_STEPS)
+        per_step = (busy_seconds(session) - before) / TIMED_STEPS
+
+        session.send("Emulation.setCPUThrottlingRate", {"rate": SLOWDOWN})
         page.click("#play")
         seconds, frames, simulated, all_walk = kit.ask(page, WATCH, WATCHED_SECONDS)
     assert all_walk, "a walker fell, so that fewer than four were timed"
     print(
-        f"Four walkers, with the processor slowed {SLOWDOWN} times: {simulated / seconds:.2f} times real time, "
-        f"at {frames / seconds:.0f} frames a second."
+        f"Four walkers take {1000 * per_step:.2f} ms of CPU for a step. With the processor slowed {SLOWDOWN} times, "
+        f"they run at {simulated / seconds:.2f} times real time, and {frames / seconds:.0f} frames a second "
+        f"(at a load of {os.getloadavg()[0]:.1f})."
     )
 
 

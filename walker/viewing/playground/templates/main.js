@@ -13,7 +13,7 @@ import { connectSettings, showSettings } from "sliders.js";
 import { world } from "world.js";
 
 const REST_SECONDS = 1.2;  // to see how an episode ended, before the next begins
-const LONGEST_FRAME = 0.25;  // seconds: after a longer gap, as in a hidden tab, the walkers do not hurry to catch up
+const LONGEST_FRAME = 0.5;  // seconds: after a longer gap, as in a hidden tab, the walkers do not hurry to catch up
 const COLOURS = "ink paper far near turf soil mark box edge outline ray hit motor contact".split(" ");
 const stagePen = new Pen(element("stage"), point => camera.toScreen(point)), mapPen = new Pen(element("map"));
 

@@ -6,7 +6,7 @@ import { race, walkers } from "race.js";
 
 const { CELL_WIDTH, FINISH_X, HULL, POINTS, START_X } = constants;
 const COURSE_LENGTH = (POINTS - 1) * CELL_WIDTH;
-const METRES_BETWEEN_MARKS = 5;
+const METRES_BETWEEN_MARKS = 5, TURF_DEPTH = 0.22;
 // Distant hills, which show movement even over level ground. Their sizes are shares of the stage's height.
 const HILLS = [
   { colour: "far", drift: 0.012, top: 0.46, size: 0.07, waves: [3.1, 7.3] },
@@ -51,9 +51,8 @@ export function paintScenery(pen) {
   paintHills(pen);
   paintFinish(pen);
   const surface = range(Math.floor(left / CELL_WIDTH), Math.ceil(right / CELL_WIDTH) + 1).map(groundPoint);
-  const turf = 0.22;  // m
-  pen.land(surface, colours.turf);
-  pen.land(surface.map(([x, y]) => [x, y - turf]), colours.soil);
+  pen.land(surface, colours.soil);
+  pen.polygon([...surface, ...surface.map(([x, y]) => [x, y - TURF_DEPTH]).reverse()], colours.turf);
   for (const box of race.boxes) {
     if (box.right > left && box.left < right) pen.box(box, colours.box, colours.edge);
   }
