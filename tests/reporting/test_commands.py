@@ -54,6 +54,7 @@ def test_a_training_on_levels_with_its_own_network(folder):
     succeeds(folder, "report", NAME, "--network", "own.py:make")
     printed = run_all(folder)
     assert all(option in printed for option in ("--level", "--seed", "--trace"))
+    assert "--page" not in printed  # the playground would refuse this network
     succeeds(folder, "report", NAME)
     assert " report " in run_all(folder)
 
@@ -67,7 +68,6 @@ def test_a_stopped_training_whose_models_have_moved(folder):
     succeeds(folder, "report", NAME, "--model_dir", "moved")
     assert int(Page(folder / "logs" / NAME / "report.html").facts["steps so far"].replace(",", "")) > 0
     assert "--resume" in run_all(folder)
-    assert (folder / "playground.html").is_file()
     assert open_run(folder / "logs" / NAME).is_finished
 
 

@@ -9,7 +9,7 @@ from contextlib import chdir
 import numpy as np
 import pytest
 
-from tests.conftest import TINY, flags
+from tests.conftest import TINY, flags, wait_until
 from tests.viewing.playground.kit import ask, playground, write_page
 from walker.cli.options import Parser
 from walker.config.scoring import EvalConfig
@@ -93,15 +93,21 @@ def check_the_command_gives_the_screen(page):
     np.testing.assert_allclose(terrain, terrain_rows(np.asarray(course.terrain)), rtol=1e-6)
 
 
-def test_it_opens_walking_and_a_fall_starts_it_again(browser, tmp_path):
-    with playground(browser, write_page(tmp_path / "page.html", "stock"), motion="no-preference", width=400) as page:
+def test_it_opens_walking_and_says_what_its_returns_are(browser, path):
+    with playground(browser, path, motion="no-preference", width=400) as page:
         page.wait_for_function("document.querySelector('[data-shows=distance]').textContent > 0.5")
+        assert "are not scores" in page.inner_text("header")
+
+
+def test_a_hard_shove_fells_a_walker_and_it_starts_again(browser, tmp_path):
+    with playground(browser, write_page(tmp_path / "page.html", "stock"), width=400) as page:
         for _ in range(2):
             drag(page, (0.5, 0.05), (0.2, 0.95))
-        wait_for_text(card(page, "state"), "fell")
-        wait_for_text(card(page, "state"), "walking")
-        assert ask(page, "return race.race.episode;") == 1
-        assert "are not scores" in page.inner_text("header")
+        assert (
+            ask(page, "for (let step = 0; step < 200; step++) race.stepRace(); return race.walkers[0].state;") == "fell"
+        )
+        press(page, "Play")
+        wait_until(lambda: ask(page, "return race.race.episode;") > 0)
 
 
 def test_it_steps_once_and_runs_at_the_chosen_speed(browser, path):

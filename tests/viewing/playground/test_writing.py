@@ -1,5 +1,6 @@
 """What needs no browser."""
 
+import shlex
 import shutil
 import subprocess
 import sys
@@ -9,8 +10,11 @@ import numpy as np
 import pytest
 
 from tests.conftest import ROOT
+from tests.reporting.reading import Page
+from tests.reporting.synthetic import fill_training, new_run
 from walker.envs.parameters import PARAMETERS
 from walker.physics.wasm.memory import layout_of
+from walker.reporting.report import write_report
 from walker.runs.models import course_for, load_model
 from walker.tasks.course import OBSTACLES
 from walker.viewing.playground.sliders import SLIDERS, trained_ranges
@@ -69,6 +73,14 @@ def test_a_users_own_network_is_refused_and_not_run(cli, own_model, tmp_path):
     done = cli("play", path, "--network", network, "--page", "page.html")
     assert (done.status, "has one of your own. walker.imitate" in done.err) == (2, True), done.err
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.slow
+def test_a_trainings_report_gives_the_command(cli, tmp_path):
+    run = fill_training(new_run(tmp_path, "train", "run"), 312.0, "stock")
+    [line] = [line for line in Page(write_report([run])).commands if "--page" in line]
+    assert cli(*shlex.split(line)[2:]).out == "Playground: playground.html\n"
+    assert "<title>run · walker playground" in (tmp_path / "playground.html").read_text("utf-8")
 
 
 @pytest.mark.slow

@@ -17,7 +17,8 @@ export class Pen {
     const [width, height] = [this.width, this.height].map(size => Math.round(size * density));
     if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
     context.setTransform(density, 0, 0, density, 0, 0);
-    Object.assign(context, { lineJoin: "round", lineCap: "round", textAlign: "center", font: `600 12px ${style.fontFamily}` });
+    Object.assign(context, { lineJoin: "round", lineCap: "round", textAlign: "center" });
+    context.font = `600 12px ${style.fontFamily}`;
     this.colours = Object.fromEntries(colourNames.map(name => [name, style.getPropertyValue(`--${name}`)]));
   }
 
