@@ -36,6 +36,8 @@ def main(path):
     batch.step_on = lambda device: simulated_step
     arguments = [3, 4], LEGS, COURSES, Rules(1000, WINDOW, 5.0)
     cpu, gpu = WalkerBatch(*arguments), batch.GpuBatch(*arguments, torch.device("cpu"))
+    cpu.start_surveying()
+    gpu.start_surveying()
     reports = np.zeros((2, max(COMPARED) + 1, 2, REPORT_WIDTH), np.float32)
     for step in range(max(COMPARED) + 1):
         actions = np.random.default_rng(step).uniform(-0.5, 0.5, (2, ACTION_SIZE)).astype(np.float32)

@@ -33,7 +33,7 @@ KINDS = [
     {"algo": "a3c", "model": "MLP", "optimizer": "Adam"},
     {"algo": "ppo", "optimizer": "Muon"},
     {"algo": "a3c", "model": "CONV", "optimizer": "RMSprop"},
-    {"algo": "ppo", "model": "CONV", "env": "BipedalWalkerHardcore-v3", "curriculum": "terrain"},
+    {"algo": "ppo", "model": "CONV", "env": "BipedalWalkerHardcore-v3", "curriculum": "terrain", "seed": 2},
     {"algo": "ppo", "model": "MLP", "lstm_size": 4},
     {"algo": "ppo", "env": "BipedalWalkerLevel-v0", "curriculum": "evolve", "torque": 0.7, "hidden_layers": 3},
     {"algo": "ppo", "dead_zone": 0.1},

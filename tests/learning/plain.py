@@ -50,8 +50,8 @@ def decide(weights, shape, frames, memory):
     return dense(weights, "policy_head", 0, seen), memory
 
 
-def value(weights, shape, frames, memory):
-    seen = torch.cat((frames, memory[..., : shape.lstm_size]), dim=-1)
+def value(weights, shape, frames, memory, survey):
+    seen = torch.cat((frames, memory[..., : shape.lstm_size], survey), dim=-1)
     layers = 2 if shape.critic_size else shape.hidden_layers
     for index in range(layers):
         seen = dense(weights, "critic", index, seen).relu()

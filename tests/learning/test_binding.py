@@ -47,10 +47,10 @@ def test_a_wrong_argument_is_refused_by_name(wrong, error, named):
 
 
 def test_a_kernel_gives_the_same_in_plain_python():
-    network, rng = plain.stirred(Shape("CONV", 2, 7, 0)), np.random.default_rng(0)
+    network, rng = plain.stirred(Shape("CONV", 2, 7, 0, critic_sees_ground=True)), np.random.default_rng(0)
     policy, critic = (each._replace(weights=each.weights.numpy()) for each in stacks_of(network))
     shapes = {"frames": (40, 48), "actions": (40, 4), "old_log_probs": 40, "advantages": 40, "returns": 40, "valid": 40}
-    shapes |= {"derivatives": 12, "measures": 6, "gradient": len(network.trainable_weights())}
+    shapes |= {"surveys": (40, 24), "derivatives": 12, "measures": 6, "gradient": len(network.trainable_weights())}
     arrays = {name: rng.standard_normal(shape, np.float32) for name, shape in shapes.items()}
     numbers = {"value_loss_coef": 0.5, "clip_range": 0.0, "std_floor": 0.3, "entropy_coef": 0.1}
     BoundKernel(gradient.loss_gradient, policy=policy, critic=critic, **arrays, **numbers)()

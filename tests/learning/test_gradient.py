@@ -15,6 +15,7 @@ STEPS, LANES = 7, 43  # more than one pass of the kernel, and a last tile that i
 
 SHAPES = [Shape("MLP", 1, 8, 0), Shape("MLP", 2, 13, 0, 3, context_size=2), Shape("MLP", 1, 5, 0, 1)]
 SHAPES += [Shape("MLP", 1, 6, 0, 3, critic_size=19), Shape("MLP", 1, 40, 0, 1, critic_size=3)]
+SHAPES += [Shape("CONV", 2, 6, 0, context_size=2, critic_size=7, critic_sees_ground=True)]
 SHAPES += [Shape("CONV", 4, 8, 0), Shape("CONV", 1, 9, 0, 3, context_size=5)]
 
 
@@ -37,7 +38,8 @@ def random_batch(weights, shape, std_floor):
 
     counted = (noise() > -0.8).float()
     frames, memories = noise(shape.inputs), noise(2 * shape.lstm_size)
-    batch = Experience(frames, memories, noise(4), None, noise() * counted, noise(), noise(), counted)
+    surveys = noise(shape.survey_size)
+    batch = Experience(frames, memories, noise(4), None, noise() * counted, noise(), noise(), counted, surveys)
     now = policy(weights, shape, batch, std_floor)[0].log_prob(batch.actions).sum(-1).detach()
     return batch._replace(log_probs=now + 0.3 * noise())
 
@@ -62,7 +64,7 @@ def test_the_gradient_equals_autograds(algo, shape, lstm_size, compiled):
     clipped = torch.minimum(ratio * batch.advantages, ratio.clamp(0.8, 1.2) * batch.advantages)
     objective = log_density * batch.advantages if algo == "a3c" else clipped
     value_loss = (
-        (plain.value(weights, shape, batch.frames, batch.memories) - batch.returns) ** 2 * batch.weights
+        (plain.value(weights, shape, batch.frames, batch.memories, batch.surveys) - batch.returns) ** 2 * batch.weights
     ).mean()
     entropy = actions.entropy().sum(-1).mean()
     (0.7 * value_loss - objective.mean() - 0.3 * entropy + straying).backward()

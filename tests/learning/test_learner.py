@@ -108,7 +108,7 @@ def test_the_kernels_rewards_advantages_and_measures_equal_torchs(options):
 @pytest.mark.parametrize("size", [1, 2, 8, 34, 35, 36, 1000])
 def test_minibatches_use_every_sample_once(size, in_sequence):
     ids = torch.arange(35.0).view(5, 7)
-    experience = Experience(*[ids[..., None]] * 3, *[ids] * 5)
+    experience = Experience(*[ids[..., None]] * 3, *[ids] * 6)
     order = torch.randperm(7 if in_sequence else 35, generator=torch.Generator().manual_seed(0))
     batches = list(split(shuffled(experience, order), size))
     assert sorted(torch.cat([batch.returns.flatten() for batch in batches]).tolist()) == list(range(35))
@@ -140,7 +140,9 @@ def test_the_critic_does_not_take_a_time_limit_for_a_fall(ending, worth):
         made.learner.schedule, rollout = schedule_at(config, step / 300), made.collect()
         rewards = rollout.reports[..., REWARD]
         made.algorithm.update(made.learner, made.learner.estimate_advantages(rewards))
-    assert network.value(rollout.frames[0], rollout.memories[0])[0].item() == pytest.approx(worth, rel=0.02)
+    assert network.value(rollout.frames[0], rollout.memories[0], rollout.surveys[0])[0].item() == pytest.approx(
+        worth, rel=0.02
+    )
 
 
 @pytest.mark.parametrize("every", [1, 3, 10, 12, 61, 244])

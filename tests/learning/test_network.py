@@ -21,6 +21,7 @@ from walker.runs.models import Model, pack_model
 SHAPES = [Shape("MLP", 1, 8, 0), Shape("MLP", 3, 8, 5), Shape("CONV", 1, 8, 0), Shape("CONV", 4, 8, 5)]
 SHAPES += [Shape("MLP", 2, 7, 0, hidden_layers=1), Shape("CONV", 3, 13, 0, hidden_layers=3)]
 SHAPES += [Shape("MLP", 1, 8, 0, dead_zone=0.1), Shape("MLP", 1, 8, 5, hidden_layers=3, critic_size=6)]
+SHAPES += [Shape("MLP", 2, 8, 0, critic_sees_ground=True)]
 STOCK = TrainConfig.build({"workers": 1})
 each_shape = pytest.mark.parametrize("shape", SHAPES, ids=str)
 
@@ -43,7 +44,8 @@ def test_it_equals_torchs_own_layers(shape, count):
     memory = torch.randn(count, 2 * shape.lstm_size, generator=generator)
     head, next_memory = network(frames, memory)
     torch.testing.assert_close((head, next_memory), plain.decide(network.state_dict(), shape, frames, memory))
-    torch.testing.assert_close(network.value(frames, memory), plain.value(network.state_dict(), shape, frames, memory))
+    seen = frames, memory, torch.randn(count, shape.survey_size, generator=generator)
+    torch.testing.assert_close(network.value(*seen), plain.value(network.state_dict(), shape, *seen))
 
 
 def test_its_first_weights_follow_its_seed_alone():
@@ -97,10 +99,11 @@ def test_a_folded_context_acts_and_values_as_one_that_is_told(shape):
     context, folded = torch.tensor([0.5, -1, 2]), ActorCritic(shape)
     folded.load_state_dict(fold_context(told.state_dict(), told.shape, context))
     both = torch.cat((frames, context.expand(5, 3)), dim=1)
-    expected = told(both, memory), told.value(both, memory)
-    torch.testing.assert_close((folded(frames, memory), folded.value(frames, memory)), expected)
+    survey = torch.randn(5, shape.survey_size, generator=generator)
+    expected = told(both, memory), told.value(both, memory, survey)
+    torch.testing.assert_close((folded(frames, memory), folded.value(frames, memory, survey)), expected)
     told.load_state_dict(with_context(folded.state_dict(), told.shape))
-    torch.testing.assert_close((told(both, memory), told.value(both, memory)), expected)
+    torch.testing.assert_close((told(both, memory), told.value(both, memory, survey)), expected)
 
 
 COMPILED = [shape._replace(context_size=size) for shape in SHAPES if not shape.lstm_size for size in (0, 3)]

@@ -35,7 +35,7 @@ def batch_of(simulator, count, max_steps=1000, **disturbances):
 
 
 def noise_in(reports):
-    return reports[..., : state.OBSERVATION_SIZE] - reports[..., state.TRUE_OBSERVATION :]
+    return reports[..., : state.OBSERVATION_SIZE] - reports[..., state.TRUE_OBSERVATION : state.SURVEY]
 
 
 @on_both

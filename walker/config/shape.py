@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from walker.physics.state import ACTION_SIZE, OBSERVATION_SIZE, REPORT_WIDTH
+from walker.physics.state import ACTION_SIZE, OBSERVATION_SIZE, REPORT_WIDTH, SURVEY_SIZE
 
 CHANNELS = 16  # of the first convolution; the second has twice as many
 HEAD_SIZE = 2 * ACTION_SIZE  # each motor's mean, and then its spread
@@ -23,6 +23,7 @@ class Shape(NamedTuple):
     dead_zone: float = 0.0
     initial_std: float | None = None
     critic_size: int = 0
+    critic_sees_ground: bool = False
 
     @classmethod
     def of(cls, settings: Mapping[str, Any]) -> "Shape":
@@ -31,6 +32,11 @@ class Shape(NamedTuple):
     @property
     def inputs(self) -> int:
         return OBSERVATION_SIZE * self.stack_frames + self.context_size
+
+    @property
+    def survey_size(self) -> int:
+        """The inputs that only the critic has. A user's own network has none."""
+        return SURVEY_SIZE if self.critic_sees_ground and self.network is None else 0
 
     @property
     def convolutions(self) -> int:
@@ -53,7 +59,7 @@ class Shape(NamedTuple):
     @property
     def critic_sizes(self) -> Sizes:
         size, layers = (self.critic_size, 2) if self.critic_size else (self.hidden_size, self.hidden_layers)
-        return [(self.inputs + self.lstm_size, size), *[(size, size)] * (layers - 1), (size, 1)]
+        return [(self.inputs + self.lstm_size + self.survey_size, size), *[(size, size)] * (layers - 1), (size, 1)]
 
     @property
     def weight_count(self) -> int:
@@ -72,7 +78,7 @@ COPIES_PER_WORKER, COPIES_PER_TRAINING = 3, 12
 def training_bytes(shape: Shape, settings: Mapping[str, Any]) -> float:
     """Return an estimate of all workers' memory. A user's own network is taken to be as large as the built-in one."""
     samples = settings["num_envs"] * settings["num_steps"]
-    kept = REPORT_WIDTH + 2 * shape.inputs + 4 * shape.lstm_size + shape.hidden_size
+    kept = REPORT_WIDTH + 2 * (shape.inputs + shape.survey_size) + 4 * shape.lstm_size + shape.hidden_size
     updated = samples if settings["algo"] == "a3c" else min(samples, settings["minibatch_size"])
     activations = updated * (4 * shape.hidden_layers * shape.hidden_size + 16 * shape.lstm_size)
     floats = samples * kept + activations + COPIES_PER_WORKER * shape.weight_count

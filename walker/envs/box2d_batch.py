@@ -11,7 +11,8 @@ from walker.envs.box2d_walker import Box2DWalker
 from walker.physics.body import Body
 from walker.physics.levels import terrain_of_row
 from walker.physics.rules import RUNNING, TIMED_OUT, Rules, record_step
-from walker.physics.state import ACTION_SIZE, EPISODE, OBSERVATION_SIZE, TRUE_OBSERVATION, ZONE
+from walker.physics.state import ACTION_SIZE, BLOCK, EPISODE, OBSERVATION_SIZE, SURVEY, TRUE_OBSERVATION, ZONE, allocate
+from walker.physics.survey import survey
 from walker.physics.trail import Trail
 
 
@@ -26,6 +27,7 @@ class Box2DBatch:
         self._episode["status"] = TIMED_OUT
         self._episodes = SimpleNamespace(**{name: self._episode[name] for name in EPISODE.names or ()})
         self._rules = SimpleNamespace(**{name: [value] * self.count for name, value in rules._asdict().items()})
+        self._spare: Any = None  # a block of the fast simulator, once this one surveys
         self.assign(bodies, terrain)
 
     def assign(self, bodies: ArrayLike, terrain: ArrayLike) -> None:
@@ -48,9 +50,29 @@ class Box2DBatch:
             assert env.hull is not None
             x = env.hull.position.x
             reports[lane, :OBSERVATION_SIZE] = observation
-            reports[lane, TRUE_OBSERVATION:] = env.true_observation
+            reports[lane, TRUE_OBSERVATION:SURVEY] = env.true_observation
             reports[lane, ZONE] = env.zone()
             record_step(self._episodes, self._rules, reports.T, (x, reward, effort, fell), lane)
+            if self._spare is not None:
+                reports[lane, SURVEY:] = self._survey(lane)
+
+    def start_surveying(self) -> None:
+        self._spare = allocate(BLOCK, 1)[0]
+
+    def _survey(self, lane: int) -> np.ndarray:
+        """Return a walker's survey. The fast simulator's code finds it, from a copy of what it reads in lane 0."""
+        env, block = self._envs[lane], self._spare
+        assert env.hull is not None
+        for index, segment in enumerate(env.legs):
+            body = block.bodies[index]
+            body.x[0], body.y[0] = segment.position
+            body.angle[0] = segment.angle
+            body.half_length[0] = max(y for _, y in segment.fixtures[0].shape.vertices)
+        block.episode.waited[0] = self._episodes.waited[lane]
+        block.rules.stagnation_window[0] = self._rules.stagnation_window[lane]
+        parts = {name: getattr(block, name) for name in ("bodies", "episode", "rules", "survey")}
+        survey(SimpleNamespace(ground=env.ground(), **parts), env.hull.position.x, env.hull.position.y, 0)
+        return np.asarray(block.survey[:, 0])
 
     def _restart(self, lane: int, body_row: Sequence[float], terrain_row: Sequence[float]) -> np.ndarray:
         env = self._envs[lane]

@@ -26,12 +26,15 @@ class Experience(NamedTuple):
     returns: Tensor
     values: Tensor
     weights: Tensor
+    surveys: Tensor
 
     @classmethod
     def of(cls, rollout: Rollout, advantages: Tensor, returns: Tensor, values: Tensor, valid: Tensor) -> "Experience":
         """Join a rollout and its targets, leaving out the extra step of its frames and of `values`."""
-        frames, memories, actions, log_probs, _ = rollout
-        return cls(frames[:-1], memories[:-1], actions, log_probs, advantages, returns, values[:-1], valid)
+        frames, memories, actions, log_probs, _, surveys = rollout
+        return cls(
+            frames[:-1], memories[:-1], actions, log_probs, advantages, returns, values[:-1], valid, surveys[:-1]
+        )
 
 
 def generalised_advantages(rewards: Tensor, values: Tensor, status: Tensor, gamma: float, tau: float) -> Tensor:

@@ -123,7 +123,7 @@ class Learner:
             rewards = rewards * (self._typical_reward / self.network.rewards.root_mean_square())
         status = self.rollout.reports[..., STATUS]
         valid = (status != RESTARTED).float()
-        values = self.network.value(self.rollout.frames, self.rollout.memories)
+        values = self.network.value(self.rollout.frames, self.rollout.memories, self.rollout.surveys)
         advantages = generalised_advantages(rewards, values, status, self.config.gamma, self.config.tau)
         returns = torch.addcmul(values[:-1], advantages, valid)
         self._note(explained_variance=explained_variance(values[:-1], returns))
@@ -152,7 +152,7 @@ class Learner:
         """Return the network's present log-probabilities, entropy and values for `batch`, with gradients."""
         head = self.network.unroll(batch.frames, batch.memories[0], batch.weights)
         log_probs, std = self._log_probs_and_std(head, batch.actions)
-        values = self.network.value(batch.frames, batch.memories)
+        values = self.network.value(batch.frames, batch.memories, batch.surveys)
         now = Evaluation(log_probs, gaussian.entropy(std), values, gaussian.saturation_penalty(head))
         with torch.no_grad():
             self._note(value_loss=value_loss(now, batch), entropy=now.entropy.mean())

@@ -30,6 +30,7 @@ class ActorCritic(nn.Module):
     """The policy (a trunk, an optional LSTM and a head), a separate critic, and the running statistics.
 
     `frames` are [batch, 24 × stack_frames + context_size], oldest first. `memory` is [batch, 2 × lstm_size].
+    `survey`, which only the critic reads, is [batch, survey_size].
     """
 
     def __init__(self, shape: Shape, seed: int = 0) -> None:
@@ -76,9 +77,9 @@ class ActorCritic(nn.Module):
         head: Tensor = self.policy_head(features)
         return head.view(*carried.shape, HEAD_SIZE)
 
-    def value(self, frames: Tensor, memory: Tensor) -> Tensor:
+    def value(self, frames: Tensor, memory: Tensor, survey: Tensor) -> Tensor:
         """Return the critic's values, for any leading dimensions. It reads the LSTM's output, but does not train it."""
-        inputs = torch.cat((frames, memory[..., : self.shape.lstm_size]), dim=-1) if self.lstm else frames
+        inputs = torch.cat((frames, memory[..., : self.shape.lstm_size], survey), dim=-1)
         values: Tensor = self.critic(inputs.flatten(0, -2))
         return values.reshape(frames.shape[:-1])
 

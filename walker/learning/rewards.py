@@ -11,7 +11,7 @@ from walker.learning.schedule import Schedule
 from walker.physics.constants import TIME_STEP
 from walker.physics.rules import FELL, RESTARTED, REWARD_PER_METRE
 from walker.physics.sensors import VX_UNIT
-from walker.physics.state import ACTION_SIZE, EFFORT, REPORT_WIDTH, REWARD, STATUS, TRUE_OBSERVATION
+from walker.physics.state import ACTION_SIZE, EFFORT, REPORT_WIDTH, REWARD, STATUS, SURVEY, TRUE_OBSERVATION
 from walker.support.user_code import UserCode
 
 
@@ -61,7 +61,7 @@ def user_rewards(
     """Return what the user's function makes of the shaped `rewards`. It gets copies, which it may change."""
     function = code.load()
     status = reports[..., STATUS]
-    observations = reports[..., TRUE_OBSERVATION:].clone()
+    observations = reports[..., TRUE_OBSERVATION:SURVEY].clone()
     energies = reports[..., EFFORT].clone()
     with code.blamed(error), torch.no_grad():
         result = function(Step(rewards.clone(), observations, actions.clamp(-1, 1), energies, status >= FELL))

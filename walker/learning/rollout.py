@@ -10,7 +10,7 @@ from walker.learning.layers import normalise
 from walker.learning.network import ActorCritic, push_frame
 from walker.learning.simulators import Simulator, as_buffer
 from walker.physics.rules import RESTARTED
-from walker.physics.state import ACTION_SIZE, OBSERVATION_SIZE, REPORT_WIDTH, STATUS
+from walker.physics.state import ACTION_SIZE, OBSERVATION_SIZE, REPORT_WIDTH, STATUS, SURVEY
 from walker.support.interrupts import stop_if_interrupted
 
 PATIENCE = 2.0  # seconds that an interrupt waits for the iteration to end, where it can be saved
@@ -19,8 +19,9 @@ PATIENCE = 2.0  # seconds that an interrupt waits for the iteration to end, wher
 class Rollout(NamedTuple):
     """What the walkers saw and did, each as [step, walker, …].
 
-    `frames` are the network's inputs, and `memories` the LSTM's. Both have one more step: where the next rollout
-    begins. `reports` are the simulator's rows, with the raw observation, the reward and the episode's status.
+    `frames` are the network's inputs, `memories` the LSTM's, and `surveys` those that only the critic has. These three
+    have one more step: where the next rollout begins. `reports` are the simulator's rows, with the raw observation,
+    the reward and the episode's status.
     """
 
     frames: Tensor
@@ -28,6 +29,7 @@ class Rollout(NamedTuple):
     actions: Tensor
     log_probs: Tensor
     reports: Tensor
+    surveys: Tensor
 
 
 class Collector:
@@ -50,7 +52,10 @@ class Collector:
             actions=zeros(steps, ACTION_SIZE),
             log_probs=zeros(steps),
             reports=zeros(steps, REPORT_WIDTH),
+            surveys=zeros(steps + 1, network.shape.survey_size),
         )
+        if network.shape.survey_size:
+            simulator.start_surveying()
         self._noise = zeros(steps, ACTION_SIZE)
         self.contexts = zeros(1, network.shape.context_size)[0]
 
@@ -62,7 +67,7 @@ class Collector:
     def collect_rollout(self, std_floor: float) -> None:
         """Fill `rollout`, going on from where the last one ended, with noise of at least `std_floor`."""
         network = self._network
-        frames, memories, actions, log_probs, reports = self.rollout
+        frames, memories, actions, log_probs, reports, _ = self.rollout
         scale, offset = network.observations.affine()
         stacked = OBSERVATION_SIZE * network.shape.stack_frames
         inputs = frames[0].copy_(frames[-1])
@@ -84,12 +89,21 @@ class Collector:
             inputs = frames[step + 1].copy_(frame)
             stop_if_interrupted(PATIENCE)
         log_probs.copy_(log_prob(self._noise, torch.stack(stds)))
+        self._take_surveys()
+
+    def _take_surveys(self) -> None:
+        """Copy the surveys out of the rollout's reports. Each belongs to the step after its report, as a frame does."""
+        surveys = self.rollout.surveys
+        if size := surveys.shape[-1]:
+            surveys[0] = surveys[-1]
+            surveys[1:] = self.rollout.reports[..., SURVEY : SURVEY + size]
 
     def snapshot(self) -> dict[str, Any]:
         """Return the episodes under way."""
         return {
             "frames": self.rollout.frames[-1].clone(),
             "memory": self.rollout.memories[-1].clone(),
+            "survey": self.rollout.surveys[-1].clone(),
             "simulator": self.simulator.snapshot(),
         }
 
@@ -99,4 +113,5 @@ class Collector:
         if restored:
             self.rollout.frames[-1] = torch.as_tensor(snapshot["frames"])
             self.rollout.memories[-1] = torch.as_tensor(snapshot["memory"])
+            self.rollout.surveys[-1] = torch.as_tensor(snapshot["survey"])
         return restored

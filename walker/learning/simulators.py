@@ -25,6 +25,7 @@ class Simulator(Protocol):
     count: int
 
     def assign(self, bodies: ArrayLike, terrain: ArrayLike) -> None: ...
+    def start_surveying(self) -> None: ...
     def step(self, actions: Any, reports: Any) -> None: ...
     def snapshot(self) -> dict[str, Any]: ...
     def restore(self, snapshot: dict[str, Any]) -> bool: ...
@@ -96,6 +97,10 @@ class GpuBatch:
         for name, rows in {"body": bodies, "terrain": terrain_rows(terrain)}.items():
             values = torch.from_numpy(over_lanes(rows, self.count).astype(np.float32)).flatten(1).view(torch.uint8)
             self._blocks.narrow(1, BLOCK.fields[name][1], values.shape[1]).copy_(values)
+
+    def start_surveying(self) -> None:
+        assert BLOCK.fields is not None
+        self._blocks.narrow(1, BLOCK.fields["surveys"][1], BLOCK["surveys"].itemsize).view(torch.float32).fill_(1)
 
     def step(self, actions: Tensor, reports: Tensor) -> None:
         self._step(self._blocks, self._rows(actions, ACTION_SIZE), self._rows(reports, REPORT_WIDTH))

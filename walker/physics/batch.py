@@ -119,6 +119,10 @@ class WalkerBatch:
         self._bodies[...] = over_lanes(bodies, self.count)
         self._terrain[...] = over_lanes(terrain_rows(terrain), self.count)
 
+    def start_surveying(self) -> None:
+        """Have each step from now on fill the survey's columns of its reports."""
+        self.blocks["surveys"] = 1
+
     def step(self, actions: np.ndarray, reports: np.ndarray) -> None:
         """Step every walker. `actions` is [count, 4] and `reports` [count, REPORT_WIDTH], float32 and contiguous."""
         where = (self._address, self._rows(actions, ACTION_SIZE), self._rows(reports, REPORT_WIDTH))

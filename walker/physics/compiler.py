@@ -23,6 +23,7 @@ from walker.physics.lanes import KERNELS
 from walker.physics.positions import solve_positions
 from walker.physics.sensors import observe
 from walker.physics.spawn import spawn
+from walker.physics.survey import survey
 from walker.physics.vector_step import step_blocks, swap_walkers
 from walker.physics.velocities import solve_velocities
 
@@ -30,7 +31,7 @@ ARGUMENTS = (types.voidptr,) * 3 + (types.intp,) * 3
 # LLVM would copy these into each turn of the loops that it unrolls, and its time grows faster than a function's size.
 NOT_INLINED = (
     spawn, collide, swap_walkers, solve_velocities, solve_positions, may_strike, replay_impacts, hull_gap, observe,
-    delay_action, push_hull, add_sensor_noise,
+    delay_action, push_hull, add_sensor_noise, survey,
 )  # fmt: skip
 
 

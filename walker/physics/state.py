@@ -17,7 +17,9 @@ TERRAIN_WIDTH = 9  # 8 numbers, and then their kind: see levels.ROW_KIND
 OBSERVATION_SIZE, ACTION_SIZE = 24, 4
 REWARD, STATUS, EFFORT, POSITION, ZONE, EPISODE_RETURN, EPISODE_STEPS, EPISODE_EFFORT = range(24, 32)
 TRUE_OBSERVATION = 32  # from this column on, the observation again without sensor noise, for rewards to read
-REPORT_WIDTH = TRUE_OBSERVATION + OBSERVATION_SIZE
+SURVEY = TRUE_OBSERVATION + OBSERVATION_SIZE  # from this column on, what survey.py finds, if the simulator surveys
+SURVEY_SIZE = 24
+REPORT_WIDTH = SURVEY + SURVEY_SIZE
 FOOT_FLAGS = (8, 13)
 NOISY_OBSERVATIONS = tuple(index for index in range(OBSERVATION_SIZE) if index not in FOOT_FLAGS)
 LONGEST_DELAY = LARGEST_DISTURBANCES.action_delay
@@ -68,8 +70,9 @@ PHYSICS = lane_record("torque motor_speed gravity")  # the multipliers of the ep
 DISTURBANCES = lane_record("push sensor_noise action_delay", waiting=(np.float32, (LANES, LONGEST_DELAY * ACTION_SIZE)))
 
 # `body` and `terrain` take effect when a lane's next episode starts. `costly` and `moved_to` serve vector_step.py.
+# `surveys` is 1 if each step is to fill `survey`, and else 0.
 BLOCK = lane_record(
-    "hull_gap costly moved_to",
+    "hull_gap costly moved_to surveys",
     bodies=(BODY, (5,)),  # the four leg segments, then the hull
     joints=(JOINT, (4,)),
     constraints=(CONSTRAINT, (4, CONTACT_SLOTS)),
@@ -80,6 +83,7 @@ BLOCK = lane_record(
     disturbances=(DISTURBANCES,),
     action=(np.float32, (ACTION_SIZE, LANES)),
     report=(np.float32, (TRUE_OBSERVATION, LANES)),
+    survey=(np.float32, (SURVEY_SIZE, LANES)),
     body=(np.float32, (LANES, BODY_WIDTH)),
     terrain=(np.float32, (LANES, TERRAIN_WIDTH)),
     rng=(RNG,),

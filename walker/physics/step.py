@@ -11,12 +11,13 @@ from walker.physics.disturbances import add_sensor_noise, delay_action, push_hul
 from walker.physics.ground import NO_PIECE, cell_at
 from walker.physics.hull import hull_gap, hull_origin
 from walker.physics.impact import TOO_CLOSE, handle_impacts
-from walker.physics.lanes import ONE, ZERO, Lane, Record, each_lane, kernel, lookup, minimum
+from walker.physics.lanes import ONE, ZERO, Lane, Record, any_lane, each_lane, kernel, lookup, minimum
 from walker.physics.positions import move_bodies, solve_positions
 from walker.physics.rules import EFFORT_COST, RUNNING, record_step, walking_reward
 from walker.physics.sensors import observe
 from walker.physics.spawn import spawn
-from walker.physics.state import ACTION_SIZE, HULL, OBSERVATION_SIZE, TRUE_OBSERVATION, ZONE
+from walker.physics.state import ACTION_SIZE, HULL, OBSERVATION_SIZE, SURVEY, SURVEY_SIZE, TRUE_OBSERVATION, ZONE
+from walker.physics.survey import survey
 from walker.physics.velocities import solve_velocities
 
 
@@ -61,6 +62,8 @@ def report_step(block: Record, lane: Lane) -> None:
     block.report[ZONE][lane] = lookup(block.ground.zone, lane, cell_at(x))
     reward = walking_reward(block.episode, x, hull.angle[lane], effort, lane)
     record_step(block.episode, block.rules, block.report, (x, reward, effort, struck | (x < ZERO)), lane)
+    if any_lane(block.surveys[lane] > ZERO):
+        survey(block, x, y, lane)
 
 
 @kernel
@@ -72,6 +75,9 @@ def write_reports(block: Record, first: int, reports: Any, lane: Lane) -> None:
                 report[index] = report[TRUE_OBSERVATION + index] = block.report[index, one]
             for index in range(OBSERVATION_SIZE, TRUE_OBSERVATION):
                 report[index] = block.report[index, one]
+            if block.surveys[one] > ZERO:
+                for index in range(SURVEY_SIZE):
+                    report[SURVEY + index] = block.survey[index, one]
             if block.disturbances.sensor_noise[one] > ZERO:
                 add_sensor_noise(block, report, one)
 

@@ -122,7 +122,7 @@ class Student:
         collector = Collector(self.network, self._new_walkers(WALKERS), steps, self._generator)
         collector.draw_noise()
         collector.collect_rollout(ACTION_NOISE)
-        frames, memories, _, _, reports = collector.rollout
+        frames, memories, _, _, reports, _ = collector.rollout
         actions = np.empty((steps, WALKERS, ACTION_SIZE), np.float32)
         for walker, own_reports in enumerate(reports.numpy().swapaxes(0, 1)):
             actions[:, walker] = [_ask(self._teacher, report) for report in own_reports]

@@ -47,6 +47,7 @@ class CompiledCollector(Collector):
         for collect_part in self._parts:
             collect_part(std_floor=std_floor)
             stop_if_interrupted(PATIENCE)
+        self._take_surveys()
 
 
 def _bind_statistics(normaliser: Normaliser, samples: Tensor) -> BoundKernel:
@@ -102,12 +103,13 @@ class CompiledLearner(Learner):
         )  # fmt: skip
 
     def _bind_network(self) -> None:
-        frames, _, actions, log_probs, _ = self.rollout
+        frames, _, actions, log_probs, _, surveys = self.rollout
         self._policy, self._critic = stacks_of(self.network)
         self._derivatives = np.zeros(DERIVATIVES, np.float32)
         self._estimate_values = BoundKernel(
-            advantages.estimate_values, critic=self._critic, frames=frames.flatten(0, 1), values=self._values.flatten()
-        )
+            advantages.estimate_values, critic=self._critic, frames=frames.flatten(0, 1),
+            surveys=surveys.flatten(0, 1), values=self._values.flatten(),
+        )  # fmt: skip
         self._approx_kl = BoundKernel(
             gradient.approx_kl, policy=self._policy, frames=frames[-2], actions=actions[-1],
             old_log_probs=log_probs[-1], derivatives=self._derivatives, measures=self.measures, std_floor=0,
@@ -125,10 +127,10 @@ class CompiledLearner(Learner):
         samples = Experience._make(tensor.flatten(0, 1) for tensor in batch)
         return BoundKernel(
             gradient.loss_gradient, policy=self._policy, critic=self._critic, frames=samples.frames,
-            actions=samples.actions, old_log_probs=samples.log_probs, advantages=samples.advantages,
-            returns=samples.returns, valid=samples.weights, derivatives=self._derivatives, measures=self.measures,
-            gradient=self.optimiser.gradient, value_loss_coef=self.config.value_loss_coef,
-            clip_range=0, std_floor=0, entropy_coef=0,
+            surveys=samples.surveys, actions=samples.actions, old_log_probs=samples.log_probs,
+            advantages=samples.advantages, returns=samples.returns, valid=samples.weights,
+            derivatives=self._derivatives, measures=self.measures, gradient=self.optimiser.gradient,
+            value_loss_coef=self.config.value_loss_coef, clip_range=0, std_floor=0, entropy_coef=0,
         )  # fmt: skip
 
     def _shaped_rewards(self) -> Tensor:
@@ -150,8 +152,9 @@ class CompiledLearner(Learner):
         if self._runs_network:
             self._estimate_values()
         else:
+            rollout = self.rollout
             with torch.no_grad():
-                self._values.copy_(self.network.value(self.rollout.frames, self.rollout.memories))
+                self._values.copy_(self.network.value(rollout.frames, rollout.memories, rollout.surveys))
         self._estimate_advantages()
         return self._experience
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from walker.learning import constants
 from walker.learning.constants import EXPLAINED_VARIANCE, FORWARD_SPEED, HIPS, HULL_ANGLE, KNEES, MEASURES
-from walker.learning.kernels.binding import Cube, Doubles, Matrix, Number, Vector, entry_point
-from walker.learning.kernels.layers import TILE, Stack, forward, head_start
+from walker.learning.kernels.binding import Cube, Doubles, Matrix, Number, Shapes, Vector, entry_point
+from walker.learning.kernels.layers import TILE, Stack, forward, head_start, place_inputs
 from walker.physics.constants import TIME_STEP
 from walker.physics.geometry import cos_sin
 from walker.physics.lanes import HALF, ONE, ZERO, f32, kernel
@@ -18,6 +18,11 @@ CROUCHED = f32(constants.CROUCHED)
 RISE = f32(constants.UPRIGHT - constants.CROUCHED)
 FULL_UPRIGHT_BONUS = f32(constants.FULL_UPRIGHT_BONUS)
 LEAST_VARIANCE = f32(constants.LEAST_VARIANCE)
+CRITIC_SHAPES: Shapes = {
+    "frames": ("samples", "inputs"),
+    "surveys": ("samples", "survey"),
+    "critic.places": ("inputs + survey",),
+}
 
 
 class Statistics(NamedTuple):
@@ -87,10 +92,11 @@ def update_statistics(statistics: Statistics, samples: Matrix, shifts: Doubles, 
         statistics.mean[index] += share * mean_shift
 
 
-@entry_point({"critic.places": ("inputs",), "frames": ("samples", "inputs"), "values": ("samples",)})
-def estimate_values(critic: Stack, frames: Matrix, values: Vector) -> None:
-    """Write the critic's value of each row of `frames`."""
+@entry_point({**CRITIC_SHAPES, "values": ("samples",)})
+def estimate_values(frames: Matrix, surveys: Matrix, critic: Stack, values: Vector) -> None:
+    """Write the critic's value of each row of `frames` and `surveys`."""
     for first in range(0, len(frames), TILE):
+        place_inputs(critic, 0, surveys[first:], frames.shape[1])
         forward(critic, 0, frames[first:])
         head = critic.activations[0, head_start(critic) :]
         for sample in range(min(TILE, len(frames) - first)):

@@ -31,7 +31,8 @@ Doubles: TypeAlias = Annotated[Any, "float64", 1]
 Indices: TypeAlias = Annotated[Any, "int64", 1]
 Table: TypeAlias = Annotated[Any, "int64", 2]
 
-# A size is a number, or a name that must stand for one number in all of a kernel's arguments, or "name + 1".
+# A size is a number, or a name that must stand for one number in all of a kernel's arguments, or a sum such as
+# "name + 1". A name that is added must have been met in an earlier argument.
 Shapes: TypeAlias = Mapping[str, tuple[int | str, ...]]
 ENTRY_POINTS: dict[Callable[..., None], Shapes] = {}
 
@@ -93,7 +94,7 @@ def _check_shape(label: str, shape: tuple[int, ...], wanted: tuple[int | str, ..
     for found, size in zip(shape, wanted, strict=True):
         if isinstance(size, str):
             name, _, addend = size.partition(" + ")
-            extra = int(addend or 0)
+            extra = sizes[addend] if addend in sizes else int(addend or 0)
             size = sizes.setdefault(name, found - extra) + extra
         if found != size:
             raise ValueError(f"{label} has shape {shape}, not {wanted} with {sizes}")

@@ -4,9 +4,19 @@ import math
 
 from walker.learning import constants
 from walker.learning.constants import CLIP_FRACTION, ENTROPY, KL, MEASURES, POLICY_LOSS, VALUE_LOSS
+from walker.learning.kernels.advantages import CRITIC_SHAPES
 from walker.learning.kernels.binding import Matrix, Number, Vector, entry_point
 from walker.learning.kernels.gaussian import DERIVATIVES, log_prob_and_entropy
-from walker.learning.kernels.layers import TILE, TILES, Stack, backward, clear_head_grad, forward, head_start
+from walker.learning.kernels.layers import (
+    TILE,
+    TILES,
+    Stack,
+    backward,
+    clear_head_grad,
+    forward,
+    head_start,
+    place_inputs,
+)
 from walker.physics.lanes import ONE, TWO, ZERO, f32, kernel
 from walker.physics.state import ACTION_SIZE
 
@@ -60,12 +70,12 @@ def write_head_grad(
 @entry_point({
     **SAMPLE_SHAPES,
     **dict.fromkeys(("advantages", "returns", "valid"), ("samples",)),
-    "critic.places": ("inputs",),
+    **CRITIC_SHAPES,
 })  # fmt: skip
 def loss_gradient(
-    policy: Stack, critic: Stack, frames: Matrix, actions: Matrix, old_log_probs: Vector, advantages: Vector,
-    returns: Vector, valid: Vector, derivatives: Vector, measures: Vector, gradient: Vector, value_loss_coef: Number,
-    clip_range: Number, std_floor: Number, entropy_coef: Number,
+    policy: Stack, frames: Matrix, surveys: Matrix, critic: Stack, actions: Matrix, old_log_probs: Vector,
+    advantages: Vector, returns: Vector, valid: Vector, derivatives: Vector, measures: Vector, gradient: Vector,
+    value_loss_coef: Number, clip_range: Number, std_floor: Number, entropy_coef: Number,
 ) -> None:  # fmt: skip
     """Write the mean loss's `gradient` over a batch, and the losses to `measures`. `derivatives` is scratch room."""
     for index in range(len(gradient)):
@@ -93,6 +103,7 @@ def loss_gradient(
 
         for tile in range(tiles):
             first = start + tile * TILE
+            place_inputs(critic, tile, surveys[first:], frames.shape[1])
             forward(critic, tile, frames[first:])
             values = critic.activations[tile, head_start(critic) :]
             clear_head_grad(critic, tile)

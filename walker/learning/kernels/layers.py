@@ -89,14 +89,24 @@ def head_start(stack: Stack) -> int:
 
 
 @kernel
-def forward(stack: Stack, tile: int, inputs: Matrix) -> None:
-    """Pass the first TILE rows of `inputs` through the stack. The outputs are then at `head_start` in the tile."""
+def place_inputs(stack: Stack, tile: int, inputs: Matrix, first: int) -> None:
+    """Put the first TILE rows of `inputs` into a tile, as the stack's inputs from number `first` on."""
     activations = stack.activations[tile]
     count = min(len(inputs), TILE)
-    for feature in range(len(stack.places)):
-        place = stack.places[feature]
+    for feature in range(inputs.shape[1]):
+        place = stack.places[first + feature]
         for sample in range(TILE):  # an unsigned index spares the check for one that counts from the end
             activations[np.uintp(place + sample)] = inputs[sample, feature] if sample < count else ZERO
+
+
+@kernel
+def forward(stack: Stack, tile: int, inputs: Matrix) -> None:
+    """Pass the first TILE rows of `inputs` through the stack. The outputs are then at `head_start` in the tile.
+
+    If the stack has more inputs than these, `place_inputs` must have put them in.
+    """
+    place_inputs(stack, tile, inputs, 0)
+    activations = stack.activations[tile]
     for index in range(len(stack.layers)):
         layer = layer_at(stack, index)
         floor = ZERO if index + 1 < len(stack.layers) else NO_FLOOR

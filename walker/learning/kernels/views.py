@@ -40,7 +40,8 @@ def stacks_of(network: ActorCritic) -> tuple[Stack, Stack]:
     assert isinstance(trunk, Layers)
     assert isinstance(head, Layers)
     assert isinstance(critic, Layers)
-    return _stack(network, (trunk, head)), _stack(network, (critic,))
+    shape = network.shape
+    return _stack(network, (trunk, head), shape.inputs), _stack(network, (critic,), shape.inputs + shape.survey_size)
 
 
 def _aligned_zeros(rows: int, width: int) -> np.ndarray:
@@ -49,10 +50,9 @@ def _aligned_zeros(rows: int, width: int) -> np.ndarray:
     return raw[start : start + rows * width].reshape(rows, width)
 
 
-def _stack(network: ActorCritic, parts: Sequence[Layers]) -> Stack:
+def _stack(network: ActorCritic, parts: Sequence[Layers], inputs: int) -> Stack:
     """Lay out the activations of these layers, so that a convolution reads its windows as rows, with no copying."""
     flat = network.flatten()
-    inputs = network.shape.inputs
     context_size = network.shape.context_size
     convolutions = parts[0].convolutions
 
