@@ -1,7 +1,7 @@
 """The search space: which options are genes, and between which bounds."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from walker.config.course import MULTIPLIER, SCALE
@@ -16,7 +16,7 @@ from walker.support.toml import tidy_keys
 LEG_GENES = ("scale_legs", *SEGMENTS)
 PHYSICS_GENES = Physics._fields
 SCALE_BOUNDS = (0.6, 1.6)
-SEGMENT_BOUNDS = (0.25, 1.75)
+SEGMENT_BOUNDS = (0.25, 1.75)  # Ha's, unless the preset has segment_bounds
 # The settings that are searched where the defaults are tuned for the task, with bounds as multiples of the default.
 TUNED_FACTORS = {
     "lr": (2 / 3, 1.5),
@@ -170,7 +170,7 @@ def tuned_genes(tuned: Mapping[str, Any]) -> Table:
     return genes
 
 
-def body_genes(table: Table, chosen: Mapping[str, Any]) -> Table:
+def body_genes(table: Table, chosen: Mapping[str, Any], segment_bounds: Sequence[float]) -> Table:
     """Return the legs' genes that `body` asks for, within the table's bounds or else the widest legal default."""
     if chosen["body"] == "scale":
         names = LEG_GENES[:1]
@@ -178,7 +178,7 @@ def body_genes(table: Table, chosen: Mapping[str, Any]) -> Table:
         factors = chosen["legs"]  # what each gene is multiplied by
     else:
         names = SEGMENTS[: 4 if chosen["symmetric"] else 8]
-        low, high = SEGMENT_BOUNDS
+        low, high = segment_bounds
         factors = [chosen["scale_legs"]]
     shared = ("legs",) if chosen["body"] == "segments" else ()
     for name in table.keys() & {"legs", *LEG_GENES} - {*names, *shared}:

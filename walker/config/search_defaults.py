@@ -1,10 +1,10 @@
 """Computes an evolution's own defaults: its budgets, how it breeds, and its genes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from walker.config.defaults import Tuned
-from walker.config.genes import LEG_GENES, Table, body_genes, tuned_genes, wide_genes
+from walker.config.genes import LEG_GENES, SEGMENT_BOUNDS, Table, body_genes, tuned_genes, wide_genes
 from walker.config.origins import CHOSEN, COMPUTED, LOADED, Decision
 from walker.support.user_code import UserCode
 from walker.tasks.space import read_ranges
@@ -51,7 +51,8 @@ def decide_search(decided: Decision, tuned: Tuned) -> None:
 
     if "genes" not in decided:
         decided.offer(COMPUTED, {"genes": _default_genes(decided, tuned)})
-    decided["genes"] = genes_for(decided["genes"], decided, decided.origins)
+    segment_bounds = tuned["segment_bounds"][0] if "segment_bounds" in tuned else SEGMENT_BOUNDS
+    decided["genes"] = genes_for(decided["genes"], decided, decided.origins, segment_bounds)
 
     share = SHORTENED_SHARE if decided["inherit"] or decided["halving_rounds"] else tuned["candidate_share"][0]
     is_whole = share == 1 and "steps_per_candidate" not in decided
@@ -74,13 +75,17 @@ def decide_search(decided: Decision, tuned: Tuned) -> None:
     })  # fmt: skip
 
 
-def genes_for(table: Table, chosen: Mapping[str, Any], origins: Mapping[str, str]) -> Table:
+def genes_for(
+    table: Table, chosen: Mapping[str, Any], origins: Mapping[str, str],
+    segment_bounds: Sequence[float] = SEGMENT_BOUNDS,
+) -> Table:  # fmt: skip
     """Return the genes of a search: the body's, and those in `table`.
 
     An option that was given or is varied is no gene.
     """
     settings = {name: entry for name, entry in table.items() if name not in ("legs", *LEG_GENES)}
     varied = read_ranges(chosen["vary"])
-    genes = {name: entry for name, entry in body_genes(table, chosen).items() if name in table or name not in varied}
+    of_body = body_genes(table, chosen, segment_bounds)
+    genes = {name: entry for name, entry in of_body.items() if name in table or name not in varied}
     genes |= settings
     return {name: entry for name, entry in genes.items() if origins.get(name) not in (*CHOSEN, LOADED)}

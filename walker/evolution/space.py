@@ -10,9 +10,11 @@ import numpy as np
 from walker.config.evolution import EvolveConfig
 from walker.config.genes import PHYSICS_GENES, Gene, body_options
 from walker.envs.parameters import SEGMENTS
-from walker.physics.body import STOCK_LEGS, Body, Physics, leg_scales
+from walker.physics.body import LONGEST_LEG, STOCK_LEGS, Body, Physics, leg_scales
 
 Genome = list[float]
+LENGTHS = (SEGMENTS[1:4:2], SEGMENTS[5:8:2])  # the genes for the thigh and the shin of each leg
+ROOM_FOR_ROUNDING = 0.9999
 BODY_OPTIONS = ("scale_legs", "legs", *PHYSICS_GENES)
 
 
@@ -37,6 +39,8 @@ class Space:
         self.names = [gene.name for gene in self.genes]
         self.size = len(self.genes)
         self.is_body = np.array([gene.is_body for gene in self.genes])
+        free = {gene.name: index for index, gene in enumerate(self.genes) if gene.scale in ("linear", "log")}
+        self._length_genes = [[free[name] for name in leg] for leg in LENGTHS if free.keys() >= set(leg)]
 
         start = config.training().plain() | dict(zip(SEGMENTS, config.legs, strict=True))
         self.baseline_body = {"scale_legs": 1.0, "legs": STOCK_LEGS} | config.physics._asdict()
@@ -57,8 +61,19 @@ class Space:
         A clipped gene can settle at its bound. Mirroring spends no costly trainings on the same few bounds.
         """
         if self._config.shared_policy:
-            return [min(max(float(position), 0.0), 1.0) for position in genome]
-        return [1 - abs(float(position) % 2 - 1) for position in genome]
+            return self._within_sight([min(max(float(position), 0.0), 1.0) for position in genome])
+        return self._within_sight([1 - abs(float(position) % 2 - 1) for position in genome])
+
+    def _within_sight(self, genome: Genome) -> Genome:
+        """Shorten each leg from whose height the lidar would not reach the ground. It keeps its proportions."""
+        for leg in self._length_genes:
+            lengths = [self.genes[index].value_at(genome[index]) for index in leg]
+            share = LONGEST_LEG / (self._config.scale_legs * sum(lengths))
+            if share < 1:
+                for index, length in zip(leg, lengths, strict=True):
+                    gene = self.genes[index]
+                    genome[index] = gene.position_of(max(length * share * ROOM_FOR_ROUNDING, gene.low))
+        return genome
 
     def deviations(self, body: float, settings: float) -> list[float]:
         """Return each gene's standard deviation, in positions.

@@ -24,6 +24,7 @@ JOINT_LIMITS = ((-0.8, 1.1), (-1.6, -0.1)) * 2
 STOCK_LEGS = (1.0,) * 8
 SMALLEST_SCALE, LARGEST_SCALE = 0.2, 3.0
 LIDAR_RANGE = 160 / PIXELS_PER_METRE
+LONGEST_LEG = (LIDAR_RANGE - HIP_DROP) / LEG_LENGTH  # a thigh's and a shin's length scales, added: see `is_blind`
 
 
 class Physics(NamedTuple):

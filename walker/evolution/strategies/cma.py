@@ -62,7 +62,7 @@ class Cma(Strategy):
         """Slow the centre's move from `before`, and keep the spread between body_mutation and body_spread."""
         config = self.config
         state = self._cma
-        state.centroid = np.clip(before + config.centre_rate * (state.centroid - before), 0, 1)
+        state.centroid = np.array(self.space.bounded(before + config.centre_rate * (state.centroid - before)))
         least = self._deviations(config.body_mutation).min()
         most = self._deviations(config.body_spread).max()
         widths = np.clip(state.sigma * np.nan_to_num(state.diagD), min(least, most), most)
