@@ -43,6 +43,7 @@ OF_A_SEARCH = {
 RENEWED = {"workers": [1, 3], "gpu_ids": [(-1,)], "test_episodes": [7], "max_seconds": [5.0], "logger": ["wandb"]}
 RULES = {"when", "extends", "candidate_share", "steps_multiple", "generation_steps", "lr_share_without_muon"}
 RULES |= {"is_tuned", "easy_load", "steps_multiple_per_load", "most_steps_multiple", "from_load", "full_load"}
+RULES |= {"segment_bounds"}
 
 
 def some_of(options, rng, chance=0.25):
@@ -106,7 +107,7 @@ def test_every_training_has_what_was_given_and_is_the_same_after_a_resume_under_
         ({"stump_height": 0.5}, "hardcore"),
         ({"env": HARDCORE}, "hardcore"),
         ({"env": LEVELS}, "levels"),
-        ({"level": [9, 0, 0, 0, 0, 0, 0, 1]}, "levels"),
+        ({"level": [9, 0, 0, 0, 0, 0, 0, 1]}, "course"),
         ({"terrain": [(0, 0), (50, 1)]}, "trail"),
         ({"env": LEVELS, "preset": "grass"}, "grass"),
     ],
@@ -148,7 +149,8 @@ def test_a_shared_policy_keeps_the_cap_on_workers_unless_they_are_given(monkeypa
 
 @pytest.mark.parametrize("name", presets.PRESETS)
 def test_a_preset_holds_only_options_and_the_numbers_of_rules(name):
-    conditions = {"a3c", "ppo", "CONV", "heavy_load", "full_length", "shared_policy", "varied", *presets.OVERRIDING}
+    conditions = {"a3c", "ppo", "CONV", "heavy_load", "full_length", "shared_policy", "varied", "hard_course"}
+    conditions |= presets.OVERRIDING
     for section in presets.read_preset(name).values():
         assert set(section["when"]) <= conditions
         options = {key: value for key, value in section.items() if key not in RULES}

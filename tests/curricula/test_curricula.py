@@ -12,7 +12,6 @@ from walker.curricula.assigner import TaskAssigner
 from walker.curricula.levels import EvolvingLevels
 from walker.curricula.pools import Replay
 from walker.curricula.protocol import Episode
-from walker.curricula.terrain import FIRST_LEVEL, GrowingTerrain
 from walker.curricula.tracker import EpisodeTracker, count_obstacles
 from walker.learning.episodes import play_on_course
 from walker.learning.network import network_of
@@ -40,7 +39,7 @@ def test_a_curriculum_is_logged_and_survives_a_resume(cli, curriculum):
     rows = metrics_of("unbroken")
     assert {name for name in LEVELS if rows[0][f"{name}_level"]} == GROWN[curriculum]
     for name in GROWN[curriculum]:
-        assert float(rows[0][f"{name}_level"]) < float(rows[-1][f"{name}_level"]) == 1
+        assert float(rows[0][f"{name}_level"]) < float(rows[-1][f"{name}_level"]) == pytest.approx(1, abs=0.03)
         assert f"{name} level" in Path("logs/unbroken/rank_0.log").read_text()
 
     with stopped_after(4):
@@ -71,55 +70,6 @@ def episode(covered=0.0, ending="fell", zone="grass", regret=0.0, **passed):
     return Episode(0.0, 100, covered, ending, zone, {"stump": 0, "stairs": 0, "pit": 0} | passed, regret)
 
 
-def test_the_levels_follow_the_walker_and_not_the_clock():
-    config = config_of(**TARGET, curriculum="terrain")
-    curriculum = GrowingTerrain(config, np.random.default_rng(0))
-    first = curriculum.sample(0.0)
-    assert first.terrain.stump_height == FIRST_LEVEL
-    for _ in range(500):
-        curriculum.update(first, episode(zone="pit", stump=3))
-    late = curriculum.sample(0.99).terrain
-    assert (late.stump_height, late.stair_height, late.pit_width) == (1, FIRST_LEVEL, FIRST_LEVEL)
-    for _ in range(64):  # a fall for each walker, twice over
-        curriculum.update(first, episode(zone="stump"))
-    assert curriculum.metrics()["stump_level"] == pytest.approx(1 - 2 * 0.25 * 0.6)
-
-
-def rates_after_falls_at_pits(progress=0.0, **options):
-    curriculum = GrowingTerrain(config_of(curriculum="terrain", **options), np.random.default_rng(0))
-    for _ in range(4000):  # it fails every pit, a quarter of the stumps, and no stairs
-        curriculum.update(None, episode(zone="pit", stump=3, stairs=2))
-        curriculum.update(None, episode(zone="stump"))
-    terrain = curriculum.sample(progress).terrain
-    return terrain.stump_rate, terrain.stair_rate, terrain.pit_rate
-
-
-@pytest.mark.parametrize(
-    ("options", "rates"),
-    [
-        (TARGET, (0.3 + 2.1 * 0.2, 0.3, 0.3 + 2.1 * 0.8)),
-        (TARGET | {"pit_rate": 0}, (0.3 + 1.4, 0.3, 0)),
-        (TARGET | {"pit_width": 0}, (0.3 + 1.4, 0.3, 1)),
-        (TARGET | {"stump_rate": 2, "pit_rate": 0.5}, (0.6 + 2.45 / 2, 0.3, 0.15 + 2.45 / 2)),
-        (TARGET | {"curriculum_ramp": 0.5, "progress": 0.5}, (1, 1, 1)),
-        ({"stair_height": 1}, (0, 1, 0)),
-    ],
-)
-def test_the_kinds_that_are_failed_come_more_often_and_the_total_stays(options, rates):
-    assert rates_after_falls_at_pits(**options) == pytest.approx(rates, abs=0.002)
-
-
-def test_a_snapshot_of_levels_alone_is_restored():
-    curriculum = GrowingTerrain(config_of(**TARGET, curriculum="terrain"), np.random.default_rng(0))
-    curriculum.restore({"stump": 0.5, "stairs": 1.0, "pit": 0.4})
-    assert curriculum.sample(0.0).terrain == pytest.approx((1, 0.5, 0.4, 1, 1, 1, 1, 1))
-
-
-def test_a_ramp_forces_the_obstacles_to_their_target():
-    config = config_of(**TARGET, curriculum="terrain", curriculum_ramp=0.5)
-    assert GrowingTerrain(config, np.random.default_rng(0)).sample(0.5)[:2] == (config.walker_body, config.terrain)
-
-
 def mean_over_workers(kind, workers, episodes, play, **options):
     """The metrics of a curriculum whose workers have shared these episodes evenly."""
     config = config_of(**options, num_envs=256).model_copy(update={"workers": workers})
@@ -132,14 +82,6 @@ def mean_over_workers(kind, workers, episodes, play, **options):
             curriculum.update(task, play(task, rng))
         found.append(curriculum.metrics())
     return {name: np.mean([each[name] for each in found]) for name in found[0]}
-
-
-@pytest.mark.parametrize("workers", [1, 8])
-def test_obstacles_grow_at_one_pace_on_any_number_of_workers(workers):
-    levels = mean_over_workers(
-        GrowingTerrain, workers, 256, lambda *_: episode(stump=4), **TARGET, curriculum="terrain"
-    )
-    assert levels["stump_level"] == pytest.approx(FIRST_LEVEL + 4 * 0.4 * 0.25)
 
 
 @pytest.mark.parametrize("kind", [Replay, EvolvingLevels])

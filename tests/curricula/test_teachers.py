@@ -8,7 +8,7 @@ import pytest
 import walker
 from tests.conftest import flags
 from tests.training.kit import QUICK, config_of, metrics_of, remains, stopped_after
-from walker.config.training import TEACHERS
+from walker.config.tasks import TEACHERS
 from walker.curricula.assigner import BUILT_IN
 from walker.curricula.protocol import Episode
 from walker.runs.tables import read_rows

@@ -7,7 +7,7 @@ from typing import Any
 
 from walker.config.origins import COMPUTED, GIVEN, Decision
 from walker.config.presets import Preset, narrowed, read_preset
-from walker.config.tasks import decide_episodes, is_varied
+from walker.config.tasks import decide_episodes, is_one_hard_course, is_varied
 from walker.envs.courses import COURSES
 from walker.envs.parameters import MAX_DIAL
 from walker.physics.body import STOCK_BODY, Body, Physics
@@ -15,6 +15,7 @@ from walker.physics.levels import Level, Track
 from walker.physics.terrain import Terrain
 from walker.support.machine import usable_cores
 from walker.tasks.course import ground_of
+from walker.tasks.rungs import SIZES
 from walker.tasks.space import read_ranges, typical_course
 
 MOST_DEFAULT_WORKERS = 8  # more of them share out the same steps, on ever staler weights
@@ -40,7 +41,17 @@ def preset_for_ground(chosen: Mapping[str, Any]) -> str:
         return "trail"
     if isinstance(ground, Terrain | Level) and not ground.has_obstacles and ground.roughness <= MAX_DIAL:
         return "grass"
+    if isinstance(ground, Level) and not chosen["vary"]:
+        return "course"
     return "hardcore" if isinstance(ground, Terrain) else "tracks" if isinstance(ground, Track) else "levels"
+
+
+def _may_need_rungs(chosen: Mapping[str, Any]) -> bool:
+    """Return whether the run has one task, on ground that may be harder than Hardcore. That is learned directly."""
+    if chosen["vary"] or not is_one_hard_course(chosen):
+        return False
+    ground = ground_of(chosen)
+    return not isinstance(ground, Terrain) or any(getattr(ground, name) > 1 for name in SIZES[Terrain])
 
 
 def choose_preset(decided: Decision) -> Preset:
@@ -50,6 +61,7 @@ def choose_preset(decided: Decision) -> Preset:
         "gpu": decided["gpu_ids"][0] >= 0,
         "loaded": decided["load"] is not None,
         "varied": is_varied(decided),
+        "hard_course": _may_need_rungs(decided),
         "shared_policy": bool(decided.get("shared_policy")),
     }
     return narrowed(read_preset(decided["preset"]), facts)

@@ -8,12 +8,14 @@ from walker.config.course import CourseSettings, with_implied_env
 from walker.config.fields import Several, Text, option
 from walker.config.origins import COMPUTED, GIVEN, LOADED, Decision
 from walker.envs.courses import TRACK_ENV
-from walker.tasks.course import body_of, course_with, ground_of, options_for
+from walker.tasks.course import body_of, course_with, ground_of, options_for, sets_ground
 from walker.tasks.files import MOST_TASKS
+from walker.tasks.rungs import can_have_rungs
 from walker.tasks.sets import read_test_set, tasks_in
 from walker.tasks.space import Space, check_ranges, read_ranges, typical_task
 
 TASKS = "tasks"
+TEACHERS = ("learnable", "alp_gmm", "replay", "evolve")  # the curricula that choose among the tasks of a space
 
 
 class Ranges(Several):
@@ -43,6 +45,17 @@ class TestSet(Ranges):
 def is_varied(chosen: Mapping[str, Any]) -> bool:
     """Return whether a space is given: by `vary`, or by a track whose height or spacing is left open."""
     return bool(chosen["vary"] or (chosen["env"] == TRACK_ENV and Space(chosen, {}).names))
+
+
+def is_one_hard_course(chosen: Mapping[str, Any]) -> bool:
+    """Return whether every episode has the same kind of ground, and that can be reached by rungs."""
+    return not sets_ground(read_ranges(chosen["vary"])) and can_have_rungs(ground_of(chosen))
+
+
+def climbs_rungs(chosen: Mapping[str, Any]) -> bool:
+    """Return whether the curriculum chooses among rungs: `terrain` does, and any teacher that has no other choice."""
+    curriculum = chosen["curriculum"]
+    return is_one_hard_course(chosen) and (curriculum == "terrain" or (curriculum in TEACHERS and not chosen["vary"]))
 
 
 def tested_tasks(chosen: Mapping[str, Any]) -> list[dict[str, Any]]:

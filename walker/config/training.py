@@ -11,7 +11,7 @@ from walker.config.origins import COMPUTED, GIVEN, Decision
 from walker.config.presets import PRESETS
 from walker.config.settings import FILES, Roots
 from walker.config.shape import Shape, training_bytes
-from walker.config.tasks import TaskSettings
+from walker.config.tasks import TEACHERS, TaskSettings, climbs_rungs
 from walker.envs.parameters import MAX_DIAL
 from walker.errors import InputError
 from walker.physics.body import STOCK_BODY, Body
@@ -19,14 +19,16 @@ from walker.physics.levels import TerrainSpec
 from walker.physics.terrain import Terrain
 from walker.support.machine import memory_bytes
 from walker.support.user_code import UserCode
-from walker.tasks.course import body_of, ground_of
+from walker.tasks.course import body_of
 from walker.tasks.space import Space, for_training, typical_course
 
 # The headings of --help-all.
 NETWORK, LEARNING, EPISODES, RUN, TESTING = "network", "learning", "episodes", "run", "testing"
-NETWORK_SHAPE = ("model", "stack_frames", "hidden_size", "lstm_size", "hidden_layers", "critic_size", "dead_zone")
+NETWORK_SHAPE = (
+    "model", "stack_frames", "hidden_size", "lstm_size", "hidden_layers", "critic_size", "critic_sees_ground",
+    "dead_zone",
+)  # fmt: skip
 ALGORITHMS = ("a3c", "ppo")  # made in learning/algorithms.py
-TEACHERS = ("learnable", "alp_gmm", "replay", "evolve")  # those that choose among the tasks of a space
 CURRICULA = ("body", "none", "terrain", *TEACHERS)  # made in curricula/assigner.py
 NEAR_STOCK = math.log(1.4)  # a body within this distance needs no growing
 BUDGET, TEST, PLACE = Role.BUDGET, Role.TEST, Role.PLACE
@@ -53,6 +55,10 @@ class TrainConfig(Roots, TaskSettings):
     critic_size: int = option(
         0, whole(0, 4096), NETWORK, "units in the critic's two layers; 0 for the policy's sizes", needs=BUILT_IN_LAYERS
     )
+    critic_sees_ground: bool = option(
+        False, Switch(), NETWORK, "tell the critic the ground around the walker; the policy never sees it",
+        needs=BUILT_IN_LAYERS,
+    )  # fmt: skip
     lstm_size: int = option(0, whole(0, 2048), NETWORK, "units of LSTM memory; 0 for none")
     dead_zone: float = option(TUNED, Number(0, 0.5), NETWORK, "an action this near to 0 leaves its motor off")
     network: Any = option(None, Spec(), NETWORK, "your own network, in place of the built-in layers")
@@ -186,7 +192,7 @@ class TrainConfig(Roots, TaskSettings):
     def has_something_to_grow(self) -> bool:
         """Whether the body or the obstacles may grow as the training goes."""
         is_far = self.load is not None or self.typical_body.distance_from(STOCK_BODY) > NEAR_STOCK
-        return bool(self.curriculum == "terrain" or (is_far and self.curriculum != "none"))
+        return bool(climbs_rungs(vars(self)) or (is_far and self.curriculum != "none"))
 
     def notes(self) -> list[str]:
         notes = super().notes()
@@ -207,20 +213,21 @@ class TrainConfig(Roots, TaskSettings):
     @property
     def space(self) -> Space:
         """The tasks that a curriculum draws from."""
-        return Space(vars(self), self.varied, self.training_roughness)
+        return Space(vars(self), self.varied, self.training_roughness, climbs_rungs(vars(self)))
 
     def _check_curriculum(self) -> None:
         if self.training_roughness != 1 and not isinstance(self.terrain, Terrain):
             raise InputError("training_roughness does not apply to levels, Stump Tracks or a terrain file")
         if self.training_roughness != 1 and "roughness" in self.varied:
             raise InputError("training_roughness would multiply the roughness that is varied: give one or the other")
-        ground = ground_of(typical_course(vars(self)))
-        if self.curriculum == "terrain" and not (isinstance(ground, Terrain) and ground.has_obstacles):
-            raise InputError("curriculum terrain needs obstacles: give --env BipedalWalkerHardcore-v3 or --difficulty")
+        if self.curriculum == "terrain" and not climbs_rungs(vars(self)):
+            raise InputError(
+                "curriculum terrain needs obstacles, on one course that is not varied: "
+                "give --level, --terrain, --difficulty or --env BipedalWalkerHardcore-v3"
+            )
         if self.curriculum in TEACHERS and not self.space.names:
             raise InputError(
-                f"curriculum {self.curriculum} needs tasks to choose from: give --vary, "
-                "or --env BipedalWalkerLevel-v0 with no --level or --terrain"
+                f"curriculum {self.curriculum} needs tasks to choose from: give --vary, or ground with obstacles"
             )
         if self.curriculum_ramp is not None and self.curriculum == "none":
             raise InputError("curriculum_ramp needs a curriculum that grows, not --curriculum none")

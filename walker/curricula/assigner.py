@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from walker.config.tasks import TEACHERS
 from walker.config.training import TrainConfig
 from walker.curricula.alp_gmm import AlpGmm
+from walker.curricula.ladder import Ladder
 from walker.curricula.learnable import Learnable
 from walker.curricula.levels import EvolvingLevels
-from walker.curricula.pools import EvolvingTasks, Replay, TaskPool
+from walker.curricula.pools import EvolvingTasks, Replay
 from walker.curricula.protocol import Curriculum, Episode, Uniform
-from walker.curricula.terrain import GrowingTerrain
 from walker.curricula.tracker import EpisodeTracker
 from walker.envs.courses import TRACK_LIMITS
 from walker.envs.parameters import MAX_DIAL
@@ -25,6 +26,7 @@ from walker.physics.levels import LEVEL_HIGH, LEVEL_LOW, Level, Track, terrain_o
 from walker.physics.terrain import Terrain
 from walker.runs.user_state import restore_state, state_of
 from walker.support.user_code import UserCode, blamed, instantiate
+from walker.tasks.rungs import RUNG
 from walker.tasks.space import ALL_LEVELS, Task
 from walker.tasks.suites import PASS_MARK
 
@@ -32,7 +34,7 @@ from walker.tasks.suites import PASS_MARK
 BUILT_IN: dict[str, type[Uniform]] = {
     "none": Uniform,
     "body": Uniform,
-    "terrain": GrowingTerrain,
+    "terrain": Learnable,
     "learnable": Learnable,
     "alp_gmm": AlpGmm,
     "replay": Replay,
@@ -87,6 +89,8 @@ class TaskAssigner:
             self._curriculum = EvolvingLevels(config, self._rng)
         else:
             self._curriculum = BUILT_IN[self._option](config, self._rng)
+        if RUNG.name in self._space.names:
+            self._curriculum = Ladder(config, self._rng, self._curriculum)
         # The simulator can draw uniformly from all levels by itself, at less cost.
         needs_draws = bool(config.vary) or self._space.ranges not in ({}, ALL_LEVELS)
         self.is_constant = type(self._curriculum) is Uniform and not needs_draws
@@ -105,8 +109,9 @@ class TaskAssigner:
 
     @property
     def picked_levels(self) -> np.ndarray | None:
-        """The rows of the walkers' next levels, if the curriculum picks them from a pool and no test set rules."""
-        return self.terrain if isinstance(self._curriculum, TaskPool) and not self._has_test_set else None
+        """The rows of the walkers' next ground, if a built-in teacher picks it and no test set rules."""
+        is_taught = self._option in ("terrain", *TEACHERS)
+        return self.terrain if is_taught and not self._has_test_set else None
 
     def _sample(self, progress: float, error: type[Exception] = RunError) -> Task:
         if not isinstance(self._option, UserCode):

@@ -14,6 +14,7 @@ NEIGHBOURS = 12
 CANDIDATES = 512
 DRAWS = 32  # from each set of candidates
 FIRST_STEPS = 0.03  # a share of the course, under which differences in distance count for little
+SHORTEST_EPISODE = 0.1  # the length of one that gets nowhere, as a share of one that finishes
 UNIFORM_SHARE = 0.1  # of the draws, so that no part of the space is given up
 
 
@@ -51,8 +52,11 @@ class Learnable(Uniform):
 
         candidates = self._rng.random((CANDIDATES, len(self._space.names)))
         _, nearest = KDTree(self._positions).query(candidates, NEIGHBOURS)
-        learnability = np.log(self._covered[nearest] + FIRST_STEPS).var(axis=1) + 1e-12
-        chances = (1 - UNIFORM_SHARE) * learnability / learnability.sum() + UNIFORM_SHARE / CANDIDATES
+        covered = self._covered[nearest]
+        learnability = np.log(covered + FIRST_STEPS).var(axis=1) + 1e-12
+        # It is the steps that should be shared out by learnability, and an episode that gets further takes more.
+        weights = learnability / (covered.mean(axis=1) + SHORTEST_EPISODE)
+        chances = (1 - UNIFORM_SHARE) * weights / weights.sum() + UNIFORM_SHARE / CANDIDATES
         return np.asarray(self._rng.choice(candidates, DRAWS, p=chances))
 
     def snapshot(self) -> dict[str, Any]:

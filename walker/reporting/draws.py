@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from walker.envs.parameters import PARAMETERS
 from walker.reporting.chart import Spec
 from walker.reporting.group_charts import CLOCKS, with_seeds
 from walker.reporting.panels import MOST_COLUMNS, Panels, Side, cells_panel, colour_scale, columns_for, parameter_title
 from walker.reporting.records import Entry, Groups, column, rows_of
 from walker.reporting.wording import tooltip, training_ranges
+from walker.tasks.rungs import parameter_of_space
 
 DRAWS_FILE = "tasks.csv"
 TITLE = "Where the teacher drew"
@@ -32,7 +32,7 @@ class Draws(NamedTuple):
         """Return the axis of one parameter. It takes in any draws that a user's teacher made outside the space."""
         values = [*self.ranges[name], *self.values(name)]
         low, high = min(values), max(values)
-        if PARAMETERS[name].is_whole:
+        if parameter_of_space(name).is_whole:
             return Side(parameter_title(name), np.arange(low - 0.5, high + 1), is_whole=True)
         return Side(parameter_title(name), np.linspace(low, high, VALUE_CELLS + 1))
 
@@ -43,7 +43,7 @@ class Draws(NamedTuple):
         """Return the share of uniform draws from the space that would fall into one cell of a parameter's axis."""
         low, high = self.ranges[name]
         edges = self.side(name).edges
-        return float((edges[1] - edges[0]) / (high - low + PARAMETERS[name].is_whole))
+        return float((edges[1] - edges[0]) / (high - low + parameter_of_space(name).is_whole))
 
 
 class Plane(NamedTuple):

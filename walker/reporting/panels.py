@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from walker.envs.parameters import PARAMETERS
 from walker.reporting.chart import NUMBER_LABEL, WIDTH, Spec
 from walker.reporting.page import Figure
 from walker.reporting.wording import sentences
+from walker.tasks.rungs import parameter_of_space
 
 MOST_COLUMNS = 4
 MOST_PAGE_PANELS = 24  # of one figure: a browser takes a while over each
@@ -84,7 +84,7 @@ def picture_of(figures: Sequence[Panels]) -> Spec:
 
 def parameter_title(name: str) -> str:
     """Return the title of an axis for one of the world's parameters."""
-    unit = PARAMETERS[name].unit
+    unit = parameter_of_space(name).unit
     return f"{name} ({unit})" if unit else name
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from walker.config.course import CourseSettings
-from walker.config.tasks import TaskSettings
+from walker.config.tasks import TaskSettings, climbs_rungs
 from walker.envs.courses import COURSES, SOLVED_EPISODES, SOLVED_SCORE
 from walker.envs.profiles import length_text
 from walker.evaluation.judge import conditions
@@ -105,7 +105,8 @@ def task_settings(settings: Record) -> TaskSettings:
 def training_ranges(settings: Record) -> Ranges:
     """Return the range of each parameter of the space that a run trained on."""
     course = task_settings(settings)
-    return Space(vars(course), course.varied).ranges
+    with_rungs = climbs_rungs(vars(course) | {"curriculum": settings.get("curriculum")})
+    return Space(vars(course), course.varied, with_rungs=with_rungs).ranges
 
 
 def tested_words(settings: Record) -> str:
@@ -113,7 +114,8 @@ def tested_words(settings: Record) -> str:
     course = task_settings(settings)
     tasks = course.test_tasks
     if not course.test_on:
-        ranges = listed(f"{name} {low:g} to {high:g}" for name, (low, high) in training_ranges(settings).items())
+        space = Space(vars(course), course.varied)
+        ranges = listed(f"{name} {low:g} to {high:g}" for name, (low, high) in space.ranges.items())
         return f"a fixed sample of {len(tasks)} tasks ({ranges})"
     words = describe_test_set(course.test_on)
     is_list = len(course.test_on) == len(tasks) > 1

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from walker.config.evolution import EvolveConfig
 from walker.config.training import TrainConfig
 from walker.runs.folder import RunFolder
+from walker.tasks.rungs import RUNG
 from walker.tasks.sets import describe_test_set
 
 
@@ -20,7 +21,9 @@ def scoring_words(config: TrainConfig) -> str:
 
 
 def task_words(config: TrainConfig) -> str:
-    """Return a line on the tasks to train and test on, or nothing if there is only one course."""
+    """Return a line on the tasks to train and test on, or nothing if all episodes are on one course."""
+    if config.space.names == (RUNG.name,) and not config.test_on:
+        return f"\nTasks: rungs up to the course, by curriculum {config.curriculum}; tested on the course itself."
     ranges = ", ".join(f"{name} {low:g} to {high:g}" for name, (low, high) in config.space.ranges.items())
     tested = describe_test_set(config.test_on) if config.test_on else "a fixed sample of them"
     trained = f"{ranges}, by curriculum {config.curriculum}" if ranges else "one course"

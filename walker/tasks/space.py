@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from walker.envs.courses import LEVEL_ENV
-from walker.envs.parameters import MAX_DIAL, PARAMETERS, SEGMENTS, parameter_named
+from walker.envs.parameters import MAX_DIAL, SEGMENTS, parameter_named
 from walker.errors import InputError
 from walker.physics.body import Body, Disturbances, Physics
 from walker.physics.levels import (
@@ -36,6 +36,7 @@ from walker.tasks.course import (
     options_for,
     sets_ground,
 )
+from walker.tasks.rungs import RUNG, at_rung, parameter_of_space, rung_of
 
 Ranges = dict[str, tuple[float, float]]
 ALL_LEVELS: Ranges = dict(zip(LEVEL_NUMBERS, zip(LEVEL_LOW, LEVEL_HIGH, strict=True), strict=True))
@@ -106,10 +107,13 @@ class Space:
     """The tasks that a training draws from. A point of the space is an array with a value for each of its `names`.
 
     `low` and `high` are its corners. It holds what `--vary` names, and whatever the env leaves open: all eight numbers
-    of a level that was not given, or a track's height and spacing.
+    of a level that was not given, or a track's height and spacing. `with_rungs`, it also holds the `rung`, which makes
+    the course's obstacles smaller.
     """
 
-    def __init__(self, course: Course, varied: Ranges, training_roughness: float = 1.0) -> None:
+    def __init__(
+        self, course: Course, varied: Ranges, training_roughness: float = 1.0, with_rungs: bool = False
+    ) -> None:
         self._course = course
         self._training_roughness = training_roughness
         ground = ground_of(course)
@@ -118,10 +122,11 @@ class Space:
             left_open = ALL_LEVELS
         elif isinstance(ground, Track):
             left_open = {name: ends for name, ends in TESTED_TRACKS.items() if course[name] is None}
-        self.ranges = left_open | varied
+        self.ranges = left_open | varied | ({RUNG.name: (RUNG.low, RUNG.high)} if with_rungs else {})
+        self._top_rung = for_training(ground, course, training_roughness)
         self.names = tuple(self.ranges)
         self.low, self.high = np.array(list(self.ranges.values()), float).reshape(-1, 2).T
-        self._is_whole = np.array([PARAMETERS[name].is_whole for name in self.names], bool)
+        self._is_whole = np.array([parameter_of_space(name).is_whole for name in self.names], bool)
 
     def check(self) -> None:
         """Raise InputError if some task of the space could not be given as options."""
@@ -158,8 +163,11 @@ class Space:
         """Return the task at a point, which may also be given as a dict by name."""
         if isinstance(point, Mapping):
             point = [point[name] for name in self.names]
-        course = course_with(self._course, self.values(point))
-        return Task(body_of(course), for_training(ground_of(course), course, self._training_roughness), tag)
+        values = self.values(point)
+        rung = values.pop(RUNG.name, None)
+        course = course_with(self._course, values)
+        ground = for_training(ground_of(course), course, self._training_roughness)
+        return Task(body_of(course), ground if rung is None else at_rung(ground, rung), tag)
 
     def point(self, task: Task) -> np.ndarray:
         """Return the point at which a task lies. A number that its kind of ground does not have is NaN."""
@@ -167,6 +175,8 @@ class Space:
 
     def _value_in(self, task: Task, name: str) -> float | None:
         body, ground = task.body, task.terrain
+        if name == RUNG.name:
+            return rung_of(ground, self._top_rung)
         if name == "scale_legs":
             return float(body.legs[0] / self._course["legs"][0])
         if name in SEGMENTS:

@@ -7,6 +7,7 @@ import numpy as np
 
 from walker.config.training import TrainConfig
 from walker.physics.body import STOCK_BODY
+from walker.runs.migrations.settings import current_tasks
 from walker.runs.migrations.simulator import current_bodies, current_simulator
 
 # A training's checkpoint
@@ -23,7 +24,23 @@ def current_progress(saved: dict[str, Any], settings: Mapping[str, Any]) -> dict
         saved = saved | {"shared": saved["shared"] | {"pool": current_bodies(saved["shared"]["pool"], context_size)}}
     collector = saved["worker"]["collector"]
     collector = collector | {"simulator": current_simulator(collector["simulator"], len(collector["frames"]))}
-    return saved | {"worker": saved["worker"] | {"collector": collector}}
+    collector = {"survey": np.zeros((len(collector["frames"]), 0))} | collector
+    tasks = _current_tasks_state(saved["worker"]["tasks"], current_tasks(settings))
+    return saved | {"worker": saved["worker"] | {"collector": collector, "tasks": tasks}}
+
+
+def _current_tasks_state(saved: dict[str, Any], settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the state of a worker's curriculum. Before format 4, `terrain` kept a size for each kind of obstacle.
+
+    Its teacher now remembers episodes, and starts with none. Obstacles that were full-grown stay so.
+    """
+    old = saved.get("curriculum", {})
+    if settings.get("curriculum") != "terrain" or "teacher" in old:
+        return saved
+    rung = min(old[kind] for kind in ("stump", "stairs", "pit"))
+    no_positions = np.zeros((0, 1 + len(settings.get("vary") or ())))
+    teacher = {"positions": no_positions, "covered": np.zeros(0), "drawn": no_positions}
+    return saved | {"curriculum": {"teacher": teacher, "covered": float(rung == 1), "rung": rung}}
 
 
 def _progress_from_format_2(saved: dict[str, Any], curriculum: object) -> dict[str, Any]:
