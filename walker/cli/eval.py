@@ -11,8 +11,10 @@ from walker.cli.terminal import Terminal
 from walker.config.scoring import EvalConfig
 from walker.errors import InputError
 
-EPILOG = """The body, the physics and the course are each model's own unless options say otherwise.
-An ONNX file from elsewhere takes one input, [batch, 24], gives [batch, 4], and has the stock ones."""
+EPILOG = """\
+Each model is scored with the body, physics and course that it was trained on, unless options say otherwise.
+An ONNX file from another program must map observations of shape [batch, 24] to actions of shape [batch, 4].
+It is scored with the stock body, physics and course."""
 
 
 def _gait_line(gait: dict[str, Any]) -> str:
@@ -71,7 +73,7 @@ def _run_one(name: str, given: Mapping[str, Any], as_json: bool, terminal: Termi
 def run(arguments: list[str], terminal: Terminal) -> None:
     """Read the options of `eval`, score the models, and print the result."""
     parser = Parser("eval", "MODEL [MODEL ...]", EPILOG)
-    about = "a .pt or .onnx file, a run's name, or a shipped model; several give one table"
+    about = "a run's name, a shipped model, or a .pt or .onnx file. Several models are shown in one table"
     parser.add_argument("models", metavar="MODEL", nargs="+", help=about)
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
     parser.add_settings(EvalConfig)

@@ -14,15 +14,17 @@ from walker.runs.lifecycle import as_argument
 from walker.support.program import command
 
 EPILOG = """\
-The genes are the body, lr, final_effort_weight, final_std_floor and speed_limit. With --preset plain, or your own
-reward, network or learner, they are the body, lr, gamma, tau, entropy_coef and num_steps, over wide ranges. A [genes]
-table in --config replaces them. With --shared_policy they are the body alone. An option that you give is fixed."""
+It searches the body, lr, final_effort_weight, final_std_floor and speed_limit. With --preset plain or your own reward,
+network or learner, it searches the body, lr, gamma, tau, entropy_coef and num_steps. With --shared_policy, it searches
+only the body. A [genes] table in --config replaces these genes. An option that you give is fixed, and not searched."""
 
 
 def run(arguments: list[str], terminal: Terminal) -> None:
     """Read the options of `evolve`, run the evolution, and print its result."""
     parser = Parser("evolve", epilog=EPILOG)
-    parser.add_argument("--resume", metavar="RUN", help="continue a run; budgets, workers and tests may be given anew")
+    parser.add_argument(
+        "--resume", metavar="RUN", help="continue this run; you may change its budgets, workers and tests"
+    )
     parser.add_settings(EvolveConfig, leave_out=["genes"])
     parsed, given = parser.read(arguments)
 

@@ -10,7 +10,9 @@ from walker.cli.terminal import Terminal
 from walker.config.experiments import BatchConfig, CompareConfig, SweepConfig
 from walker.errors import RunError
 
-BATCH_EPILOG = "Run again, it skips the runs that are finished and resumes the rest. See examples/batch-plan.toml."
+BATCH_EPILOG = """\
+If you give the same command again, it skips the runs that are finished and resumes the rest.
+examples/batch-plan.toml shows how to write a plan."""
 SEED_COLUMNS = ("score of each seed", "did not walk", "mean", "95% interval")
 
 
@@ -104,8 +106,13 @@ def _say_searches(terminal: Terminal, result: Mapping[str, Any]) -> None:
 
 def run_batch(arguments: list[str], terminal: Terminal) -> None:
     parser = Parser("batch", "PLAN.toml", BATCH_EPILOG)
-    parser.add_argument("plan", metavar="PLAN.toml", nargs="?", help="a [[run]] table for each run or grid of runs")
-    parser.add_argument("--resume", metavar="RUN", help="continue a batch, by the plan that it saved")
+    parser.add_argument(
+        "plan",
+        metavar="PLAN.toml",
+        nargs="?",
+        help="the plan: a TOML file with a [[run]] table for each run or grid of runs",
+    )
+    parser.add_argument("--resume", metavar="RUN", help="continue this batch, with its saved copy of the plan")
     parser.add_settings(BatchConfig)
     parsed, given = parser.read(arguments)
 
@@ -117,14 +124,16 @@ def run_batch(arguments: list[str], terminal: Terminal) -> None:
     close_run_group(terminal, result)
 
 
-SWEEP_EPILOG = (
-    "Run again, also with more scales or seeds, it skips the trainings that are finished and resumes the rest."
-)
+SWEEP_EPILOG = """\
+If you give the same command again, it skips the trainings that are finished and resumes the rest.
+You may add scales or seeds when you do."""
 
 
 def run_sweep(arguments: list[str], terminal: Terminal) -> None:
     parser = Parser("sweep", epilog=SWEEP_EPILOG)
-    parser.add_argument("--resume", metavar="RUN", help="continue a sweep; scales, seeds and workers may be given anew")
+    parser.add_argument(
+        "--resume", metavar="RUN", help="continue this sweep; you may change its scales, seeds and workers"
+    )
     parser.add_settings(SweepConfig)
     parsed, given = parser.read(arguments)
 
@@ -139,8 +148,9 @@ def run_sweep(arguments: list[str], terminal: Terminal) -> None:
 
 
 COMPARE_EPILOG = """\
-A training option that you give holds for every side; the defaults above do not. All get the largest of their budgets.
-Run again, also with more seeds, it skips the trainings that are finished and resumes the rest."""
+Each side of the comparison is trained from scratch with its own settings, not with the defaults shown above.
+A training option that you give applies to every side. All sides train for as many steps as the longest of them.
+If you give the same command again, it skips the trainings that are finished and resumes the rest. You may add seeds."""
 
 
 def _say_sides(terminal: Terminal, result: Mapping[str, Any]) -> None:
@@ -183,8 +193,15 @@ def _say_cross(terminal: Terminal, result: Mapping[str, Any]) -> None:
 
 def run_compare(arguments: list[str], terminal: Terminal) -> None:
     parser = Parser("compare", "A B ... | BATCH --cross", COMPARE_EPILOG)
-    parser.add_argument("sides", metavar="A B", nargs="*", help="config files, trainings, evolutions or models")
-    parser.add_argument("--resume", metavar="RUN", help="continue a comparison; seeds and workers may be given anew")
+    parser.add_argument(
+        "sides",
+        metavar="A B",
+        nargs="*",
+        help="the sides to compare: config files, names of trainings or evolutions, or models",
+    )
+    parser.add_argument(
+        "--resume", metavar="RUN", help="continue this comparison; you may change its seeds and workers"
+    )
     parser.add_settings(CompareConfig, leave_out=["load", "max_seconds", "stop_when_solved"])
     parsed, given = parser.read(arguments)
 

@@ -25,7 +25,7 @@ COMMANDS = {
         ("--name first", "--algo ppo --scale_legs 1.2", "--env BipedalWalkerHardcore-v3 --algo ppo", "--resume first"),
     ),
     "evolve": Command(
-        "search over legs and settings; each evaluation is a training",
+        "search for the best legs and training settings by evolution",
         "name load preset shared_policy body strategy population generations steps_per_candidate max_seconds "
         "confirm_seeds algo env terrain workers scheduler seed",
         (
@@ -35,22 +35,22 @@ COMMANDS = {
         ),
     ),
     "sweep": Command(
-        "train each leg scale on several seeds, and compare them",
+        "train several leg sizes on several seeds, and compare them",
         "scale_legs seeds name algo env total_steps workers scheduler",
         ("sweep --scale_legs 0.8 1.0 1.2 --seeds 3",),
     ),
     "batch": Command(
-        "work through a plan of train and evolve runs",
+        "run the trainings and evolutions that a TOML plan lists",
         "name workers scheduler gpu_ids",
         ("batch examples/batch-plan.toml --name plan", "logs plan --status"),
     ),
     "compare": Command(
-        "train configs or runs afresh on the same seeds, and compare them",
+        "train several configs on the same seeds, and test which is better",
         "seeds cross name total_steps workers scheduler",
         ("compare a.toml b.toml --seeds 3", "compare worlds --cross"),
     ),
     "eval": Command(
-        "score a model on Box2D, or several in one table",
+        "score one or more trained models on Gymnasium's Box2D",
         "episodes seed suite breakdown trace grid env terrain difficulty scale_legs network workers",
         ("eval stock --episodes 200 --json", "eval hardcore --breakdown", "eval one two --suite tasks.csv"),
         {
@@ -59,7 +59,7 @@ COMMANDS = {
         },
     ),
     "play": Command(
-        "watch a model in a window, or film it",
+        "watch a model walk in a window, a video or a web page",
         "video seed env terrain difficulty scale_legs network",
         ("play stock", "play stock evolved --video both.mp4"),
         dict.fromkeys(("--vary", "--test_on"), "play shows one task, so give each value as an option, as in --push 2"),
@@ -79,5 +79,7 @@ COMMANDS = {
         "out x y figure labels log_dir",
         ("plot one two --out curves.pdf", "plot teachers --figure map --labels uniform mine --out map.pdf"),
     ),
-    "export": Command("write a model as ONNX", "onnx network", ("export stock --onnx stock.onnx",)),
+    "export": Command(
+        "save a model as an ONNX file, for use in other programs", "onnx network", ("export stock --onnx stock.onnx",)
+    ),
 }

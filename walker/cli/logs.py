@@ -78,10 +78,19 @@ def _show_status(name: str | None, log_dir: str, as_json: bool, follow: bool, te
 
 def run(arguments: list[str], terminal: Terminal) -> None:
     parser = Parser("logs", "[RUN]", EPILOG)
-    parser.add_argument("run", metavar="RUN", nargs="?", help="a run's name, GROUP/MEMBER, or a log folder")
-    parser.add_argument("--status", action="store_true", help="how far each run or member has come, and its ranks")
-    parser.add_argument("--json", action="store_true", help="print the status as JSON")
-    parser.add_argument("--follow", action="store_true", help="stay up to date until the run ends")
+    parser.add_argument(
+        "run",
+        metavar="RUN",
+        nargs="?",
+        help="a run's name or its log folder. For one run of a batch, sweep or comparison, write GROUP/MEMBER",
+    )
+    parser.add_argument(
+        "--status", action="store_true", help="show how far each run has come, and how fast each worker is going"
+    )
+    parser.add_argument("--json", action="store_true", help="with --status: print the status as JSON")
+    parser.add_argument(
+        "--follow", action="store_true", help="keep printing new log lines, or the latest status, until the run ends"
+    )
     parser.add_settings(LogsConfig)
     parsed, given = parser.read(arguments)
     config = LogsConfig.build(given)

@@ -17,10 +17,10 @@ from walker.support.program import command as command_line
 from walker.support.spelling import suggestion
 
 HELP, HELP_ALL = ("-h", "--help"), "--help_all"
-# argparse takes -1e-3 and -inf for options.
 WHERE_DEFAULTS_ARE = """\
-A default from "preset NAME" stands in walker/presets/NAME.toml, with its reason. A "computed" one comes from a rule in
-walker/config/defaults.py, or for an evolution in search_defaults.py."""
+A default marked "preset NAME" is in walker/presets/NAME.toml, with its reason. One marked "computed" comes from a rule
+in walker/config/defaults.py, or for an evolution in search_defaults.py."""
+# Without this pattern, argparse would mistake -1e-3 and -inf for options.
 NEGATIVE_NUMBER = re.compile(r"-(\.?\d|inf|nan)", re.IGNORECASE)
 
 
@@ -61,17 +61,17 @@ class Parser(argparse.ArgumentParser):
         self._settings: type[Settings] = Settings
         self._options: dict[str, argparse.Action] = {}  # by name
         self._groups: dict[str | None, Any] = {}  # by title
-        self.add_argument(*HELP, action="store_true", help="the usual options, and examples")
+        self.add_argument(*HELP, action="store_true", help="show the usual options, and examples")
         self.add_argument(
             "--help-all",
             action="store_true",
-            help="every option, with its range, and its default beside the options that you give",
+            help="show every option, with its range and its default",
         )
 
     def add_settings(self, settings: type[Settings], leave_out: Collection[str] = ()) -> None:
         """Add an option for each field, and `--config`. The values stay text until their kinds read them."""
         self._settings = settings
-        self.add_argument("--config", metavar="FILE.toml", help="options from a file; the command line wins")
+        self.add_argument("--config", metavar="FILE.toml", help="read options from a file; the command line wins")
         for name, field in settings.model_fields.items():
             if name in leave_out:
                 continue

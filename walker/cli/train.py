@@ -33,10 +33,14 @@ def _say_training(terminal: Terminal, result: Mapping[str, Any]) -> None:
 def run(arguments: list[str], terminal: Terminal) -> None:
     """Read the options of `train`, run the training, and print its result."""
     commands = "\n".join(f"  {name:8}{each.about}" for name, each in COMMANDS.items())
-    parser = Parser("train", epilog="Tuned defaults come from a preset, which the ground chooses unless --preset does.")
+    parser = Parser(
+        "train", epilog="The defaults come from a preset. The ground decides which, unless you give --preset."
+    )
     parser.usage = command("[COMMAND] [options]").replace("%", "%%")
-    parser.description = f"commands (each has its own --help):\n{commands}\n\nOptions take _ or -. Those of train:"
-    parser.add_argument("--resume", metavar="RUN", help="continue a run, with a new budget if you give one")
+    parser.description = (
+        f"commands (each has its own --help):\n{commands}\n\nThe options of train (you may write - for _):"
+    )
+    parser.add_argument("--resume", metavar="RUN", help="continue this run; you may give it more steps or time")
     parser.add_settings(TrainConfig)
     parsed, given = parser.read(arguments)
 

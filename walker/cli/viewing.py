@@ -11,13 +11,13 @@ if TYPE_CHECKING:
     from walker.runs.folder import RunFolder
 
 PLAY_EPILOG = """\
-Each model keeps its own body and physics. All walk the first one's course, unless options say otherwise.
-With no screen, and neither --video nor --page, it writes walk.gif."""
+Each model keeps its own body and physics. All walk the first model's course, unless options say otherwise.
+If there is no screen and you give neither --video nor --page, the walk is saved as walk.gif."""
 
 
 def run_play(arguments: list[str], terminal: Terminal) -> None:
     parser = Parser("play", "[MODEL ...]", PLAY_EPILOG)
-    about = "a .pt or .onnx file, a run's name, or a shipped model (default: the newest run's)"
+    about = "a run's name, a shipped model, or a .pt or .onnx file (default: the newest run's model)"
     parser.add_argument("models", metavar="MODEL", nargs="*", help=about)
     parser.add_settings(PlayConfig)
     parsed, given = parser.read(arguments)
@@ -40,14 +40,16 @@ def run_play(arguments: list[str], terminal: Terminal) -> None:
         terminal.say(f"Video: {showing.video}")
 
 
-REPORT_EPILOG = (
-    "Without --out, one run's page is report.html in its log folder, and a comparison gets a new file beside that."
-)
+REPORT_EPILOG = """\
+Without --out, the report of one run is report.html in its log folder.
+A report of several runs goes into a new file next to the first run's log folder."""
 
 
 def run_report(arguments: list[str], terminal: Terminal) -> None:
     parser = Parser("report", "RUN [RUN ...]", REPORT_EPILOG)
-    parser.add_argument("runs", metavar="RUN", nargs="+", help="a run's name or its log folder; it need not be over")
+    parser.add_argument(
+        "runs", metavar="RUN", nargs="+", help="a run's name or its log folder. The run need not have finished"
+    )
     parser.add_settings(ReportConfig)
     parsed, given = parser.read(arguments)
     config = ReportConfig.build(given)
@@ -84,14 +86,18 @@ def _score_suite(run: "RunFolder", options: dict[str, Any], terminal: Terminal) 
 
 
 PLOT_EPILOG = """Runs that differ only in their seeds are drawn as their mean, with its 95% confidence interval.
-For runs over a space of tasks, --y mastered gives the share of the test that is mastered, --figure map shows which
-tasks those are, and --figure draws shows where the teacher drew.
-A run of compare --cross gives its figure of bodies by worlds, unless an option asks for another."""
+For runs that trained on a range of tasks, --y mastered plots the share of test episodes with a return over 230.
+For a run of compare --cross, the default figure shows each body's score in each world."""
 
 
 def run_plot(arguments: list[str], terminal: Terminal) -> None:
     parser = Parser("plot", "RUN [RUN ...] --out FILE", PLOT_EPILOG)
-    parser.add_argument("runs", metavar="RUN", nargs="+", help="a run's name or its log folder; a group gives its runs")
+    parser.add_argument(
+        "runs",
+        metavar="RUN",
+        nargs="+",
+        help="a run's name or its log folder. A batch, sweep or comparison stands for all its runs",
+    )
     parser.add_settings(PlotConfig)
     parsed, given = parser.read(arguments)
     config = PlotConfig.build(given)
@@ -116,13 +122,14 @@ def run_plot(arguments: list[str], terminal: Terminal) -> None:
     terminal.say(f"Plot: {out}")
 
 
-EXPORT_EPILOG = """The graph takes raw observations. With stacked frames or an LSTM it also takes `state`:
-zeros at an episode's start, and after that the `next_state` that it gave."""
+EXPORT_EPILOG = """The ONNX model takes Gymnasium's observations as they are, and gives the actions.
+A model with stacked frames or an LSTM also takes `state`, and gives `next_state`.
+Pass zeros as `state` at the start of an episode, and after that the latest `next_state`."""
 
 
 def run_export(arguments: list[str], terminal: Terminal) -> None:
     parser = Parser("export", "MODEL --onnx FILE", EXPORT_EPILOG)
-    parser.add_argument("model", metavar="MODEL", help="a .pt file, a run's name, or a shipped model")
+    parser.add_argument("model", metavar="MODEL", help="a run's name, a shipped model, or a .pt file")
     parser.add_settings(ExportConfig)
     parsed, given = parser.read(arguments)
     config = ExportConfig.build(given)

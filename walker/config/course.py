@@ -17,12 +17,8 @@ from walker.physics.trail import Trail
 from walker.tasks.course import GROUND_OPTIONS, NO_GROUND, body_of, env_keywords_of, ground_of, implied_env
 from walker.tasks.space import read_ranges
 
-BODY, GROUND = "body", "terrain (each dial multiplies what Hardcore has)"
-HEADINGS = {
-    Part.LEGS: BODY,
-    Part.PHYSICS: "physics (each multiplies Gymnasium's constant)",
-    Part.DISTURBANCES: "disturbances (each is off at 0)",
-}
+BODY, GROUND = "body", "terrain"
+HEADINGS = {Part.LEGS: BODY, Part.PHYSICS: "physics", Part.DISTURBANCES: "disturbances"}
 MAX_SEED = 2**32 - 1
 
 
@@ -64,7 +60,8 @@ class CourseSettings(Settings):
     scale_legs: float = _parameter("scale_legs")
     legs: tuple[float, ...] = option(
         STOCK_LEGS, Several(SCALE, 8, 8), BODY,
-        "width, length of: first thigh, first shin, second thigh, second shin; times scale_legs",
+        "the size of each leg segment, as multiples of the stock size: the width and then the length of the first "
+        "thigh, the first shin, the second thigh and the second shin. --scale_legs multiplies all eight",
     )  # fmt: skip
     torque: float = _parameter("torque")
     motor_speed: float = _parameter("motor_speed")
@@ -75,7 +72,7 @@ class CourseSettings(Settings):
     push: float = _parameter("push")
     sensor_noise: float = _parameter("sensor_noise")
     action_delay: int = _parameter("action_delay")
-    env: str = option("BipedalWalker-v3", Choice(*COURSES), GROUND, "the course")
+    env: str = option("BipedalWalker-v3", Choice(*COURSES), GROUND, "the environment to walk in")
     difficulty: float | None = _parameter("difficulty")
     roughness: float | None = _parameter("roughness")
     stump_height: float | None = _parameter("stump_height")
@@ -87,12 +84,20 @@ class CourseSettings(Settings):
     stair_rate: float | None = _parameter("stair_rate")
     level: tuple[float, ...] | None = option(
         None, LevelNumbers(), GROUND,
-        f"{' '.join(LEVEL_NAMES)}: roughness; the ranges of pits, stumps and stairs; and one more than the most "
-        f"treads. It implies --env {LEVEL_ENV}, on which each episode otherwise draws a level",
+        "one generated obstacle course, given as the eight numbers R P1 P2 S1 S2 H1 H2 N. R multiplies the roughness "
+        "of the grass. Pits are P1 to P2 cells wide, stumps are S1 to S2 cells high, and stairs rise by H1 to H2 "
+        f"cells; a cell is 0.47 m. A flight has fewer than N stairs. This implies --env {LEVEL_ENV}, which otherwise "
+        "draws a new level for each episode",
     )  # fmt: skip
-    track_height: float | None = _parameter("track_height", f". It implies --env {TRACK_ENV} (default: from 0 to 3)")
-    track_spacing: float | None = _parameter("track_spacing", f". It implies --env {TRACK_ENV} (default: from 0 to 6)")
-    terrain_points: Points | None = option(None, Profile(), GROUND, "your own ground, in place of the env's")
+    track_height: float | None = _parameter(
+        "track_height", f". It implies --env {TRACK_ENV} (default: each episode draws from 0 to 3)"
+    )
+    track_spacing: float | None = _parameter(
+        "track_spacing", f". It implies --env {TRACK_ENV} (default: each episode draws from 0 to 6)"
+    )
+    terrain_points: Points | None = option(
+        None, Profile(), GROUND, "your own ground: a CSV file of distances and heights"
+    )
 
     @classmethod
     def decide(cls, decided: Decision) -> None:

@@ -40,104 +40,155 @@ MUTATION = Needs(lambda config: config.breeds_bodies_by("body_mutation"), "a str
 class EvolveConfig(FamilyConfig):
     """The options of `evolve`. `training` makes the settings of one of its trainings."""
 
-    population: int = option(8, whole(2, 10_000), SEARCH, "candidates in each generation, elites included")
-    generations: int = option(
-        3, whole(1, 10**6), SEARCH, "generations, if no other budget ends the search first", BUDGET
-    )
+    population: int = option(8, whole(2, 10_000), SEARCH, "candidates in each generation")
+    generations: int = option(3, whole(1, 10**6), SEARCH, "the most generations to run", BUDGET)
     steps_per_candidate: int = option(
-        TUNED, whole(1, MOST_STEPS), SEARCH, "environment steps of each training", needs=OWN_STEPS
+        TUNED, whole(1, MOST_STEPS), SEARCH, "environment steps that each candidate trains for", needs=OWN_STEPS
     )
     first_steps: int | None = option(
-        None,
-        whole(1, MOST_STEPS),
-        SEARCH,
-        "steps of each training in the first generation, which inherits no weights",
+        None, whole(1, MOST_STEPS), SEARCH,
+        "with --inherit: environment steps that each candidate of the first generation trains for, since it has no "
+        "parent's weights to start from (default: --steps_per_candidate)",
         needs=INHERITING,
-    )
+    )  # fmt: skip
     final_steps: int = option(
-        TUNED, whole(0, MOST_STEPS), SEARCH, "further steps for the winner, after the search", BUDGET, OWN_STEPS
-    )
+        TUNED, whole(0, MOST_STEPS), SEARCH,
+        "further environment steps that the winner trains for after the search",
+        BUDGET, OWN_STEPS,
+    )  # fmt: skip
     halving_rounds: int = option(
-        0,
-        whole(0, 6),
-        SEARCH,
-        "successive halving: 2 to this power of finalists start the final steps",
+        0, whole(0, 6), SEARCH,
+        "rounds of successive halving among the finalists. With N rounds, the best 2^N candidates train further, and "
+        "the worse half drops out after each round",
         needs=FINAL_STEPS,
-    )
-    strategy: Any = option("ga", Spec(*STRATEGIES), SEARCH, "how candidates are bred; cma with shared_policy")
-    objective: str = option("leg_area", Choice("leg_area", "energy"), SEARCH, "nsga2: what to keep low", needs=NSGA2)
+    )  # fmt: skip
+    strategy: Any = option("ga", Spec(*STRATEGIES), SEARCH, "the search algorithm")
+    objective: str = option(
+        "leg_area", Choice("leg_area", "energy"), SEARCH,
+        "with --strategy nsga2: the second objective, which is minimised while fitness is maximised",
+        needs=NSGA2,
+    )  # fmt: skip
     measures: tuple[str, ...] = option(
-        ("leg_length", "leg_area"),
-        Several(MEASURE, 2, 2),
-        SEARCH,
-        "map_elites: the two sides of the archive",
+        ("leg_length", "leg_area"), Several(MEASURE, 2, 2), SEARCH,
+        "with --strategy map_elites: the two measures of a walker that form the axes of the archive's grid",
         needs=MAP_ELITES,
-    )
-    bins: int = option(8, whole(1, 50), SEARCH, "map_elites: cells along each side", needs=MAP_ELITES)
-    elites: int = option(TUNED, whole(0, 9_999), SEARCH, "the best, which stay and are tested again on new terrains")
-    inherit: bool = option(False, Switch(), SEARCH, "children start from their first parent's weights")
-    body: str = option("scale", Choice("scale", "segments"), SEARCH, "search scale_legs, or the 8 scales of legs")
-    symmetric: bool = option(False, Switch(), SEARCH, "with body segments: both legs alike, so 4 genes", needs=SEGMENTS)
+    )  # fmt: skip
+    bins: int = option(
+        8, whole(1, 50), SEARCH,
+        "with --strategy map_elites: the number of cells along each axis of the archive's grid",
+        needs=MAP_ELITES,
+    )  # fmt: skip
+    elites: int = option(
+        TUNED, whole(0, 9_999), SEARCH,
+        "how many of the best candidates stay in the next generation, where they are tested again on new terrains. "
+        "They count towards --population",
+    )  # fmt: skip
+    inherit: bool = option(
+        False, Switch(), SEARCH,
+        "start each child's training from the weights of its first parent, instead of from scratch",
+    )  # fmt: skip
+    body: str = option(
+        "scale", Choice("scale", "segments"), SEARCH,
+        "search one scale for all the legs, or each segment's width and length",
+    )  # fmt: skip
+    symmetric: bool = option(
+        False, Switch(), SEARCH,
+        "with --body segments: keep both legs alike, so that there are 4 leg genes instead of 8",
+        needs=SEGMENTS,
+    )  # fmt: skip
     body_spread: float = option(
-        TUNED, Number(0, 3), SEARCH, "standard deviation of the first generation's leg scales", needs=SPREAD
-    )
+        TUNED, Number(0, 3), SEARCH,
+        "how much the first generation's bodies differ from the starting body, as the standard deviation of each leg "
+        "scale",
+        needs=SPREAD,
+    )  # fmt: skip
     body_mutation: float = option(
-        TUNED, Number(0, 3), SEARCH, "standard deviation of a mutation of a leg scale", needs=MUTATION
-    )
+        TUNED, Number(0, 3), SEARCH,
+        "how much a mutation changes a body, as the standard deviation of the change in a leg scale",
+        needs=MUTATION,
+    )  # fmt: skip
     stop_margin: float = option(
-        100.0, Number(0, 1e6), SEARCH, "at halfway, stop a candidate this far behind the last generation's better half",
+        100.0, Number(0, 1e6), SEARCH,
+        "stop a candidate halfway through its training if it trails the better half of the previous generation by "
+        "more than this many points of return",
         needs=PRUNING,
     )  # fmt: skip
-    genes: Table = option(TUNED, GeneTable(), SEARCH, "the search space")
+    genes: Table = option(TUNED, GeneTable(), SEARCH, "the options to search, with the bounds or the choices of each")
 
-    shared_policy: bool = option(False, Switch(), SHARED, "one training, of a policy that is told its body")
+    shared_policy: bool = option(
+        False, Switch(), SHARED, "train one policy for all bodies, instead of one for each candidate"
+    )
     warmup_share: float | None = option(
-        None, Number(0, 1), SHARED, "the share of total_steps before the search", needs=SHARING
-    )
-    search_share: float | None = option(
-        None, Number(0, 1), SHARED, "the share of total_steps at which the search ends", needs=SHARING
-    )
-    candidate_episodes: int | None = option(
-        None, whole(1, 64), SHARED, "episodes that give a candidate its fitness", needs=SHARING
-    )
-    centre_rate: float | None = option(
-        None, Number(0.01, 1), SHARED, "cma: the share of each move that is made", needs=CENTRE
-    )
-    islands: int | None = option(
-        None,
-        whole(1, 1000),
-        SHARED,
-        "independent searches, a worker each (default: 1, or on Dask one a thread)",
+        None, Number(0, 1), SHARED,
+        "with --shared_policy: the share of --total_steps in which the policy learns to walk before the search "
+        "starts",
         needs=SHARING,
-    )
+    )  # fmt: skip
+    search_share: float | None = option(
+        None, Number(0, 1), SHARED,
+        "with --shared_policy: the share of --total_steps at which the search ends. The remaining steps train the "
+        "policy on the winning body",
+        needs=SHARING,
+    )  # fmt: skip
+    candidate_episodes: int | None = option(
+        None, whole(1, 64), SHARED,
+        "with --shared_policy: the episodes that are played to measure each candidate's fitness",
+        needs=SHARING,
+    )  # fmt: skip
+    centre_rate: float | None = option(
+        None, Number(0.01, 1), SHARED,
+        "with --shared_policy and --strategy cma: the learning rate for the centre (the mean) of the search "
+        "distribution. 1 takes CMA-ES's whole step in each generation",
+        needs=CENTRE,
+    )  # fmt: skip
+    islands: int | None = option(
+        None, whole(1, 1000), SHARED,
+        "with --shared_policy: run this many independent searches, on one worker each, and keep the best winner "
+        "(default: 1, or on a Dask cluster one for each thread)",
+        needs=SHARING,
+    )  # fmt: skip
 
     confirm_seeds: int = option(
-        0, whole(0, 1000), PROOF, "fresh trainings of each of the winner and the baseline", TEST
-    )
+        0, whole(0, 1000), PROOF,
+        "test the gain by training the winner and the baseline from scratch, on this many seeds each",
+        TEST,
+    )  # fmt: skip
     confirm_steps: int | None = option(
-        None, whole(1, MOST_STEPS), PROOF, "steps of each fresh training (default: the winner's)", TEST, FRESH_TRAININGS
-    )
+        None, whole(1, MOST_STEPS), PROOF,
+        "environment steps of each training that --confirm_seeds or --effect_seeds asks for (default: as many as the "
+        "winner had)",
+        TEST, FRESH_TRAININGS,
+    )  # fmt: skip
     confirm_episodes: int = option(
-        50, whole(1, 10**6), PROOF, "episodes on Box2D that score each fresh training", TEST, FRESH_TRAININGS
-    )
-    effect_seeds: int = option(0, whole(0, 1000), PROOF, "fresh trainings for each gene, put back to stock", TEST)
+        50, whole(1, 10**6), PROOF,
+        "episodes on Box2D that score each training that --confirm_seeds or --effect_seeds asks for",
+        TEST, FRESH_TRAININGS,
+    )  # fmt: skip
+    effect_seeds: int = option(
+        0, whole(0, 1000), PROOF,
+        "measure what each gene is worth: train the winner this many times with that one gene put back to its stock "
+        "value, and report the score that is lost",
+        TEST,
+    )  # fmt: skip
 
     total_steps: int | None = option(  # type: ignore[assignment]
-        None,
-        whole(1, MOST_STEPS),
-        RUN,
-        "start no generation after this many steps; a shared policy's whole budget",
+        None, whole(1, MOST_STEPS), RUN,
+        "start no new generation once the candidates have trained for this many environment steps in all. With "
+        "--shared_policy, the steps that the one policy trains for",
         BUDGET,
-    )
-    max_seconds: float | None = option(
-        None, Number(0.001, 1e9), RUN,
-        "seconds for this call, baseline and scoring included; steps that you do not give are fitted to them", BUDGET,
     )  # fmt: skip
-    stop_when_solved: bool = option(False, Switch(), RUN, "start no generation once a mean return is above 300", BUDGET)
-    step_test: int | None = option(  # type: ignore[assignment]
-        None, whole(1, 1e9), TESTING, "iterations between the tester's checks (default: four checks a candidate)"
+    max_seconds: float | None = option(
+        None, Number(0.001, 1e9), RUN, "seconds for the whole command; default step budgets shrink to fit", BUDGET
     )
-    name: str | None = option(None, Name(), FILES, "the run's name (default: evolve, strategy, date and time)")
+    stop_when_solved: bool = option(
+        False, Switch(), RUN, "start no new generation once a candidate's mean return is above 300", BUDGET
+    )
+    step_test: int | None = option(  # type: ignore[assignment]
+        None, whole(1, 1e9), TESTING,
+        "iterations between checks of a policy's fitness during its training. An iteration is one rollout and its "
+        "updates (default: enough for four checks of each candidate)",
+    )  # fmt: skip
+    name: str | None = option(None, Name(), FILES, "the run's name (default: from the strategy, date and time)")
 
     @classmethod
     def own_options(cls) -> Collection[str]:

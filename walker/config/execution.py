@@ -11,16 +11,16 @@ LOCAL = "local"
 
 class ExecutorSettings(Settings):
     workers: int = option(
-        TUNED, whole(1, 512), EXECUTION, "processes on this machine, each with one training", Role.PLACE
+        TUNED, whole(1, 512), EXECUTION, "how many processes train at once on this machine", Role.PLACE
     )
-    scheduler: str = option(LOCAL, Text(), EXECUTION, "a Dask scheduler's address, such as tcp://HOST:8786", Role.PLACE)
+    scheduler: str = option(
+        LOCAL, Text(), EXECUTION, "train on a Dask cluster: its scheduler's address, as tcp://HOST:8786", Role.PLACE
+    )
     stall_seconds: float = option(
-        600.0,
-        Number(1, 1e9),
-        EXECUTION,
-        "a job that shows no progress for so long is stopped and tried again",
+        600.0, Number(1, 1e9), EXECUTION,
+        "stop a job, such as one training, and try it again if it shows no progress for this many seconds",
         Role.PLACE,
-    )
+    )  # fmt: skip
 
     @property
     def is_local(self) -> bool:

@@ -36,9 +36,11 @@ class BatchConfig(Roots, ExecutorSettings):
     """What holds for a whole group: its name, its folders, and where its jobs run."""
 
     gpu_ids: tuple[int, ...] = option(
-        (-1,), TrainConfig.kind_of("gpu_ids"), RUN, "GPUs, which the trainings take in turn; -1 for the CPU", PLACE
-    )
-    name: str | None = option(None, Name(), FILES, "the batch's name (default: that of the plan's file)")
+        (-1,), TrainConfig.kind_of("gpu_ids"), RUN,
+        "the GPUs to train on, by number, which the trainings take in turn; -1 for the CPU",
+        PLACE,
+    )  # fmt: skip
+    name: str | None = option(None, Name(), FILES, "the batch's name (default: the name of the plan's file)")
 
     def check(self) -> None:
         if -1 in self.gpu_ids and len(self.gpu_ids) > 1:
@@ -51,7 +53,9 @@ PLACEMENT = BatchConfig.names_of(Role.PLACE)  # none of these changes a member's
 class SeededTrainings(FamilyConfig):
     """One-worker trainings, each repeated over the same seeds."""
 
-    seeds: int = option(3, whole(1, 100), RUN, "trainings of each; their seeds count up from seed", BUDGET)
+    seeds: int = option(
+        3, whole(1, 100), RUN, "how many trainings each leg scale gets. Their seeds count up from --seed", BUDGET
+    )
 
     @classmethod
     def renewable(cls) -> set[str]:
@@ -75,10 +79,14 @@ class SweepConfig(SeededTrainings):
     """A training's options, with several leg scales in place of one."""
 
     scale_legs: tuple[float, ...] = option(  # type: ignore[assignment]
-        (0.8, 1.0, 1.2), Several(SCALE, 1, MOST_SCALES), BODY, "the leg scales to compare", BUDGET
+        (0.8, 1.0, 1.2), Several(SCALE, 1, MOST_SCALES), BODY,
+        "the leg sizes to compare, as multiples of the stock size",
+        BUDGET,
+    )  # fmt: skip
+    max_seconds: float | None = option(
+        None, Number(0.001, 1e9), RUN, "stop each training after this many seconds", BUDGET
     )
-    max_seconds: float | None = option(None, Number(0.001, 1e9), RUN, "seconds of each training", BUDGET)
-    name: str | None = option(None, Name(), FILES, "the sweep's name (default: one that follows from its settings)")
+    name: str | None = option(None, Name(), FILES, "the sweep's name (default: made from its settings)")
 
     @classmethod
     def own_options(cls) -> Collection[str]:
@@ -135,9 +143,15 @@ class SweepConfig(SeededTrainings):
 class CompareConfig(SeededTrainings):
     """The options of `compare`. Only the training options that are given count: each replaces that of every side."""
 
-    seeds: int = option(5, whole(1, 100), RUN, "trainings of each side; their seeds count up from seed", BUDGET)
-    cross: bool = option(False, Switch(), RUN, "train each body of a batch, and the stock one, in each of its worlds")
-    name: str | None = option(None, Name(), FILES, "the comparison's name (default: one that follows from its sides)")
+    seeds: int = option(
+        5, whole(1, 100), RUN, "how many times each config or run is trained. The seeds count up from --seed", BUDGET
+    )
+    cross: bool = option(
+        False, Switch(), RUN,
+        "compare the bodies of one batch: train each of them, and the stock body, on the ground and physics of each "
+        "of the batch's runs",
+    )  # fmt: skip
+    name: str | None = option(None, Name(), FILES, "the comparison's name (default: made from what it compares)")
 
     @classmethod
     def restore_unsaved(cls, decided: Decision) -> None:

@@ -17,42 +17,59 @@ MOST_TRACED = 500  # episodes: they fit a spreadsheet's million rows
 
 
 class ModelSettings(Roots):
-    network: Any = option(None, Spec(), FILES, "your own network, again, for a model that was trained with one")
+    network: Any = option(
+        None, Spec(), FILES,
+        "your own network class, for a model that was trained with one. A model's file holds no code, so you must "
+        "name the class again",
+    )  # fmt: skip
 
 
 class EvalConfig(ModelSettings, CourseSettings):
     episodes: int = option(
         100, whole(1, 10**6), TEST,
-        "episodes; for each task of a suite or a grid. The tasks of stumps or of a file share out the default",
+        "episodes to play. With --suite or --grid, this is for each task. For --suite stumps or a CSV file, the "
+        "default is divided among the tasks",
     )  # fmt: skip
-    seed: int = option(0, whole(0, MAX_SEED), TEST, "the first episode's seed; the rest follow it")
+    seed: int = option(0, whole(0, MAX_SEED), TEST, "the seed of the first episode. Later episodes count up from it")
     workers: int | None = option(
-        None, whole(1, 512), TEST, "processes, or a grid's threads (default: the usable cores)"
-    )
+        None, whole(1, 512), TEST,
+        "processes that play the episodes, or threads with --grid (default: one for each usable core)",
+    )  # fmt: skip
     suite: str | None = option(
-        None, Text(), TEST, f"score on each task of {', '.join(SUITES)}, or of a CSV file with up to {MOST_TASKS:,}"
-    )
+        None, Text(), TEST,
+        f"score the model on each task of a published suite ({', '.join(SUITES)}), or of your own CSV file of up to "
+        f"{MOST_TASKS:,} tasks",
+    )  # fmt: skip
     breakdown: bool = option(
-        False, Switch(), TEST, "also list the falls, test each kind of obstacle, and find the largest passed"
-    )
+        False, Switch(), TEST,
+        "also show where the model fails: list its falls, test it on each kind of obstacle, and find the largest of "
+        "each kind that it passes",
+    )  # fmt: skip
     breakdown_levels: tuple[float, ...] = option(
-        (0.5, 1.0, 1.25), Several(DIAL, 1, 30), TEST, "the difficulties in the breakdown", needs=BREAKDOWN
-    )
+        (0.5, 1.0, 1.25), Several(DIAL, 1, 30), TEST,
+        "the difficulties at which --breakdown tests each kind of obstacle, where 1 is Hardcore's size",
+        needs=BREAKDOWN,
+    )  # fmt: skip
     breakdown_episodes: int = option(
-        10, whole(1, 10**6), TEST, "episodes for each kind and difficulty", needs=BREAKDOWN
-    )
+        10, whole(1, 10**6), TEST,
+        "episodes that --breakdown plays for each kind of obstacle at each difficulty",
+        needs=BREAKDOWN,
+    )  # fmt: skip
     trace: str | None = option(
-        None, Text(), TEST, f"write each step to this CSV file, and measure the gait; up to {MOST_TRACED:,} episodes"
-    )
+        None, Text(), TEST,
+        f"write every step of every episode to this CSV file, and measure the gait; for up to {MOST_TRACED:,} "
+        "episodes",
+    )  # fmt: skip
     grid: tuple[str, ...] | None = option(
         None, Several(Text(), 1, 2), GRID,
-        f"NAME=FIRST:LAST:COUNT for each axis, such as scale_legs=0.6:1.5:10 difficulty=0:1:5; "
-        f"up to {MOST_GRID_VALUES} values each, and {MOST_OVER_TASKS:,} episodes in all",
+        "play the model over a grid of one or two parameters. Give NAME=FIRST:LAST:COUNT for each, such as "
+        f"scale_legs=0.6:1.5:10 difficulty=0:1:5. The limits are {MOST_GRID_VALUES} values for each parameter, and "
+        f"{MOST_OVER_TASKS:,} episodes in all",
     )  # fmt: skip
     out: str | None = option(
         None, Text(), GRID,
-        "the name of the CSV and the heat map (default: grid); only a file named with its .csv, .png, .svg or .pdf "
-        "is ever replaced",
+        "the name of the CSV file and the heat map that --grid writes (default: grid). An existing file is replaced "
+        "only if you name it in full, with its .csv, .png, .svg or .pdf",
     )  # fmt: skip
 
     def check(self) -> None:

@@ -183,13 +183,13 @@ class Settings(BaseModel):
 
 
 class LogRoot(Settings):
-    log_dir: str = option("logs", Text(), FILES, "where runs keep their logs", Role.PLACE)
+    log_dir: str = option("logs", Text(), FILES, "the folder in which each run keeps its logs", Role.PLACE)
 
 
 class Roots(LogRoot):
     """Where runs are kept. Every command's settings take these from here."""
 
-    model_dir: str = option("models", Text(), FILES, "where runs keep their models", Role.PLACE)
+    model_dir: str = option("models", Text(), FILES, "the folder in which each run keeps its models", Role.PLACE)
 
 
 def roots_in(given: Mapping[str, Any]) -> dict[str, str]:

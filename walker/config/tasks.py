@@ -83,11 +83,14 @@ def decide_episodes(decided: Decision, **usual: int) -> None:
 
 class TaskSettings(CourseSettings):
     vary: tuple[str, ...] | None = option(
-        None, Ranges(), TASKS, "train over these ranges of the body, physics, ground or disturbances"
-    )
+        None, Ranges(), TASKS,
+        "draw each training episode's body, physics, ground or disturbances from ranges, such as push=0:3",
+    )  # fmt: skip
     test_on: tuple[str, ...] | None = option(
-        None, TestSet(), TASKS, "the tasks of the tester and the final test (default: a fixed sample of those varied)"
-    )
+        None, TestSet(), TASKS,
+        "the tasks on which the best weights are chosen and the final score is measured (default: a fixed sample "
+        "from the ranges of --vary)",
+    )  # fmt: skip
 
     @classmethod
     def decide(cls, decided: Decision) -> None:

@@ -43,113 +43,213 @@ class TrainConfig(Roots, TaskSettings):
     """The options of `train`. Each field gives a default, the values allowed, a heading and a line of help."""
 
     preset: str | None = option(
-        None, Choice(*PRESETS), RUN, "a named set of tuned defaults; without it, the ground chooses one"
+        None, Choice(*PRESETS), RUN, "a set of tuned defaults (default: chosen to suit the ground)"
     )
 
-    model: str = option("MLP", Choice("MLP", "CONV"), NETWORK, "dense layers, or convolutions over the observations")
-    stack_frames: int = option(TUNED, whole(1, 64), NETWORK, "observations that the network sees at once")
-    hidden_size: int = option(TUNED, whole(1, 4096), NETWORK, "units in each dense layer", needs=BUILT_IN_LAYERS)
+    model: str = option("MLP", Choice("MLP", "CONV"), NETWORK, "the network: dense layers, or convolutions before them")
+    stack_frames: int = option(
+        TUNED, whole(1, 64), NETWORK, "how many of the latest observations the network sees at once"
+    )
+    hidden_size: int = option(
+        TUNED, whole(1, 4096), NETWORK, "units in each hidden layer of the network", needs=BUILT_IN_LAYERS
+    )
     hidden_layers: int = option(
-        TUNED, whole(1, 16), NETWORK, "dense layers; CONV's convolutions count as one", needs=BUILT_IN_LAYERS
-    )
-    critic_size: int = option(
-        0, whole(0, 4096), NETWORK, "units in the critic's two layers; 0 for the policy's sizes", needs=BUILT_IN_LAYERS
-    )
-    critic_sees_ground: bool = option(
-        False, Switch(), NETWORK, "tell the critic the ground around the walker; the policy never sees it",
+        TUNED, whole(1, 16), NETWORK,
+        "hidden layers in the network. With --model CONV, the convolutions count as one layer",
         needs=BUILT_IN_LAYERS,
     )  # fmt: skip
-    lstm_size: int = option(0, whole(0, 2048), NETWORK, "units of LSTM memory; 0 for none")
-    dead_zone: float = option(TUNED, Number(0, 0.5), NETWORK, "an action this near to 0 leaves its motor off")
-    network: Any = option(None, Spec(), NETWORK, "your own network, in place of the built-in layers")
+    critic_size: int = option(
+        0, whole(0, 4096), NETWORK,
+        "give the critic (the value network) two hidden layers of this many units. With 0, it has the same hidden "
+        "layers as the policy",
+        needs=BUILT_IN_LAYERS,
+    )  # fmt: skip
+    critic_sees_ground: bool = option(
+        False, Switch(), NETWORK,
+        "give the critic (the value network) the ground's height around the walker as extra inputs. The policy never "
+        "sees them",
+        needs=BUILT_IN_LAYERS,
+    )  # fmt: skip
+    lstm_size: int = option(
+        0, whole(0, 2048), NETWORK, "units in an LSTM layer, which gives the network a memory; 0 for no LSTM"
+    )
+    dead_zone: float = option(
+        TUNED, Number(0, 0.5), NETWORK, "turn a motor off when its action, which runs from -1 to 1, is this close to 0"
+    )
+    network: Any = option(None, Spec(), NETWORK, "your own network class, in place of the built-in layers")
 
     algo: Any = option("a3c", Spec(*ALGORITHMS), LEARNING, "the learning algorithm")
-    reward: Any = option(None, Spec(), LEARNING, "your own function of each step's reward")
-    sim: str = option("fast", Choice("fast", "box2d"), LEARNING, "the simulator that training steps")
+    reward: Any = option(
+        None, Spec(), LEARNING, "your own reward function, which changes what the learner is paid for each step"
+    )
+    sim: str = option(
+        "fast", Choice("fast", "box2d"), LEARNING,
+        "the simulator to train on: walker's own fast one, or Gymnasium's Box2D. Scores always come from Box2D",
+    )  # fmt: skip
     lr: float = option(
-        TUNED,
-        Number(1e-8, 1),
-        LEARNING,
-        "the learning rate at the start; Muon divides it by the square root of workers",
+        TUNED, Number(1e-8, 1), LEARNING,
+        "the learning rate at the start; with the Muon optimiser, it is divided by the square root of --workers",
+    )  # fmt: skip
+    lr_schedule: str = option(
+        "linear", Choice("linear", "constant"), LEARNING,
+        "how the learning rate changes. With linear, it starts to fall once the policy can walk, and reaches 0 at "
+        "the end of training",
+    )  # fmt: skip
+    optimizer: str = option(
+        TUNED, Choice("Adam", "Muon", "RMSprop", "SGD"), LEARNING,
+        "the optimiser that updates the weights. All workers share its state",
+    )  # fmt: skip
+    gamma: float = option(TUNED, Number(0, 1), LEARNING, "the discount factor for future rewards, per step")
+    tau: float = option(
+        TUNED, Number(0, 1), LEARNING,
+        "the lambda of generalised advantage estimation (GAE). A higher value gives less bias and more variance",
+    )  # fmt: skip
+    entropy_coef: float = option(
+        TUNED, Number(0, 1), LEARNING,
+        "the weight of the entropy bonus in the loss at the start. It falls to 0 by the end of training",
+    )  # fmt: skip
+    value_loss_coef: float = option(
+        0.5, Number(0, 100), LEARNING, "the weight of the critic's value loss in the total loss"
     )
-    lr_schedule: str = option("linear", Choice("linear", "constant"), LEARNING, "linear falls to 0, once it walks")
-    optimizer: str = option(TUNED, Choice("Adam", "Muon", "RMSprop", "SGD"), LEARNING, "the workers share its state")
-    gamma: float = option(TUNED, Number(0, 1), LEARNING, "the discount")
-    tau: float = option(TUNED, Number(0, 1), LEARNING, "GAE's lambda")
-    entropy_coef: float = option(TUNED, Number(0, 1), LEARNING, "the entropy's weight at the start; it falls to 0")
-    value_loss_coef: float = option(0.5, Number(0, 100), LEARNING, "the value loss's weight")
-    max_grad_norm: float = option(1.0, Number(1e-6, 1e6), LEARNING, "gradients are clipped to this norm")
-    num_steps: int = option(TUNED, whole(1, 10_000), LEARNING, "steps in a rollout")
-    num_envs: int = option(TUNED, whole(1, 2**20), LEARNING, "walkers for each worker")
-    epochs: int = option(TUNED, whole(1, 100), LEARNING, "ppo: passes over each rollout", needs=PPO)
-    minibatch_size: int = option(TUNED, whole(1, 2**24), LEARNING, "ppo: steps in each update", needs=PPO)
-    clip_range: float = option(0.2, Number(0.001, 10), LEARNING, "ppo: how far a probability may move", needs=PPO)
+    max_grad_norm: float = option(1.0, Number(1e-6, 1e6), LEARNING, "clip the gradient of each update to this norm")
+    num_steps: int = option(
+        TUNED, whole(1, 10_000), LEARNING,
+        "the length of a rollout: the steps that each environment takes before the weights are updated",
+    )  # fmt: skip
+    num_envs: int = option(
+        TUNED, whole(1, 2**20), LEARNING,
+        "environments that each worker process runs in parallel, with one walker in each",
+    )  # fmt: skip
+    epochs: int = option(TUNED, whole(1, 100), LEARNING, "how many passes PPO makes over each rollout", needs=PPO)
+    minibatch_size: int = option(
+        TUNED, whole(1, 2**24), LEARNING, "environment steps in each of PPO's minibatches", needs=PPO
+    )
+    clip_range: float = option(
+        0.2, Number(0.001, 10), LEARNING,
+        "PPO's epsilon: the ratio of an action's new probability to its old one is clipped to 1 plus or minus this",
+        needs=PPO,
+    )  # fmt: skip
     initial_std: float | None = option(
-        None, Number(0.001, 2), LEARNING, "the action noise above std_floor at the start (default: 0.05)", needs=AFRESH
+        None, Number(0.001, 2), LEARNING,
+        "the learned part of the action noise at the start, as a standard deviation. It is added to --std_floor "
+        "(default: 0.05)",
+        needs=AFRESH,
+    )  # fmt: skip
+    std_floor: float = option(
+        TUNED, Number(0.01, 2), LEARNING,
+        "the smallest standard deviation of the action noise, at the start of training. It moves to "
+        "--final_std_floor by the end",
+    )  # fmt: skip
+    final_std_floor: float = option(
+        TUNED, Number(0.01, 2), LEARNING, "the smallest standard deviation of the action noise, at the end of training"
     )
-    std_floor: float = option(TUNED, Number(0.01, 2), LEARNING, "the least action noise at the start")
-    final_std_floor: float = option(TUNED, Number(0.01, 2), LEARNING, "the least action noise at total_steps")
     fall_penalty: float = option(
-        TUNED, Number(0, 1000), LEARNING, "what a fall or stagnation costs the learner at the start, in place of 100"
-    )
-    final_fall_penalty: float = option(TUNED, Number(0, 1000), LEARNING, "the fall_penalty at total_steps")
+        TUNED, Number(0, 1000), LEARNING,
+        "the reward that the learner loses for falling or stagnating, at the start of training. Gymnasium takes 100 "
+        "for a fall, and scores always use that",
+    )  # fmt: skip
+    final_fall_penalty: float = option(
+        TUNED, Number(0, 1000), LEARNING,
+        "the reward that the learner loses for falling or stagnating, at the end of training",
+    )  # fmt: skip
     effort_weight: float = option(
-        TUNED, Number(0, 100), LEARNING, "the learner's motor cost at the start, times Gymnasium's"
-    )
-    final_effort_weight: float = option(TUNED, Number(0, 100), LEARNING, "the effort_weight at total_steps")
+        TUNED, Number(0, 100), LEARNING,
+        "multiplies the cost of using the motors in the learner's reward, at the start of training. 1 is Gymnasium's "
+        "cost, which scores always use",
+    )  # fmt: skip
+    final_effort_weight: float = option(
+        TUNED, Number(0, 100), LEARNING,
+        "multiplies the cost of using the motors in the learner's reward, at the end of training. 1 is Gymnasium's "
+        "cost",
+    )  # fmt: skip
     cap_effort: bool = option(
         True, Switch(), LEARNING,
-        "hold effort_weight down where the motors would cost more than the distance earns; "
-        "off if you give final_effort_weight",
+        "stop effort_weight from rising once the motors would cost more reward than moving forward earns, so that "
+        "the walker does not learn to stand still. Giving --final_effort_weight turns this off by default",
     )  # fmt: skip
-    speed_limit: float = option(TUNED, Number(0, 100), LEARNING, "the learner is not paid for going faster, in m/s")
+    speed_limit: float = option(
+        TUNED, Number(0, 100), LEARNING,
+        "the forward speed, in m/s, above which the learner gets no extra reward for going faster",
+    )  # fmt: skip
     upright_bonus: float = option(
-        TUNED, Number(0, 10), LEARNING, "paid for each step on a straight leg; from 0.05, a crouch earns no progress"
-    )
+        TUNED, Number(0, 10), LEARNING,
+        "extra reward for the learner at each step on which a leg is straight and upright. It also reduces the "
+        "reward for moving in a crouch, which is nothing once this is 0.05 or more",
+    )  # fmt: skip
     training_roughness: float = option(
-        TUNED, Number(0, MAX_DIAL), LEARNING, "the workers' grass is this many times as rough as the course's"
+        TUNED, Number(0, MAX_DIAL), LEARNING,
+        "train on grass that is this many times as rough as the grass that the policy is tested on",
+    )  # fmt: skip
+    normalize_rewards: bool = option(
+        True, Switch(), LEARNING, "divide the learner's rewards by a running estimate of their size"
     )
-    normalize_rewards: bool = option(True, Switch(), LEARNING, "divide the learner's rewards by their running size")
-    curriculum: Any = option(TUNED, Spec(*CURRICULA), LEARNING, "how the workers' bodies and ground are chosen")
+    curriculum: Any = option(
+        TUNED, Spec(*CURRICULA), LEARNING, "how each training episode's body and ground are chosen"
+    )
     curriculum_ramp: float | None = option(
-        None,
-        Number(0.001, 1),
-        LEARNING,
-        "force a growing curriculum to its target by this share of total_steps",
+        None, Number(0.001, 1), LEARNING,
+        "make a curriculum reach the full body and the full-size obstacles by this share of --total_steps, however "
+        "well the policy walks",
         needs=GROWTH,
-    )
+    )  # fmt: skip
 
-    max_episode_length: int = option(TUNED, whole(1, 10**6), EPISODES, "steps before a training episode is cut")
+    max_episode_length: int = option(TUNED, whole(1, 10**6), EPISODES, "the time limit of a training episode, in steps")
     stagnation_window: int = option(
-        TUNED, whole(0, 10**6), EPISODES, "steps in which a walker must advance; 0 for no rule"
-    )
+        TUNED, whole(0, 10**6), EPISODES,
+        "end a training episode if the walker does not advance --stagnation_distance metres within this many steps; "
+        "0 turns the rule off",
+    )  # fmt: skip
     stagnation_distance: float = option(
-        TUNED, Number(0, 100), EPISODES, "metres that it must advance in them", needs=STAGNATION
-    )
+        TUNED, Number(0, 100), EPISODES,
+        "the metres that a walker must advance within --stagnation_window steps, or its training episode ends",
+        needs=STAGNATION,
+    )  # fmt: skip
 
-    total_steps: int = option(TUNED, whole(1, 1e13), RUN, "environment steps, over all workers", BUDGET)
-    max_seconds: float | None = option(None, Number(0.001, 1e9), RUN, "seconds of training in this call", BUDGET)
+    total_steps: int = option(
+        TUNED, whole(1, 1e13), RUN, "environment steps to train for, summed over all workers", BUDGET
+    )
+    max_seconds: float | None = option(
+        None, Number(0.001, 1e9), RUN, "stop after this many seconds of training in this command", BUDGET
+    )
     stop_when_solved: bool = option(
-        False, Switch(), RUN, "end once the tester finds it solved on fresh episodes", BUDGET
-    )
-    workers: int = option(TUNED, whole(1, 512), RUN, "processes", PLACE)
-    seed: int = option(1, whole(0, MAX_SEED), RUN, "the seed of all randomness")
+        False, Switch(), RUN,
+        "stop training early once fresh test episodes show that the policy is very likely to score 300",
+        BUDGET,
+    )  # fmt: skip
+    workers: int = option(TUNED, whole(1, 512), RUN, "worker processes to train with", PLACE)
+    seed: int = option(1, whole(0, MAX_SEED), RUN, "the random seed")
     gpu_ids: tuple[int, ...] = option(
-        (-1,), Several(whole(-1, 255), 1, 256), RUN, "GPUs, taken by rank in turn; -1 for the CPU", PLACE
+        (-1,), Several(whole(-1, 255), 1, 256), RUN, "GPUs to train on, or -1 for the CPU", PLACE
     )
 
-    step_test: int = option(TUNED, whole(1, 1e9), TESTING, "iterations between the tester's checks", TEST)
-    tester_episodes: int = option(TUNED, whole(1, 4096), TESTING, "episodes in each of the tester's checks")
-    fitness: Any = option(
-        "return", Spec("return", "speed", "cost_of_transport"), TESTING, "what the tester and the evolution select by"
+    step_test: int = option(
+        TUNED, whole(1, 1e9), TESTING,
+        "iterations between checks of the policy's fitness during training. An iteration is one rollout and its "
+        "updates",
+        TEST,
+    )  # fmt: skip
+    tester_episodes: int = option(
+        TUNED, whole(1, 4096), TESTING, "episodes in each check of the policy's fitness during training"
     )
-    test_episodes: int = option(100, whole(0, 10**6), TESTING, "episodes in the final test on Box2D; 0 skips it", TEST)
+    fitness: Any = option(
+        "return", Spec("return", "speed", "cost_of_transport"), TESTING,
+        "the measure by which the best weights, and an evolution's best candidates, are chosen",
+    )  # fmt: skip
+    test_episodes: int = option(
+        100, whole(0, 10**6), TESTING,
+        "episodes in the final test on Box2D, which gives the score; 0 skips the test",
+        TEST,
+    )  # fmt: skip
 
     name: str | None = option(None, Name(), FILES, "the run's name (default: model, legs, date and time)")
-    load: str | None = option(None, Text(), FILES, "start from this run, shipped model, .pt or .onnx file")
-    logger: str = option(
-        "console", Choice("console", "tensorboard", "wandb"), FILES, "where metrics go, besides the files", PLACE
+    load: str | None = option(
+        None, Text(), FILES, "start from a trained model: a run's name, a shipped model, or a .pt or .onnx file"
     )
+    logger: str = option(
+        "console", Choice("console", "tensorboard", "wandb"), FILES,
+        "also send the metrics to TensorBoard or to Weights & Biases. They are always written to files",
+        PLACE,
+    )  # fmt: skip
 
     @classmethod
     def decide(cls, decided: Decision) -> None:

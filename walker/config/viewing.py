@@ -19,14 +19,16 @@ def _check_suffix(option: str, name: str | None, suffixes: Sequence[str]) -> Non
 
 
 class PlayConfig(ModelSettings, CourseSettings):
-    video: str | None = option(None, Text(), SHOWN, "write this .gif or .mp4 file, and open no window")
-    page: str | None = option(
-        None,
-        Text(),
-        SHOWN,
-        "write this .html file: a playground, where you can shove a walker and change its world",
+    video: str | None = option(
+        None, Text(), SHOWN, "film the walk into this .gif or .mp4 file, instead of opening a window"
     )
-    seed: int = option(0, whole(0, MAX_SEED), SHOWN, "the episode's seed, as in eval")
+    page: str | None = option(
+        None, Text(), SHOWN,
+        "write a playground to this .html file: a web page on which you can shove the walker and change its world",
+    )  # fmt: skip
+    seed: int = option(
+        0, whole(0, MAX_SEED), SHOWN, "the episode's seed. The same seed gives the same terrain as in eval"
+    )
 
     def check(self) -> None:
         super().check()
@@ -37,7 +39,7 @@ class PlayConfig(ModelSettings, CourseSettings):
 
 
 class ExportConfig(ModelSettings):
-    onnx: str | None = option(None, Text(), FILES, "the file to write; required")
+    onnx: str | None = option(None, Text(), FILES, "the .onnx file to write; required")
 
     def check(self) -> None:
         if self.onnx is None:
@@ -45,8 +47,12 @@ class ExportConfig(ModelSettings):
 
 
 class LogsConfig(LogRoot):
-    rank: int | None = option(None, whole(0, 511), SHOWN, "only this worker's log")
-    candidate: int | None = option(None, whole(0, 1e9), SHOWN, "only this candidate's log, of an evolution")
+    rank: int | None = option(
+        None, whole(0, 511), SHOWN, "show only the log of the worker with this number, counting from 0"
+    )
+    candidate: int | None = option(
+        None, whole(0, 1e9), SHOWN, "show only the log of the evolution's candidate with this number"
+    )
 
     def check(self) -> None:
         if self.rank is not None and self.candidate is not None:
@@ -54,12 +60,17 @@ class LogsConfig(LogRoot):
 
 
 class ReportConfig(Roots):
-    out: str | None = option(None, Text(), FILES, "the .html file to write")
-    network: Any = option(None, Spec(), SHOWN, "your own network, without which a model that has one cannot walk")
+    out: str | None = option(None, Text(), FILES, "the .html file to write the report to")
+    network: Any = option(
+        None, Spec(), SHOWN,
+        "your own network class, for a model that was trained with one. Without it, the report cannot show that "
+        "model walking",
+    )  # fmt: skip
     suite: str | None = option(
-        None, EvalConfig.kind_of("suite"), SHOWN, "also score the model on a suite or a CSV file"
-    )
-    episodes: int = option(100, EvalConfig.kind_of("episodes"), SHOWN, "episodes for each task, as in eval")
+        None, EvalConfig.kind_of("suite"), SHOWN,
+        "also score the model on each task of a published suite or of a CSV file, as eval --suite does",
+    )  # fmt: skip
+    episodes: int = option(100, EvalConfig.kind_of("episodes"), SHOWN, "episodes to play for each task of --suite")
 
     def check(self) -> None:
         if "episodes" in self.model_fields_set and self.suite is None:
@@ -70,14 +81,24 @@ class ReportConfig(Roots):
 class PlotConfig(LogRoot):
     out: str | None = option(None, Text(), FILES, "the .png, .svg or .pdf file to write; required")
     x: str | None = option(
-        None,
-        Choice("steps", "seconds", "generation"),
-        SHOWN,
-        "the x axis (default: steps, or generation for evolutions)",
-    )
-    y: str = option("fitness", Text(), SHOWN, "a column of metrics.csv, or against generation of generations.csv")
-    figure: str = option("curves", Choice("curves", "map", "draws"), SHOWN, "or the tasks mastered, or those drawn")
-    labels: tuple[str, ...] | None = option(None, Several(Text(), 1, 100), SHOWN, "a name for each group of seeds")
+        None, Choice("steps", "seconds", "generation"), SHOWN,
+        "what the x axis of the curves counts (default: steps, or generation for evolutions)",
+    )  # fmt: skip
+    y: str = option(
+        "fitness", Text(), SHOWN,
+        "what the y axis of the curves shows: a column of metrics.csv, or with --x generation a column of "
+        "generations.csv",
+    )  # fmt: skip
+    figure: str = option(
+        "curves", Choice("curves", "map", "draws"), SHOWN,
+        "what to draw: learning curves, a map of the test tasks that were mastered, or the tasks that the curriculum "
+        "drew during training",
+    )  # fmt: skip
+    labels: tuple[str, ...] | None = option(
+        None, Several(Text(), 1, 100), SHOWN,
+        "your own names for the legend: one for each group of runs that differ only in their seed, in the order of "
+        "the runs",
+    )  # fmt: skip
 
     def check(self) -> None:
         if self.out is None:

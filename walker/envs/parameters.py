@@ -87,7 +87,11 @@ def _dial(name: str, meaning: str, stock: float = 0.0) -> Parameter:
 
 def _obstacle(name: str, largest: float, meaning: str) -> list[Parameter]:
     """Return the parameters of one kind of obstacle on a level: one size for all, or the two ends of their sizes."""
-    meanings = {name: meaning, f"{name}_from": f"{meaning}: one end", f"{name}_to": f"{meaning}: the other end"}
+    meanings = {
+        name: meaning,
+        f"{name}_from": f"{meaning}: one end of its range",
+        f"{name}_to": f"{meaning}: the other end of its range",
+    }
     return [Parameter(each, Part.LEVEL, 0.0, largest, 0.0, "cells", words) for each, words in meanings.items()]
 
 
@@ -101,27 +105,31 @@ SEGMENTS = tuple(f"legs_{number}" for number in range(1, len(_MEASURES) + 1))
 _TABLE = [
     _legs("scale_legs", "multiplies the width and length of every leg segment"),
     *map(_legs, SEGMENTS, _MEASURES),
-    _physics("torque", "the motors' strength, and so their cost"),
-    _physics("motor_speed", "the top speed of hips and knees"),
-    _physics("leg_density", "the legs' density"),
-    _physics("hull_density", "the hull's density"),
-    _physics("friction", "the ground's friction"),
-    _physics("gravity", "gravity"),
+    _physics("torque", "multiplies the motors' maximum torque, and so also the cost of using them"),
+    _physics("motor_speed", "multiplies the top speed of the hip and knee motors"),
+    _physics("leg_density", "multiplies the density of the legs, and so their mass"),
+    _physics("hull_density", "multiplies the density of the hull (the walker's torso), and so its mass"),
+    _physics("friction", "multiplies the friction of the ground"),
+    _physics("gravity", "multiplies the strength of gravity"),
     _disturbance(
         "push", "m/s",
-        "at each step, with a chance of 1 in 100, the hull's forward speed changes by up to this either way, in m/s",
+        "the size of random shoves, in m/s. Each step has a 1 in 100 chance of a shove, which changes the walker's "
+        "forward speed by up to this much either way",
     ),
-    _disturbance("sensor_noise", "", "the standard deviation of Gaussian noise on each observation but the foot flags"),
-    _disturbance("action_delay", "steps", "the steps before an action reaches the motors"),
-    _dial("difficulty", "0 is grass and 1 is Hardcore; it sets the size of every obstacle"),
-    _dial("roughness", "how uneven the grass is", stock=1.0),
-    _dial("stump_height", "the height of stumps"),
-    _dial("pit_width", "the width of pits"),
-    _dial("stair_height", "the height of each stair"),
-    _dial("stair_count", "the stairs in a flight"),
-    _dial("stump_rate", "how often stumps come"),
-    _dial("pit_rate", "how often pits come"),
-    _dial("stair_rate", "how often stairs come"),
+    _disturbance(
+        "sensor_noise", "",
+        "the standard deviation of Gaussian noise that is added to every observation except the two foot contacts",
+    ),
+    _disturbance("action_delay", "steps", "how many steps pass before an action reaches the motors"),
+    _dial("difficulty", "the size of all obstacles: 0 is grass with none, and 1 is as in Hardcore"),
+    _dial("roughness", "how uneven the grass is, as a multiple of Gymnasium's bumps", stock=1.0),
+    _dial("stump_height", "the height of stumps, as a multiple of Hardcore's"),
+    _dial("pit_width", "the width of pits, as a multiple of Hardcore's"),
+    _dial("stair_height", "the height of each stair, as a multiple of Hardcore's"),
+    _dial("stair_count", "the number of stairs in a flight, as a multiple of Hardcore's"),
+    _dial("stump_rate", "how often stumps appear, as a multiple of Hardcore's rate"),
+    _dial("pit_rate", "how often pits appear, as a multiple of Hardcore's rate"),
+    _dial("stair_rate", "how often stairs appear, as a multiple of Hardcore's rate"),
     *_obstacle("pit", LEVEL_HIGH[PIT_ENDS], "the opening of pits"),
     *_obstacle("stump", LEVEL_HIGH[STUMP_ENDS], "the height of stumps"),
     *_obstacle("stair", LEVEL_HIGH[STAIR_ENDS], "the rise of stairs"),
@@ -129,8 +137,14 @@ _TABLE = [
         "stair_limit", Part.LEVEL, LEVEL_LOW[STAIR_LIMIT], LEVEL_HIGH[STAIR_LIMIT], 5.0, "treads",
         "a flight has fewer treads than this",
     ),
-    Parameter("track_height", Part.TRACK, *TRACK_HEIGHT_LIMITS, 0.0, "cells", "the stumps' mean height, in cells"),
-    Parameter("track_spacing", Part.TRACK, *TRACK_SPACING_LIMITS, 6.0, "m", "the gap between stumps, in metres"),
+    Parameter(
+        "track_height", Part.TRACK, *TRACK_HEIGHT_LIMITS, 0.0, "cells",
+        "the mean height of the stumps on Stump Tracks, in cells of 0.47 m",
+    ),
+    Parameter(
+        "track_spacing", Part.TRACK, *TRACK_SPACING_LIMITS, 6.0, "m",
+        "the gap between the stumps on Stump Tracks, in metres",
+    ),
 ]  # fmt: skip
 PARAMETERS = {parameter.name: parameter for parameter in _TABLE}
 # Levels have a roughness too, in the same unit as the dial, and it goes higher.
