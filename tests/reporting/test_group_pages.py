@@ -141,7 +141,10 @@ def test_runs_that_differ_in_several_settings_are_not_a_test_of_one(tmp_path):
     small = fill_training(new_run(tmp_path, "train", "small-legs", scale_legs=0.8, lr=0.01, gamma=0.9), 250.0)
     large = fill_training(new_run(tmp_path, "train", "large-legs", scale_legs=1.2, lr=0.02, gamma=0.95), 300.0)
     conclusion = Page(write_report([small, large])).conclusion
-    assert "They differ in 3 settings (scale_legs, lr and gamma), so a gap is not the effect of any one." in conclusion
+    assert (
+        "They differ in 3 settings (scale_legs, lr and gamma), so a gap cannot be put down to any one setting."
+        in conclusion
+    )
 
 
 def test_an_evolutions_genes_are_among_the_settings_that_differ(tmp_path):
@@ -294,7 +297,7 @@ def test_comparing_runs_replaces_no_page(cli, tmp_path, pair):
     assert pair.items() <= files_in(tmp_path).items()
     page = Page(paths[0])
     assert "with scale_legs varied, the mean scores are 310.0 for b and 250.0 for a." in page.conclusion
-    assert "no test of a difference" in page.conclusion
+    assert "does not test whether they really differ" in page.conclusion
     (tmp_path / "paper").mkdir()
     assert cli("report", "a", "b", "--out", "paper/both.html").status == 0
     assert Page("paper/both.html").links["a"].samefile("logs/a/report.html")

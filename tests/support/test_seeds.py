@@ -11,5 +11,5 @@ def test_no_training_seed_can_be_a_scores_and_no_two_purposes_share_one():
     drawn = [seed for run in (0, 1, MAX_SEED) for purpose in Purpose for seed in draw_seeds(200, run, purpose)]
     assert min(drawn) > MAX_SEED
     assert len(set(drawn)) == len(drawn)
-    with pytest.raises(walker.InputError, match="training draws its seeds from there"):
+    with pytest.raises(walker.InputError, match="higher seeds are kept for training"):
         walker.evaluate("stock", episodes=2, seed=MAX_SEED)

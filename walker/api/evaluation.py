@@ -34,5 +34,5 @@ def evaluate(policy: Any, episodes: int | None = None, seed: int = 0, **options:
 
     given = EvalConfig.read_values(options | {"episodes": episodes, "seed": seed})
     if "grid" in given:
-        raise InputError("a grid gives no score: use the command, eval MODEL --grid")
+        raise InputError("a grid gives no score: to play one, use the command eval MODEL --grid")
     return Result(evaluate(policy, given, WarnCaller()))

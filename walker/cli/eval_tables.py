@@ -104,4 +104,7 @@ def say_models(terminal: Terminal, results: Sequence[Result]) -> None:
         terminal.say(NOT_WALKING_NOTE)
     say_conditions(terminal, results)
     if chosen := [result["label"] for result in results if result.get("chosen_on_these_tasks")]:
-        terminal.say(f"These tasks chose {', '.join(chosen)} in training, so there they are not a held-out test.")
+        terminal.say(
+            f"For {', '.join(chosen)}, these tasks are not a held-out test, "
+            "because training used them to choose the best weights."
+        )

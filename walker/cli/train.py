@@ -27,7 +27,9 @@ def _say_training(terminal: Terminal, result: Mapping[str, Any]) -> None:
             "No check beat the loaded model, so best.pt is that model, unchanged. last.pt has the trained weights."
         )
     elif result.get("best_is_earlier_model"):
-        terminal.say("best.pt is still the model that the run had before it went on. last.pt has the later weights.")
+        terminal.say(
+            "best.pt is still the model that the run had before it was resumed. last.pt has the later weights."
+        )
 
 
 def run(arguments: list[str], terminal: Terminal) -> None:

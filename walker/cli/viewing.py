@@ -81,7 +81,9 @@ def _score_suite(run: "RunFolder", options: dict[str, Any], terminal: Terminal) 
     try:
         save_suite(run, result, digest)
     except OSError as error:  # such as in someone else's folder
-        terminal.note(f"Warning: the scores are on this page only, for {run.logs} cannot keep them: {error.strerror}")
+        terminal.note(
+            f"Warning: the scores are on this page only, because they cannot be saved in {run.logs}: {error.strerror}"
+        )
     return result
 
 

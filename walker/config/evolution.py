@@ -33,8 +33,13 @@ PRUNING = Needs(
     lambda config: not config.shared_policy and config.strategy not in ("nsga2", "map_elites"),
     "a training for each candidate, and a strategy other than nsga2 and map_elites",
 )
-SPREAD = Needs(lambda config: config.breeds_bodies_by("body_spread"), "a strategy that spreads the first bodies by it")
-MUTATION = Needs(lambda config: config.breeds_bodies_by("body_mutation"), "a strategy that mutates bodies by it")
+SPREAD = Needs(
+    lambda config: config.breeds_bodies_by("body_spread"),
+    "a gene of the body, and a strategy that draws bodies with this spread",
+)
+MUTATION = Needs(
+    lambda config: config.breeds_bodies_by("body_mutation"), "a gene of the body, and a strategy that mutates bodies"
+)
 
 
 class EvolveConfig(FamilyConfig):
@@ -282,10 +287,10 @@ class EvolveConfig(FamilyConfig):
             raise InputError(f"elites must be fewer than the population of {self.population}")
         self.refuse_unread()
         if len(set(self.measures)) < 2:
-            raise InputError("measures takes two different ones")
+            raise InputError("measures takes two different measures, one for each axis of the archive")
         tested = {name for task in self.test_tasks for name in task}
         for name in tested & self.genes.keys():
-            raise InputError(f"{name} is a gene, but the tested tasks set it: leave it out of vary and test_on")
+            raise InputError(f"{name} is a gene, but the test tasks also set it: leave it out of vary and test_on")
         if self.shared_policy:
             self._check_shared_policy({*tested, *self.varied})
         for name in NETWORK_SHAPE:
@@ -297,7 +302,10 @@ class EvolveConfig(FamilyConfig):
     def _check_shared_policy(self, set_by_tasks: set[str]) -> None:
         for gene in self.gene_list:
             if not gene.is_body:
-                raise InputError(f"{gene.name} cannot be a gene with --shared_policy: one training has one {gene.name}")
+                raise InputError(
+                    f"{gene.name} cannot be a gene with --shared_policy: all candidates share one training, "
+                    "so only the body can differ between them"
+                )
         for name in ("inherit", "network", "halving_rounds"):
             if getattr(self, name):
                 raise InputError(f"{name} cannot be used with --shared_policy")

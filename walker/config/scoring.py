@@ -84,12 +84,14 @@ class EvalConfig(ModelSettings, CourseSettings):
         if self.trace is not None and self.episodes > MOST_TRACED:
             raise InputError(f"trace takes up to {MOST_TRACED} episodes, not {self.episodes:,}")
         if self.out is not None and self.grid is None:
-            raise InputError("out names the files of a grid: give --grid too")
+            raise InputError("--out names the files that a grid writes: give --grid too")
 
     def check_episodes(self, tasks: int, seeds: int) -> None:
         """Raise InputError unless this many tasks, and this many seeds, can be played."""
         if self.seed + seeds - 1 > MAX_SEED:
-            raise InputError(f"seed plus episodes must not pass {MAX_SEED + 1:,}: training draws its seeds from there")
+            raise InputError(
+                f"seed plus episodes must not pass {MAX_SEED + 1:,}, because higher seeds are kept for training"
+            )
         if (episodes := tasks * self.episodes) > MOST_OVER_TASKS:
             raise InputError(
                 f"a suite or a grid takes up to {MOST_OVER_TASKS:,} episodes in all, not {episodes:,}: "

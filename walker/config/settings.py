@@ -80,7 +80,10 @@ class Settings(BaseModel):
         """Return the values by their fields, each read by itself. None stands for one that was not given."""
         given = {name: value for name, value in values.items() if value is not None}
         if given.keys() >= {"terrain", "terrain_points"}:
-            raise InputError(f"{prefix}terrain_points holds the ground of an earlier terrain: give only one of them")
+            raise InputError(
+                f"{prefix}terrain_points is the saved form of a terrain file, so terrain cannot be given too: "
+                "give only one of them"
+            )
         return {field_of(name): cls.read_value(name, value, prefix) for name, value in given.items()}
 
     # Deciding

@@ -116,5 +116,7 @@ class TaskSettings(CourseSettings):
         usual = typical_task(self.varied, self.undecided())  # a winner.toml gives these, and that needs no warning
         both = [name for name in self.varied if self.origin(name) == GIVEN and getattr(self, name) != usual.get(name)]
         return super().notes() + [
-            f"Warning: {name} is varied, so training takes its range, and eval and play your value." for name in both
+            f"Warning: {name} is both given and varied. Training draws from its range, "
+            "and eval and play use the value that you gave."
+            for name in both
         ]

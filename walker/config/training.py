@@ -33,8 +33,8 @@ CURRICULA = ("body", "none", "terrain", *TEACHERS)  # made in curricula/assigner
 NEAR_STOCK = math.log(1.4)  # a body within this distance needs no growing
 BUDGET, TEST, PLACE = Role.BUDGET, Role.TEST, Role.PLACE
 PPO = Needs(lambda config: config.algo != "a3c", "--algo ppo")
-BUILT_IN_LAYERS = Needs(lambda config: config.network is None, "the built-in layers, in place of your own network")
-AFRESH = Needs(lambda config: config.load is None, "new weights, not those of --load")
+BUILT_IN_LAYERS = Needs(lambda config: config.network is None, "the built-in layers, which your own --network replaces")
+AFRESH = Needs(lambda config: config.load is None, "a training from scratch, without --load")
 STAGNATION = Needs(lambda config: config.stagnation_window, "a stagnation_window above 0")
 GROWTH = Needs(lambda config: config.has_something_to_grow, "a curriculum with a body or obstacles to grow")
 
@@ -209,7 +209,7 @@ class TrainConfig(Roots, TaskSettings):
         TUNED, whole(1, 1e13), RUN, "environment steps to train for, summed over all workers", BUDGET
     )
     max_seconds: float | None = option(
-        None, Number(0.001, 1e9), RUN, "stop after this many seconds of training in this command", BUDGET
+        None, Number(0.001, 1e9), RUN, "stop after training for this many seconds", BUDGET
     )
     stop_when_solved: bool = option(
         False, Switch(), RUN,
@@ -219,8 +219,10 @@ class TrainConfig(Roots, TaskSettings):
     workers: int = option(TUNED, whole(1, 512), RUN, "worker processes to train with", PLACE)
     seed: int = option(1, whole(0, MAX_SEED), RUN, "the random seed")
     gpu_ids: tuple[int, ...] = option(
-        (-1,), Several(whole(-1, 255), 1, 256), RUN, "GPUs to train on, or -1 for the CPU", PLACE
-    )
+        (-1,), Several(whole(-1, 255), 1, 256), RUN,
+        "the GPUs to train on, by number, which the workers take in turn; -1 for the CPU",
+        PLACE,
+    )  # fmt: skip
 
     step_test: int = option(
         TUNED, whole(1, 1e9), TESTING,
@@ -272,7 +274,9 @@ class TrainConfig(Roots, TaskSettings):
             raise InputError("network takes the place of the built-in layers: leave out --model CONV and --lstm_size")
         for name in ("network", "reward", "algo"):
             if self.on_gpu and isinstance(getattr(self, name), UserCode):
-                raise InputError(f"your own {name} runs only on the CPU, for a GPU replays its work as a fixed graph")
+                raise InputError(
+                    f"your own {name} runs only on the CPU, because training on a GPU replays a fixed CUDA graph"
+                )
         if -1 in self.gpu_ids and len(self.gpu_ids) > 1:
             raise InputError("gpu_ids takes either -1, for the CPU, or GPUs")
         if self.on_gpu and self.sim == "box2d":
@@ -298,7 +302,9 @@ class TrainConfig(Roots, TaskSettings):
         notes = super().notes()
         roughness = getattr(self.terrain, "roughness", 0) * self.training_roughness
         if self.origin("training_roughness") == GIVEN and self.training_roughness != 1 and roughness > MAX_DIAL:
-            notes.append(f"Warning: training_roughness is not reached, for roughness ends at {MAX_DIAL:g}.")
+            notes.append(
+                f"Warning: training_roughness is not reached, because the roughness cannot go above {MAX_DIAL:g}."
+            )
         tasks = len(self.test_tasks)
         for name in ("tester_episodes", "test_episodes"):
             if 0 < (episodes := getattr(self, name)) < tasks:

@@ -74,7 +74,7 @@ class ReportConfig(Roots):
 
     def check(self) -> None:
         if "episodes" in self.model_fields_set and self.suite is None:
-            raise InputError("episodes counts those of a suite: give --suite too")
+            raise InputError("--episodes sets the episodes for each task of a suite: give --suite too")
         _check_suffix("out", self.out, (".html", ".htm"))
 
 

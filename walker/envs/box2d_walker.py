@@ -205,7 +205,9 @@ class Box2DWalker(stock.BipedalWalker):
 
     def step(self, action: np.ndarray) -> Any:
         if self.hull is None:
-            raise ResetNeeded("call reset before step; so too on a copy of an env whose world was changed by hand")
+            raise ResetNeeded(
+                "call reset before step. A copy of an env whose Box2D world was changed by hand also needs a reset"
+            )
         action = checked_actions(action, (ACTION_SIZE,))
         self.actions.append(action.copy())
         action = self._disturbances.arriving(self.actions)

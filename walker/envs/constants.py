@@ -53,7 +53,8 @@ def edited_constants() -> str | None:
         return None
     return (
         f"Gymnasium's bipedal_walker has been edited ({names}). The fast simulator ignores that, so it may "
-        f"disagree with Box2D, whose scores are no longer standard. Both follow legs, {', '.join(body.Physics._fields)}"
+        "disagree with Box2D, whose scores are no longer standard. To change the walker in both simulators, "
+        f"use the options legs, {', '.join(body.Physics._fields)}"
     )
 
 

@@ -38,4 +38,7 @@ def look_sentences(look: int | None) -> list[str]:
     """Return what a verdict must say of a repeated test."""
     if look is None or look == 1:
         return []
-    return [f"This is look {look} at this run, so the test is stricter: the 95% holds for all looks together."]
+    return [
+        f"This is look {look} at this run, which has been tested before. So the test is stricter, "
+        "and the 95% holds for all looks together."
+    ]

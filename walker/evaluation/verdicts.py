@@ -11,7 +11,7 @@ from walker.envs.score_interval import Row, score_difference
 from walker.evaluation.looks import look_correction, look_sentences
 from walker.evaluation.statistics import compare_groups, count_failed, group_difference
 
-NOT_MEASURED = "The genes' effects were not measured, for that takes further trainings: add --effect_seeds 3."
+NOT_MEASURED = "The genes' effects were not measured, because that takes further trainings: add --effect_seeds 3."
 BY_RETRAINING = (
     "An effect is the score on Box2D that is lost when that gene alone is put back to stock, over {seeds} fresh "
     "trainings a side of {steps:,} steps each. The 95% intervals hold for all genes together."
@@ -58,7 +58,7 @@ def unconfirmed_verdict(winner: Row, baseline: Row) -> str:
     if not (winner["episodes"] and baseline["episodes"]):
         return f"{verdict} The winner is unconfirmed."
     falls = _medians_and_falls(*((side["score_median"], side["fall_rate"]) for side in (winner, baseline)))
-    return f"{verdict} {falls} This is unconfirmed, for trainings differ too: --confirm_seeds 5 trains both afresh."
+    return f"{verdict} {falls} This is unconfirmed, as one training can be lucky: --confirm_seeds 5 trains both afresh."
 
 
 # Several trainings of each side
@@ -83,14 +83,16 @@ def _compare_walkers(winner: Sequence[Row], baseline: Sequence[Row], look: int) 
     """Return the difference between the trainings that walk, which is empty with no verdict, and sentences."""
     if count_failed(winner) or count_failed(baseline):
         failed = f"{count_failed(winner)} of the winner's {len(winner)} trainings and {count_failed(baseline)}"
-        return {}, [f"no verdict, for {failed} of the baseline's failed. A resume tries them again."]
+        return {}, [f"no verdict, because {failed} of the baseline's failed. A resume tries them again."]
     if not (_walkers(winner) and _walkers(baseline)):
-        return {}, ["no verdict, for that needs a training that walks on each side."]
+        return {}, ["no verdict, because that needs a training that walks on each side."]
     compared = compare_groups({"the winner": _walkers(winner), "the baseline": _walkers(baseline)}, look)
     (gap,) = compared["differences"]
     sentences = [compared["verdict"]]
     if gap["low"] is not None and not gap["beyond_noise"]:
-        sentences.append("Many more --confirm_seeds may settle it, but each further look is a stricter test.")
+        sentences.append(
+            "Many more --confirm_seeds may settle it, but each repeat of the test is stricter than the one before."
+        )
     sentences.append(_medians_and_falls(*((row["episode_median"], row["fall_rate"]) for row in compared["groups"])))
     return gap, sentences
 

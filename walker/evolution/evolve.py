@@ -219,7 +219,7 @@ def _find_and_conclude(evolution: Evolution, only_scores: bool) -> dict[str, Any
         if not kept:
             verdict = f"No winner: max_seconds ended the search after {cut.facts['steps']:,} steps. {to_go_on}"
             return summarise([]) | NO_WINNER | facts | {"verdict": verdict}
-        why = f"max_seconds ended the search before it had another. {to_go_on}"
+        why = f"max_seconds ended the search before it had chosen a new winner. {to_go_on}"
     else:
         facts = finding.facts
         if not kept or finding.final_steps or _is_fitter(finding.winner, kept.winner):

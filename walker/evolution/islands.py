@@ -123,7 +123,8 @@ def check_islands(run: RunFolder, config: EvolveConfig) -> None:
         check_sizes(run, {str((folder.logs / name).relative_to(run.logs)): size for name, size in sizes.items()})
         if checkpoint["evaluator"]["chosen"] and checkpoint["generations"] < config.generations:
             raise InputError(
-                f"{run.name} has chosen its body, so it takes no more generations; more total_steps train it on"
+                f"{run.name} has chosen its body, so it takes no more generations; "
+                "a larger --total_steps trains that body further"
             )
 
 

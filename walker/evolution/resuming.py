@@ -53,7 +53,9 @@ def check_budgets(run: RunFolder, config: EvolveConfig, changed: set[str]) -> No
     if result is None or result["out_of_time"]:
         return
     if "final_steps" in changed and config.final_steps < run.settings()["final_steps"]:
-        raise InputError(f"the winner of {run.name} has had more final steps: give a larger --final_steps")
+        raise InputError(
+            f"the winner of {run.name} has already had more final steps than that: give a larger --final_steps"
+        )
     ended_by = result["ended_by"]
     # A shared policy's generations lie within its steps, and `check_islands` says whether it can take more.
     if (

@@ -39,7 +39,7 @@ def _own_plan(run: RunFolder) -> list[Member]:
     path = run.logs / "plan.toml"
     if not path.is_file() or path.stat().st_size < origin_of(run).get("plan_bytes", 0):
         raise InputError(
-            f"cannot resume {run.name}: {path} is missing or cut short. Its runs still stand: give its PLAN.toml too"
+            f"cannot resume {run.name}: {path} is missing or cut short. Its runs are unharmed: give its PLAN.toml too"
         )
     return read_plan(path, SPELT_OUT_MEGABYTES)[1]
 

@@ -158,7 +158,8 @@ def _judge_sides(
         )
     if len(differing) > 1:
         found["verdict"] += (
-            f" The sides differ in {len(differing)} settings ({', '.join(differing)}), so this tests no one of them."
+            f" The sides differ in {len(differing)} settings ({', '.join(differing)}), "
+            "so this cannot tell which of them matters."
         )
     return found | {"differing": differing}
 

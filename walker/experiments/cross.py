@@ -101,7 +101,9 @@ def cross_sides(sources: Sequence[str], given: Mapping[str, Any], observer: Obse
             worlds[world_id] = {"name": name, "course": world_words(course), "options": options}
         homes.add((body_id, world_id))
         if run.kind == "evolve" and result.get("walks") is False:
-            warnings.append(f"The winner of {member.name} did not walk, so its search says nothing for its body.")
+            warnings.append(
+                f"The winner of {member.name} did not walk, so the search is no evidence that its body is good."
+            )
             observer.note(f"Warning: {warnings[-1]}")
     if len(bodies) * len(worlds) > MOST_MEMBERS:
         raise InputError(f"{len(bodies)} bodies in {len(worlds)} worlds make more than {MOST_MEMBERS:,} runs")

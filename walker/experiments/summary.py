@@ -194,14 +194,15 @@ def _notes(finished: Sequence[Finished], rivals: Sequence[Sequence[Finished]]) -
             f"In {unchanged} of {len(finished)} runs no check beat the loaded model, so best.pt is that model."
         )
     if late := sum(each.result.get("ended_by") == "max_seconds" for each in finished):
-        notes.append(f"max_seconds ended {late} of {len(finished)} runs before they had had their budget.")
+        notes.append(f"max_seconds ended {late} of {len(finished)} runs before they had used all their steps.")
     if hasty := [each.member.name for each in finished if each.has_shorter_baseline]:
         notes.append(f"The baseline had fewer steps than the winner in {', '.join(hasty)}: go by the verdict.")
     for members in rivals:
         steps = [each.result["steps"] for each in members]
         if max(steps) > UNEQUAL_STEPS * min(steps):
             notes.append(
-                f"Runs had from {min(steps):,} to {max(steps):,} steps, so their order is no test of their settings."
+                f"Runs had from {min(steps):,} to {max(steps):,} steps, "
+                "so their ranking is not a fair test of their settings."
             )
             break
     return notes

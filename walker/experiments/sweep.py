@@ -205,7 +205,7 @@ def sweep(given: Mapping[str, Any], observer: Observer, resume: str | None = Non
         moved = {"load": given["load"]} if "load" in given else {}  # each member checks the model's content
         run, config, _ = reopen_run(SweepConfig, "sweep", resume, {name: given[name] for name in given.keys() - moved})
         if moved and not config.load:
-            raise InputError("a resumed sweep keeps its load; to change that, start a new one")
+            raise InputError("a resumed sweep keeps its loaded model; to change that, start a new one")
         config = config.renewed(moved)
     else:
         config = _configure(given)

@@ -16,7 +16,7 @@ from walker.support.files import write_atomically
 WINNER_FILE = "winner.toml"
 WINNER, BASELINE = "winner", "baseline"  # as a result's `recommended`
 OF_ONE_TRAINING = ("seed", "step_test")  # they would tie the file to one lucky draw, and to one worker
-NOT_CONFIRMED = "That is not confirmed, for it rests on one training of each."
+NOT_CONFIRMED = "That is not confirmed, because it rests on one training of each."
 SMALL_LEAD = 5.0  # points: one under this that is within noise is not worth further tests
 Record = Mapping[str, Any]
 Judgement = tuple[str | None, str]  # whose settings to use, if the tests can say, and why

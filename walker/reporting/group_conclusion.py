@@ -84,7 +84,7 @@ def _own_verdict(courses: dict[str, list[Side]]) -> str:
     has_rivals = any(sum(all_walked(side.trainings) for side in sides) > 1 for sides in courses.values())
     return sentences(
         *shown_here,
-        "That is no test of a difference: the compare command makes one." if has_rivals else "",
+        "This does not test whether they really differ. The compare command does." if has_rivals else "",
         f"The {len(courses)} courses are ranked apart." if len(courses) > 1 else "",
         f"Not ranked, because a run {NOT_WALKING}: {listed(dict.fromkeys(unranked))}." if unranked else "",
     )
@@ -95,7 +95,7 @@ def _confounds(groups: Groups) -> str:
     varied = differing_settings([group[0] for group in groups.values()])
     if len(varied) < 2:
         return ""
-    return f"They differ in {len(varied)} settings ({listed(varied)}), so a gap is not the effect of any one."
+    return f"They differ in {len(varied)} settings ({listed(varied)}), so a gap cannot be put down to any one setting."
 
 
 def group_conclusion(runs: Sequence[RunFolder], groups: Groups, result: Record) -> str:

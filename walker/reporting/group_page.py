@@ -69,7 +69,7 @@ def _steps_remarks(groups: Groups) -> list[str]:
         by_course.setdefault(course, []).append(entry.result["steps"])
     unequal = [steps for steps in by_course.values() if not are_equal_budgets(steps)][:1]
     return [
-        f"{STEPS_REMARK} {min(steps):,} to {max(steps):,} steps, so their order is no test of their settings."
+        f"{STEPS_REMARK} {min(steps):,} to {max(steps):,} steps, so their ranking is not a fair test of their settings."
         for steps in unequal
     ]
 

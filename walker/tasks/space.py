@@ -133,7 +133,9 @@ class Space:
         for corner in (self.low, self.high):
             self.task(corner)
         if "difficulty" in self.names and not self._dials_of_difficulty():
-            raise InputError("difficulty would change nothing, for each size that it sets has a value of its own")
+            raise InputError(
+                "difficulty would change nothing, because every obstacle size that it sets is also given or varied"
+            )
 
     def point_at(self, position: ArrayLike) -> np.ndarray:
         """Return the points at these positions, each from 0 to 1. Every whole number gets an equal share."""

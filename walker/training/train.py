@@ -143,7 +143,7 @@ def _check_new_budget(run: RunFolder, config: TrainConfig, checkpoint: Model) ->
     if config.total_steps <= checkpoint.steps:
         raise InputError(f"{run.name} has already had {checkpoint.steps:,} steps: give a larger --total_steps")
     if config.stop_when_solved and (checkpoint.progress or {})["tester"]["solved"]:
-        raise InputError(f"{run.name} is solved, which ended it: to train on, add --stop_when_solved false")
+        raise InputError(f"{run.name} stopped because it is solved: to train on, add --stop_when_solved false")
 
 
 class _NoTraining(Callbacks):
