@@ -34,7 +34,7 @@ def _traced(module: PolicyModule) -> onnx.ModelProto:
     file = io.BytesIO()
     widths = {"action": ACTION_SIZE} | ({"next_state": module.state_size} if module.state_size else {})
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
-        # The tracing exporter, for the newer one starts at opset 18, needs onnxscript and takes seconds.
+        # This uses the tracing exporter. The newer one starts at opset 18, needs onnxscript and takes seconds.
         torch.onnx.export(
             module, tuple(examples.values()), file, dynamo=False, opset_version=OPSET,  # type: ignore[arg-type]
             input_names=list(examples), output_names=list(widths),
@@ -47,9 +47,10 @@ def _traced(module: PolicyModule) -> onnx.ModelProto:
 
 
 def _acts_alike(graph: onnx.ModelProto, module: PolicyModule) -> bool:
-    """Return whether the graph and the module agree on new examples.
+    """Return whether the graph and the module give the same outputs on new examples.
 
-    They may not, for a trace keeps the one batch size and the one branch that it saw, if Python code read them.
+    They can differ because the graph is made by tracing. If Python code reads the batch size or branches on a value,
+    the trace keeps only the size and the branch that it saw.
     """
     from onnx.reference import ReferenceEvaluator
 

@@ -36,7 +36,10 @@ def open_policy(name: str | Path, network: Any = None, **roots: str) -> Policy:
 
 
 def networks_for(names: Sequence[str], network: Any, roots: dict[str, str]) -> list[Any]:
-    """Return the `network` to open each model with: only those that need one get it. If none does, all refuse it."""
+    """Return the `network` to open each model with. Only the models that need a network get it.
+
+    If none needs it, all of them get it, so that opening one reports the mistake.
+    """
     if network is None or len(names) == 1:
         return [network] * len(names)
     from walker.runs.models import load_model
@@ -73,7 +76,7 @@ def _reset_of(target: Any) -> Callable[[], object] | None:
 
 
 def _in_this_process(target: Any) -> UserCode:
-    """Return `target` as user's code that stays in this process. It is not pickled, for many agents cannot be."""
+    """Return `target` as user's code that stays in this process. It is not pickled, because many agents cannot be."""
     code = UserCode(f"{OBJECT}:{getattr(target, '__qualname__', type(target).__qualname__)}")
     vars(code)["_target"] = target
     return code

@@ -24,10 +24,14 @@ def load_policy(model: str | Path, network: Any = None) -> "Policy":
 def evaluate(policy: Any, episodes: int | None = None, seed: int = 0, **options: Any) -> Result:
     """Score a policy on Gymnasium's Box2D. It takes the options of `eval`, and returns what `--json` prints.
 
-    `policy` is whatever `load_policy` takes or gives, or a function from an observation to an action, or an object
-    with such an `act`. Its `reset()`, if it has one, is called at each episode's start. A function walks the stock
-    body and course unless the keywords say otherwise, and runs in this process unless `workers` is given.
-    `episodes` has the default of `eval`: 100, which the tasks of the suite `stumps` or of a file share out.
+    `policy` may be anything that `load_policy` takes or returns. It may also be a function from an observation to an
+    action, or an object with such a method `act`. If it has a `reset()`, that is called at each episode's start.
+
+    A function walks the stock body and course unless the keywords say otherwise. It runs in this process unless
+    `workers` is given.
+
+    `episodes` is 100 by default, as in `eval`. For the suite `stumps` or a file of tasks, those are divided among the
+    tasks.
     """
     from walker.config.scoring import EvalConfig
     from walker.evaluation.evaluate import evaluate

@@ -9,9 +9,10 @@ PREFIX = "Warning: "
 
 
 class WarnCaller(Observer):
-    """Raises each warning at the line that called a public function. That function itself must make this observer.
+    """Issues each warning as if from the line of the user's code that called a public function.
 
-    The line is noted at once, for a note may come from any depth of the stack, or from another thread.
+    The public function must make this observer itself. The caller's line is recorded at that moment, because a warning
+    may later come from any depth of the stack, or from another thread.
     """
 
     def __init__(self) -> None:

@@ -27,7 +27,7 @@ def train(*, resume: str | Path | None = None, **options: Any) -> Result:
     """Train, test and save one walker. The keywords are the command line's options."""
     from walker.support.torch_state import standard_torch_state
 
-    with standard_torch_state():  # the imports too, for a module may make tensors
+    with standard_torch_state():  # this covers the imports too, because a module may make tensors
         from walker.config.settings import with_config_file
         from walker.config.training import TrainConfig
         from walker.reporting.report import report_training

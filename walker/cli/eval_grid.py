@@ -23,7 +23,10 @@ PICTURES = (".png", ".svg", ".pdf")
 
 
 def _files(out: str, models: Sequence[str]) -> list[Path]:
-    """Return the paths of the CSV and the picture. One that `out` does not name in full takes an unused name."""
+    """Return the paths of the CSV file and the picture.
+
+    A file that `out` does not name in full, with its suffix, gets a name that is not yet in use.
+    """
     named = expanded(out)
     named = named / "grid" if os.path.isdir(named) or out.endswith(os.sep) else named
     suffix = named.suffix.lower()
@@ -63,7 +66,7 @@ def _say_several(terminal: Terminal, results: Sequence[Mapping[str, Any]]) -> No
 
 
 def _write_files(results: Sequence[Mapping[str, Any]], title: str, table: Path, picture: Path) -> None:
-    """Write the CSV file and the heat map. With several models, the map has a column for each, and a row a cell."""
+    """Write the CSV file and the heat map. With several models, each is a column, and each task is a row."""
     axes = results[0]["axes"]
     if len(results) == 1:
         rows = results[0]["grid"]

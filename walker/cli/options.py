@@ -34,7 +34,7 @@ class HelpAsked(Exception):
 
 
 def _default_of(name: str, decided: Decision) -> str:
-    """Return words for an option's default beside the given options, and its origin; or nothing if it has none."""
+    """Return the help's words for an option's default and its origin, or "" if there is no default to show."""
     default = decided[name]
     origin = decided.origins.get(name, DEFAULT)
     if default is None or origin == GIVEN:
@@ -106,7 +106,7 @@ class Parser(argparse.ArgumentParser):
         return parsed, with_config_file(self._settings, given)
 
     def _help(self, arguments: list[str], everything: bool) -> str:
-        """Return the help, with the defaults that would hold beside these arguments."""
+        """Return the help text. It shows the defaults that a command with these arguments would have."""
         given: dict[str, Any] = {}
         for action in self._get_positional_actions():
             action.required = False
@@ -131,7 +131,7 @@ class Parser(argparse.ArgumentParser):
         return self.format_help().rstrip()
 
     def _keep_usual_options(self) -> None:
-        """Leave one group of settings for the help to show."""
+        """Replace the groups of settings with one group, which lists only the command's usual options."""
         for group in self._groups.values():
             self._action_groups.remove(group)
         usual = self.add_argument_group("usual options")
@@ -140,7 +140,7 @@ class Parser(argparse.ArgumentParser):
                 usual._group_actions.append(action)
 
     def _with_names_attached(self, arguments: list[str]) -> list[str]:
-        """Return the arguments with `--resume -x` as `--resume=-x`, or the name would be taken for an option."""
+        """Rewrite `--resume -x` as `--resume=-x`, so that argparse does not take the name for an option."""
         attached: list[str] = []
         for argument in arguments:
             action = self._option_string_actions.get(attached[-1]) if attached else None
@@ -151,7 +151,7 @@ class Parser(argparse.ArgumentParser):
         return attached
 
     def _with_switches_closed(self, arguments: list[str]) -> list[str]:
-        """Return the arguments with `--breakdown MODEL` as `--breakdown=true MODEL`, or it would take MODEL."""
+        """Rewrite `--breakdown MODEL` as `--breakdown=true MODEL`, so that MODEL is not read as the value."""
         if not self._get_positional_actions():
             return arguments
         switches = {

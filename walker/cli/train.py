@@ -14,7 +14,7 @@ from walker.support.program import command
 
 
 def _say_training(terminal: Terminal, result: Mapping[str, Any]) -> None:
-    """Say how far the training came, and if best.pt is not its work."""
+    """Print how far the training came. Say so if best.pt holds a model from before this training."""
     terminal.say(f"Trained {result['steps']:,} steps in {result['seconds']:.0f} s; fitness {result['fitness']:.1f}.")
     if result.get("ended_by") == "max_seconds":
         run = RunFolder(Path(result["logs"]), Path(result["model"]).parent, "train")

@@ -76,7 +76,8 @@ def _score_suite(run: "RunFolder", options: dict[str, Any], terminal: Terminal) 
     from walker.evaluation.evaluate import evaluate
     from walker.reporting.suite_scores import model_digest, save_suite
 
-    digest = model_digest(run.best_model)  # first, for a run that is going may replace the model while it plays
+    # This comes first, because a running training may replace the model while it plays.
+    digest = model_digest(run.best_model)
     result = evaluate(run.best_model, options, terminal)
     try:
         save_suite(run, result, digest)

@@ -1,4 +1,4 @@
-"""The settings that say who walks where. Training, `eval` and `play` share them."""
+"""The settings of the walker's body, physics, disturbances and ground. Training, `eval` and `play` share them."""
 
 from collections.abc import Mapping
 from dataclasses import astuple
@@ -27,7 +27,10 @@ def kind_of_parameter(name: str) -> Number:
 
 
 def _parameter(name: str, more_help: str = "") -> Any:
-    """Return the option for one of the world's parameters. One of the ground has no default, for the env gives it."""
+    """Return the option for one of the world's parameters.
+
+    A parameter of the ground has no default here, because the env decides its value.
+    """
     parameter = PARAMETERS[name]
     default = parameter.stock if parameter.part in HEADINGS else None
     return option(default, kind_of_parameter(name), HEADINGS.get(parameter.part, GROUND), parameter.meaning + more_help)
@@ -45,7 +48,10 @@ class LevelNumbers(Several):
 
 
 class Profile(Kind):
-    """Reads a height profile from a CSV file's path, or from points. Only the points are kept, so the file may go."""
+    """Reads a height profile, given as a CSV file's path or as points.
+
+    Only the points are saved, so a run still works after the file has been deleted.
+    """
 
     def read(self, value: Any) -> Points:
         return checked_profile(value)
@@ -164,23 +170,26 @@ class CourseSettings(Settings):
 
     @property
     def tests_several_tasks(self) -> bool:
-        """Whether a test's episodes differ in their task, so that it gives the share that is mastered."""
+        """Whether the episodes of a test have different tasks. If they do, it also reports the share mastered."""
         ground = self.terrain
         return bool(self.test_tasks) or ground == ANY_LEVEL or (isinstance(ground, Track) and None in astuple(ground))
 
 
 def with_implied_env(values: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the options, with the env of a level or a track if they give or vary one of those, and give no env."""
+    """Return the options, with `env` added where the others imply one.
+
+    Giving or varying a number of a level, or of a track, implies that env. An env that was given is kept.
+    """
     names = [name for name, value in values.items() if value is not None]
     env = implied_env([*names, *read_ranges(values.get("vary"))])
     return {**values, "env": env} if env and values.get("env") is None else dict(values)
 
 
 def course_of(saved: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
-    """Return a model's `saved` body and course, with the options in `given` over them.
+    """Return a model's `saved` body and course, overridden by the options in `given`.
 
-    A new env, a terrain file, or a difficulty that is given or varied replaces all of the saved ground. An option that
-    only implies the saved env replaces no other, so a track's height can change while its spacing stays.
+    All of the saved ground is dropped if the user gives an env or a terrain file, or gives or varies the difficulty. An
+    option that only implies the saved env drops nothing. So a track's height can change while its spacing stays.
     """
     kept = {name: value for name, value in saved.items() if name in CourseSettings.model_fields}
     is_replaced = bool({*given, *read_ranges(given.get("vary"))} & {"env", "difficulty", "terrain_points"})

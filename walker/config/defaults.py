@@ -18,16 +18,20 @@ from walker.tasks.course import ground_of
 from walker.tasks.rungs import SIZES
 from walker.tasks.space import read_ranges, typical_course
 
-MOST_DEFAULT_WORKERS = 8  # more of them share out the same steps, on ever staler weights
-FEWEST_CHECKS, MOST_CHECKS = 4, 20  # in a run
+MOST_DEFAULT_WORKERS = 8  # more workers would share the same steps, and their gradients would be staler
+FEWEST_CHECKS, MOST_CHECKS = 4, 20  # checks by the tester in one training
 TRAINING_STEPS_PER_TESTED_EPISODE = 12_500  # so that the checks play about a tenth as many steps as the workers
 FEWEST_STEPS_BETWEEN_CHECKS = 10_000
-STEPS_BETWEEN_CHECKS_FOR_SOLVING = 150_000  # on grass, where a later check would be most of the wait
+# Grass is solved so soon that waiting for a later check would take most of the time.
+STEPS_BETWEEN_CHECKS_FOR_SOLVING = 150_000
 Tuned = dict[str, tuple[Any, str]]  # a value and its origin, by name
 
 
 def load_on_motors(chosen: Mapping[str, Any]) -> float:
-    """Return the torque that holds this body in a crouch, as a share of what its motors have. The stock body's is 1."""
+    """Return the motor load: the torque that holds this body in a crouch, relative to its motors' strength.
+
+    The stock body has a motor load of 1. It has nothing to do with the option `load`, which names a model.
+    """
     legs = tuple(chosen["scale_legs"] * scale for scale in chosen["legs"])
     physics = Physics(*(chosen[name] for name in Physics._fields))
     weight = Body(legs, physics).mass / STOCK_BODY.mass * physics.gravity
@@ -47,7 +51,10 @@ def preset_for_ground(chosen: Mapping[str, Any]) -> str:
 
 
 def _may_need_rungs(chosen: Mapping[str, Any]) -> bool:
-    """Return whether the run has one task, on ground that may be harder than Hardcore. That is learned directly."""
+    """Return whether the run has one task, on ground that may be harder than Hardcore.
+
+    Such a course is learned by way of easier versions, its rungs. Hardcore itself is learned directly.
+    """
     if chosen["vary"] or not is_one_hard_course(chosen):
         return False
     ground = ground_of(chosen)
@@ -68,41 +75,49 @@ def choose_preset(decided: Decision) -> Preset:
 
 
 def tuned_values(decided: Decision, preset: Preset, full_length: bool = True) -> Tuned:
-    """Return the preset's values for this learner, model, simulator and body. The preset may decide the learner."""
+    """Return the preset's values for this learner, model, simulator and body.
+
+    If the user named no `algo`, the preset's is decided first.
+    """
     for origin, section in reversed(preset.items()):
         decided.offer(origin, {name: section[name] for name in section.keys() & {"algo"}})
     facts = {"a3c" if decided["algo"] == "a3c" else "ppo", decided["model"], decided["sim"], "heavy_load"}
     facts |= {"full_length"} if full_length else set()
-    load = load_on_motors(typical_course(decided))
+    motor_load = load_on_motors(typical_course(decided))
     tuned: Tuned = {}
     for origin, section in preset.items():
         if not facts.issuperset(section["when"]):
             continue
         if "heavy_load" in section["when"]:
-            tuned |= _towards_heavy(tuned, section, origin, load)
+            tuned |= _interpolated_for_heavy_body(tuned, section, origin, motor_load)
         else:
             tuned |= {name: (value, origin) for name, value in section.items()}
-    return tuned | _slowed(tuned, decided, load)
+    return tuned | _slower_learning(tuned, decided, motor_load)
 
 
-def _towards_heavy(tuned: Tuned, section: Mapping[str, Any], origin: str, load: float) -> Tuned:
-    """Return the values that lie between the usual ones and those for a heavy load, as far as this load goes."""
-    if load <= section["from_load"]:
+def _interpolated_for_heavy_body(tuned: Tuned, section: Mapping[str, Any], origin: str, motor_load: float) -> Tuned:
+    """Return the section's values for a heavy body, interpolated with the usual ones by this motor load."""
+    if motor_load <= section["from_load"]:
         return {}
     heavy = {name: section[name] for name in section if name not in ("when", "from_load", "full_load")}
-    if load >= section["full_load"]:
+    if motor_load >= section["full_load"]:
         return {name: (value, origin) for name, value in heavy.items()}
-    share = (load - section["from_load"]) / (section["full_load"] - section["from_load"])
+    share = (motor_load - section["from_load"]) / (section["full_load"] - section["from_load"])
     between = {name: (1 - share) * tuned[name][0] + share * value for name, value in heavy.items()}
     return {name: (round(value, 5), f"{COMPUTED} from {origin}") for name, value in between.items()}
 
 
-def _slowed(tuned: Tuned, decided: Decision, load: float) -> Tuned:
-    """Return more steps and a lower learning rate for a heavy load, and a lower one for an unsteady optimiser."""
+def _slower_learning(tuned: Tuned, decided: Decision, motor_load: float) -> Tuned:
+    """Return the changes that make learning slower and steadier where that is needed.
+
+    A heavy motor load gets more steps and a lower learning rate. An optimiser other than Muon may get a lower rate too.
+    """
     usual = {name: value for name, (value, _) in tuned.items()}
     slowed = {}
-    if load > usual.get("easy_load", math.inf):
-        multiple = min(1 + usual["steps_multiple_per_load"] * (load - usual["easy_load"]), usual["most_steps_multiple"])
+    if motor_load > usual.get("easy_load", math.inf):
+        multiple = min(
+            1 + usual["steps_multiple_per_load"] * (motor_load - usual["easy_load"]), usual["most_steps_multiple"]
+        )
         slowed["total_steps"] = int(round(multiple * usual["total_steps"], -5))
         slowed["lr"] = round(usual["lr"] / math.sqrt(multiple), 5)
     if "lr_share_without_muon" in usual and decided.get("optimizer", usual["optimizer"]) != "Muon":
@@ -126,7 +141,7 @@ def decide_training(decided: Decision, tuned: Tuned) -> None:
 
 
 def _iterations_between_checks(decided: Decision, usual_steps: int) -> int:
-    """Return the default `step_test`: as many checks as the run can afford, within their fewest and their most."""
+    """Return the default `step_test`. It allows as many checks as the run can afford, within fixed bounds."""
     steps = min(decided["total_steps"], 4 * usual_steps)  # a huge budget is meant to be cut short
     affordable = steps / (TRAINING_STEPS_PER_TESTED_EPISODE * decided["tester_episodes"])
     between = max(steps / min(max(affordable, FEWEST_CHECKS), MOST_CHECKS), FEWEST_STEPS_BETWEEN_CHECKS)

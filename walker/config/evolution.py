@@ -1,4 +1,4 @@
-"""Everything that an evolution can be told. What it does not search passes through to each training."""
+"""The options of `evolve`. Any training option that is not a gene is passed on to each training."""
 
 import math
 from collections.abc import Collection
@@ -211,7 +211,7 @@ class EvolveConfig(FamilyConfig):
         return genes_for(value, vars(self), self._origins) if name == "genes" else value
 
     def with_steps_cut_to(self, share: float) -> "EvolveConfig":
-        """Return the settings with this share of each budget of steps that was not given."""
+        """Return the settings with each default budget of steps multiplied by `share`. Given budgets stay."""
         if share >= 1:
             return self
         names = ["total_steps"] if self.shared_policy else ["steps_per_candidate", "final_steps"]
@@ -222,11 +222,14 @@ class EvolveConfig(FamilyConfig):
 
     @property
     def counts_candidate_steps(self) -> bool:
-        """Whether steps_per_candidate is read. A shared policy's budget follows it, unless that is given too."""
+        """Whether steps_per_candidate has any effect.
+
+        With a shared policy, it has one only if it was given and total_steps was not. It then decides total_steps.
+        """
         return not self.shared_policy or self.origin("steps_per_candidate") == GIVEN != self.origin("total_steps")
 
     def breeds_bodies_by(self, name: str) -> bool:
-        """Return whether the strategy reads this one of body_spread and body_mutation."""
+        """Return whether the search uses the option `name`, which is "body_spread" or "body_mutation"."""
         if self.strategy == "cma" and not self.shared_policy and self.inherit != (name == "body_mutation"):
             return False
         return self.strategy != "random" and any(gene.is_body for gene in self.gene_list)
@@ -252,7 +255,7 @@ class EvolveConfig(FamilyConfig):
 
     @property
     def placement(self) -> dict[str, Any]:
-        """The options of a training that has this whole machine."""
+        """The `workers` option for a training that has this whole machine to itself."""
         if self.on_gpu:
             return {"workers": len(self.gpu_ids)}
         return {"workers": self.workers if self.origin("workers") == GIVEN else min(self.workers, MOST_DEFAULT_WORKERS)}
@@ -261,8 +264,11 @@ class EvolveConfig(FamilyConfig):
         """Return the settings of the training that has these `options`, with no final test."""
         return super().training(**{"test_episodes": 0} | options)
 
-    def _extremes(self) -> list[TrainConfig]:
-        """Return a training for each end of each gene, and one for the body that strains its motors most."""
+    def _extreme_trainings(self) -> list[TrainConfig]:
+        """Return the most extreme trainings that the search could run, so that they can be checked in advance.
+
+        There is one for each bound of each gene, and one for the body that strains its motors most.
+        """
         middle = {gene.name: gene.value_at(0.5) for gene in self.gene_list}
         changes = [{gene.name: value} for gene in self.gene_list for value in gene.extremes]
         bodies = [gene for gene in self.gene_list if gene.is_body]
@@ -271,13 +277,16 @@ class EvolveConfig(FamilyConfig):
 
     def unread(self) -> dict[str, str]:
         """Return the options that neither the search nor any of its trainings reads."""
-        trainings = [training.unread() for training in self._extremes()]
+        trainings = [training.unread() for training in self._extreme_trainings()]
         unread = {name: words for name, words in super().unread().items() if name not in TrainConfig.model_fields}
         return unread | {name: words for name, words in trainings[0].items() if all(name in each for each in trainings)}
 
     def unsaved(self) -> set[str]:
-        """Return the genes, and the defaults that follow them from one candidate's training to the next."""
-        following = set() if self.shared_policy else self.following(self._extremes())
+        """Return the settings that config.toml leaves out.
+
+        These include the genes, and any default that depends on a gene and so differs between candidates.
+        """
+        following = set() if self.shared_policy else self.following(self._extreme_trainings())
         return super().unsaved() | self.genes.keys() | following - {"legs", "step_test"}
 
     def check(self) -> None:
@@ -296,7 +305,7 @@ class EvolveConfig(FamilyConfig):
         for name in NETWORK_SHAPE:
             if self.inherit and name in self.genes:
                 raise InputError(f"{name} cannot be a gene with --inherit: weights fit only one shape of network")
-        for training in (self.training(), *self._extremes()):
+        for training in (self.training(), *self._extreme_trainings()):
             training.check()
 
     def _check_shared_policy(self, set_by_tasks: set[str]) -> None:

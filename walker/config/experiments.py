@@ -18,7 +18,7 @@ MOST_SCALES = 100
 
 
 class Member(NamedTuple):
-    """One run of a group. `kind` is train or evolve, and `options` are those that were given for it.
+    """One run of a group. `kind` is "train" or "evolve", and `options` are the options that were given for it.
 
     In a comparison, `label` names the side that it trains for. `model_digest` is a hash of the model it loads.
     A sweep or a comparison has decided its member's `settings` already.
@@ -59,7 +59,10 @@ class SeededTrainings(FamilyConfig):
 
     @classmethod
     def renewable(cls) -> set[str]:
-        """Return the options that a resume may change: those that add members, for none may change a member."""
+        """Return the options that a resume may change.
+
+        A resume may add trainings or move them to other workers. It may not change what any one training does.
+        """
         return PLACEMENT | cls.names_of(BUDGET) - TrainConfig.names_of(BUDGET)
 
     @property
@@ -111,7 +114,7 @@ class SweepConfig(SeededTrainings):
         decided.offer(COMPUTED, {"step_test": start["step_test"]})
 
     def unsaved(self) -> set[str]:
-        """Return the defaults that are not the same at every scale."""
+        """Return the settings that config.toml leaves out, which include any default that differs between scales."""
         return super().unsaved() | self.following([self._training_at(scale, self.seed) for scale in self.scale_legs])
 
     def unread(self) -> dict[str, str]:
@@ -155,9 +158,12 @@ class CompareConfig(SeededTrainings):
 
     @classmethod
     def restore_unsaved(cls, decided: Decision) -> None:
-        """Leave the options of training open."""
+        """Do nothing: the training options stay undecided here, because each side has its own."""
 
     def unsaved(self) -> set[str]:
-        """Return the options of training that were not given, for each side has its own."""
+        """Return the settings that config.toml leaves out.
+
+        These include every training option that was not given, because each side has its own value.
+        """
         names = TrainConfig.model_fields.keys() - {*PLACEMENT, "seed"}
         return super().unsaved() | {name for name in names if self.origin(name) == DEFAULT}

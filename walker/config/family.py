@@ -19,11 +19,14 @@ FOR_THE_FAMILY = ("preset", "env", "cap_effort")  # computed once, for all of it
 
 
 class FamilyConfig(ExecutorSettings, TrainConfig):
-    """The options of a training, and the family's own. The first hold the values of its starting training."""
+    """The options of a training, together with those of the evolution or sweep that runs many such trainings.
+
+    The training options hold the values of the starting training, which is one that no gene or scale has changed.
+    """
 
     @classmethod
     def own_options(cls) -> Collection[str]:
-        """Return the options of training that here speak of the whole run, and so reach no training."""
+        """Return the training options that here apply to the whole run, and so are not passed on to its trainings."""
         return "workers", "name"
 
     @classmethod
@@ -31,7 +34,10 @@ class FamilyConfig(ExecutorSettings, TrainConfig):
         cls, values: Mapping[str, Any], origins: Mapping[str, str], preset: Preset, options: Mapping[str, Any],
         full_length: bool = True,
     ) -> Decision:  # fmt: skip
-        """Decide one training: its own `options`, then what was chosen for the family, then the preset."""
+        """Decide the settings of one training.
+
+        Its own `options` come first, then what the user chose for the whole family, and then the preset.
+        """
         decided = TrainConfig.undecided()
         decided.offer(GIVEN, TrainConfig.read_values(options))
         decided.offer(COMPUTED, {"workers": 1})
@@ -46,7 +52,7 @@ class FamilyConfig(ExecutorSettings, TrainConfig):
 
     @classmethod
     def decide_start(cls, decided: Decision, **options: Any) -> Decision:
-        """Decide and return the starting training, which has only these `options` of its own. Copy its settings."""
+        """Decide the starting training with these `options`, copy its settings into `decided`, and return it."""
         start = cls.decide_member(decided, decided.origins, decided.preset, options)
         for name in start.keys() - {*cls.own_options(), *options, "step_test"}:
             decided.offer(start.origins[name], {name: start[name]})
@@ -74,7 +80,7 @@ class FamilyConfig(ExecutorSettings, TrainConfig):
         return TrainConfig.of(self.decide_member(vars(self), self._origins, self._preset, options, full_length))
 
     def following(self, trainings: Collection[TrainConfig]) -> set[str]:
-        """Return the defaults that are not the same in all of these trainings and in the family's own settings."""
+        """Return the names of the defaults whose value in any of these trainings differs from the family's own."""
         names = TrainConfig.model_fields.keys() - self.own_options()
         differing = {name for each in trainings for name in names if getattr(each, name) != getattr(self, name)}
         return {name for name in differing if self.origin(name) not in (*CHOSEN, LOADED)}

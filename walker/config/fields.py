@@ -1,4 +1,4 @@
-"""What an option says of itself: the kind of value that it holds, whether a resume may change it, and who reads it."""
+"""Declares options. Each has a kind of value, says whether a resume may change it, and says when it has an effect."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -11,7 +11,7 @@ from pydantic import Field
 from walker.support.files import expanded
 from walker.support.user_code import OBJECT, UserCode
 
-TUNED: Any = ...  # in place of a default that a preset or a rule gives
+TUNED: Any = ...  # marks an option whose default comes from a preset or a rule
 
 
 class Kind:
@@ -140,7 +140,7 @@ def whole(low: float, high: float) -> Number:
 
 
 class Role(Enum):
-    """What an option is to a run that is resumed. Only one that is KEPT cannot be given anew."""
+    """The part that an option plays when a run is resumed. A resume may change any option that is not KEPT."""
 
     KEPT = auto()
     BUDGET = auto()  # how long the run goes on
@@ -149,7 +149,10 @@ class Role(Enum):
 
 
 class Needs(NamedTuple):
-    """What must hold of the other settings for an option to be read. Giving it anyway is warned of, or refused."""
+    """A condition on the other settings, without which an option has no effect.
+
+    If the option is given anyway, the user gets a warning, or an error if `is_refused`.
+    """
 
     holds: Callable[[Any], Any]
     words: str  # they follow "it needs"

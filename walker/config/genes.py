@@ -16,7 +16,7 @@ from walker.support.toml import tidy_keys
 LEG_GENES = ("scale_legs", *SEGMENTS)
 PHYSICS_GENES = Physics._fields
 SCALE_BOUNDS = (0.6, 1.6)
-SEGMENT_BOUNDS = (0.25, 1.75)  # Ha's, unless the preset has segment_bounds
+SEGMENT_BOUNDS = (0.25, 1.75)  # as in Ha's published search; a preset's segment_bounds replaces them
 # The settings that are searched where the defaults are tuned for the task, with bounds as multiples of the default.
 TUNED_FACTORS = {
     "lr": (2 / 3, 1.5),
@@ -31,7 +31,7 @@ WIDE_GENES = {
     "tau": {"scale": "linear", "low": 0.8, "high": 1.0},
     "entropy_coef": {"scale": "log", "low": 1e-3, "high": 0.1},
 }
-NEAR_A_BOUND = 0.01  # of a gene's range
+NEAR_A_BOUND = 0.01  # as a share of a gene's range
 SPACING = Choice("linear", "log", "integer", "choice")
 Table = dict[str, dict[str, Any]]
 
@@ -93,7 +93,10 @@ class Gene(NamedTuple):
 
 
 def _searchable() -> dict[str, Kind]:
-    """Return the kind of each option that can be a gene. The course cannot: all candidates take the same test."""
+    """Return the kind of each option that can be a gene.
+
+    The ground cannot be a gene, because all candidates must take the same test.
+    """
     kinds = {
         name: TrainConfig.kind_of(name)
         for name, field in TrainConfig.model_fields.items()
@@ -171,7 +174,10 @@ def tuned_genes(tuned: Mapping[str, Any]) -> Table:
 
 
 def body_genes(table: Table, chosen: Mapping[str, Any], segment_bounds: Sequence[float]) -> Table:
-    """Return the legs' genes that `body` asks for, within the table's bounds or else the widest legal default."""
+    """Return the genes of the legs that the option `body` asks for.
+
+    Their bounds come from the user's `table`. Otherwise they are the default ones, narrowed to legal leg scales.
+    """
     if chosen["body"] == "scale":
         names = LEG_GENES[:1]
         low, high = SCALE_BOUNDS

@@ -7,16 +7,17 @@ from typing import Any
 
 # A preset's origin names its file and section, as in "preset grass [ppo]".
 GIVEN, COMPUTED, DEFAULT, LOADED = "given", "computed", "default", "loaded model"
-EARLIER = "earlier release"  # which saved the value, but not whether it was given
+EARLIER = "earlier release"  # an earlier release saved the value, but not whether the user gave it
 CHOSEN = (GIVEN, EARLIER)
 ORIGINS, SECTIONS = "origins", "preset_sections"  # tables of config.toml that hold no option
-LONGEST_RECORD = 60  # letters of a value; a longer one is known by its checksum
+LONGEST_RECORD = 60  # characters; a longer value is recorded by its checksum
 
 
 class Decision(dict[str, Any]):
-    """Settings that are being decided. The first value that is offered for one stands, so what is given comes first.
+    """Settings that are still being decided.
 
-    Asking for one that is still open gives its plain default.
+    The first value that is offered for a setting is kept, so the user's values are offered first. A setting that has no
+    value yet is called open, and reading it gives its fixed default.
     """
 
     def __init__(self, defaults: Mapping[str, Any]) -> None:
@@ -29,7 +30,7 @@ class Decision(dict[str, Any]):
         return self._defaults[name]
 
     def offer(self, origin: str, values: Mapping[str, Any]) -> None:
-        """Take those of the values that are settings, and still open."""
+        """Set each of these values that is a setting and is still open, and record its `origin`."""
         for name, value in values.items():
             if name in self._defaults and name not in self:
                 self[name] = value
@@ -47,7 +48,10 @@ def origins_table(values: Mapping[str, Any], origins: Mapping[str, str]) -> dict
 
 
 def split_saved(saved: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
-    """Return the values in a settings file, and their origins. A value that was added or edited by hand is given."""
+    """Return the values in a settings file, and their origins.
+
+    A value that was added or edited by hand counts as given by the user.
+    """
     values = {name: value for name, value in saved.items() if name not in (ORIGINS, SECTIONS)}
     table = saved[ORIGINS] if isinstance(saved.get(ORIGINS), dict) else {}
     origins = dict.fromkeys(values, GIVEN)

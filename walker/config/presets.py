@@ -32,7 +32,10 @@ def read_preset(name: str) -> Preset:
 
 
 def narrowed(preset: Preset, facts: Mapping[str, bool]) -> Preset:
-    """Return the sections that these facts do not rule out, with only the conditions that are still open."""
+    """Return the sections whose conditions agree with these `facts`.
+
+    Each section keeps only the conditions that the facts do not settle.
+    """
     return {
         origin: section | {"when": [condition for condition in section["when"] if condition not in facts]}
         for origin, section in preset.items()

@@ -11,7 +11,7 @@ from walker.tasks.sets import MOST_GRID_VALUES
 from walker.tasks.suites import SUITES
 
 TEST, GRID = "test", "grid (on the fast simulator, so it gives returns, not scores)"
-MOST_OVER_TASKS = 250_000  # episodes of a suite or a grid
+MOST_OVER_TASKS = 250_000  # the most episodes of a whole suite or grid
 BREAKDOWN = Needs(lambda config: config.breakdown, "--breakdown")
 MOST_TRACED = 500  # episodes: they fit a spreadsheet's million rows
 
@@ -87,7 +87,7 @@ class EvalConfig(ModelSettings, CourseSettings):
             raise InputError("--out names the files that a grid writes: give --grid too")
 
     def check_episodes(self, tasks: int, seeds: int) -> None:
-        """Raise InputError unless this many tasks, and this many seeds, can be played."""
+        """Raise InputError if these numbers of tasks and seeds are more than `eval` can play."""
         if self.seed + seeds - 1 > MAX_SEED:
             raise InputError(
                 f"seed plus episodes must not pass {MAX_SEED + 1:,}, because higher seeds are kept for training"

@@ -10,14 +10,17 @@ from walker.support.user_code import UserCode
 from walker.tasks.space import read_ranges
 
 MOST_STEPS = 10**13
-SHORTENED_SHARE = 0.2  # of a usual training's steps, for a candidate whose weights will be trained further
-FINAL_MULTIPLE = 4  # of a shortened candidate's steps, for the winner's final training
+SHORTENED_SHARE = 0.2  # a candidate whose weights will be trained further gets this share of a usual training's steps
+FINAL_MULTIPLE = 4  # the winner's final training is this many times as long as a shortened candidate's
 WIDE_SEARCH = {"population": 12, "generations": 4}  # wide ranges hold many settings that never walk
 FEWEST_SHARED_GENERATIONS, MOST_SHARED_GENERATIONS = 4, 100
 
 
 def _decide_shared_budget(decided: Decision, tuned: Tuned) -> None:
-    """Decide a shared policy's total_steps: a few trainings' worth, unless the steps of a candidate are given."""
+    """Decide a shared policy's total_steps.
+
+    By default it is a few times the steps of one training. If steps_per_candidate is given, it follows from that.
+    """
     steps = tuned["steps_multiple"][0] * tuned["total_steps"][0]
     if "steps_per_candidate" in decided:  # what the other kind of search would have spent
         steps = decided["population"] * decided["generations"] * decided["steps_per_candidate"]
@@ -26,7 +29,10 @@ def _decide_shared_budget(decided: Decision, tuned: Tuned) -> None:
 
 
 def _default_genes(decided: Decision, tuned: Tuned) -> Table:
-    """Return the settings to search: near the defaults if those are tuned for this question, and else widely."""
+    """Return the genes for the learner's settings.
+
+    Their bounds are near the defaults if those have been tuned for this kind of run, and wide otherwise.
+    """
     if decided["shared_policy"]:
         return {}
     has_own_code = any(isinstance(decided[name], UserCode) for name in ("reward", "network", "algo"))
@@ -69,7 +75,7 @@ def decide_search(decided: Decision, tuned: Tuned) -> None:
     decided.offer(COMPUTED, {
         "final_steps": final_steps,
         "elites": elites.get(decided["strategy"], max(population // 4, 1)),
-        # A policy is brittle across bodies, so weights that are handed on need a body like their own.
+        # A policy copes badly with a new body, so inherited or loaded weights need a body close to their own.
         "body_spread": 0.04 if decided["load"] else 0.1 if is_near_a_body else 0.25,
         "body_mutation": 0.04 if decided["inherit"] or decided["load"] else 0.1,
     })  # fmt: skip

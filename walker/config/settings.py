@@ -1,4 +1,4 @@
-"""The base of all settings. They are decided once by `build`, and after `saved` and `restore` they are the same."""
+"""The base class of all settings. `build` decides them once, and `saved` and `restore` then keep them unchanged."""
 
 from collections.abc import Collection, Mapping
 from typing import Any, Self
@@ -25,7 +25,10 @@ FILES = "files"  # the title of a group of options
 
 
 def field_of(name: str) -> str:
-    """Return the field that holds an option. Only `terrain` has another name, for a property bears its own."""
+    """Return the name of the field that holds an option.
+
+    Only the option `terrain` differs from its field, because a property already has that name.
+    """
     return "terrain_points" if name == "terrain" else name
 
 
@@ -77,7 +80,7 @@ class Settings(BaseModel):
 
     @classmethod
     def read_values(cls, values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-        """Return the values by their fields, each read by itself. None stands for one that was not given."""
+        """Read each value by its option's kind, and return them by field name. A value of None was not given."""
         given = {name: value for name, value in values.items() if value is not None}
         if given.keys() >= {"terrain", "terrain_points"}:
             raise InputError(
@@ -121,12 +124,12 @@ class Settings(BaseModel):
         return self._origins.get(name, DEFAULT)
 
     def unread(self) -> dict[str, str]:
-        """Return the options that make no difference beside the others, each with words for what it needs."""
+        """Return the options that have no effect with these settings, each with words for what it needs."""
         needs = {name: self.option_of(name).needs for name in type(self).model_fields}
         return {name: need.words for name, need in needs.items() if need and not need.holds(self)}
 
     def refuse_unread(self) -> None:
-        """Raise InputError for an option that was changed from its default, and means nothing without another."""
+        """Raise InputError if an option was changed from its default, but requires another that is missing."""
         for name, field in type(self).model_fields.items():
             needs = self.option_of(name).needs
             if needs and needs.is_refused and not needs.holds(self) and getattr(self, name) != field.default:
@@ -145,11 +148,17 @@ class Settings(BaseModel):
         return self.model_dump(mode="json", exclude_none=True) | texts
 
     def unsaved(self) -> set[str]:
-        """Return the settings that config.toml leaves out. Without the name, that file can start another run."""
+        """Return the settings that config.toml leaves out.
+
+        The run's name is left out so that the same file can start another run.
+        """
         return {"name"}
 
     def saved(self) -> dict[str, Any]:
-        """Return the content of config.toml. The roots go last in each table, to show that the file is whole."""
+        """Return the content of config.toml.
+
+        log_dir and model_dir come last in each table, so a file that lacks them is known to be cut short.
+        """
         unsaved = self.unsaved()
         values = {name: value for name, value in self.plain().items() if name not in unsaved}
         values |= {root: values.pop(root) for root in ("log_dir", "model_dir")}
@@ -158,7 +167,10 @@ class Settings(BaseModel):
 
     @classmethod
     def restore(cls, saved: Mapping[str, Any], prefix: str = "") -> Self:
-        """Return the settings that `saved` gave, with nothing worked out again. `prefix` names the file."""
+        """Rebuild the settings from what `saved` returned, without computing any default again.
+
+        `prefix` names the file in error messages.
+        """
         values, origins = split_saved(saved)
         decided = cls.undecided()
         for name, value in cls.read_values(values, prefix).items():
@@ -179,7 +191,7 @@ class Settings(BaseModel):
         return value
 
     def renewed(self, values: Mapping[str, Any], origin: str = GIVEN) -> Self:
-        """Return the same settings, but for these values."""
+        """Return a copy of the settings with these values replaced."""
         settings = self.model_copy(update=values)
         settings._origins = self._origins | dict.fromkeys(values, origin)
         return settings
@@ -201,9 +213,10 @@ def roots_in(given: Mapping[str, Any]) -> dict[str, str]:
 
 
 def with_config_file(settings: type[Settings], options: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the options that were given, over those in the file that their `config` names.
+    """Return the options from the file that `config` names, overridden by the other options that were given.
 
-    A run's config.toml gives only what was chosen for that run, so that its defaults follow the new options.
+    From a run's own config.toml, only the values that its user chose are taken. The defaults are decided again, so that
+    they suit the new options.
     """
     given = dict(options)
     path = given.pop("config", None)

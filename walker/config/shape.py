@@ -1,4 +1,4 @@
-"""A network's shape, and the memory that training it needs. Both are reckoned without torch."""
+"""A network's shape, and the memory that training it needs. Both are computed without importing torch."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -44,7 +44,10 @@ class Shape(NamedTuple):
 
     @property
     def trunk_sizes(self) -> Sizes:
-        """The two convolutions take the place of the first hidden layer, unless it is the only one."""
+        """The inputs and outputs of each of the policy's hidden layers.
+
+        In CONV, two convolutions replace the first hidden layer. At least one dense layer always follows them.
+        """
         size = self.hidden_size
         if not self.convolutions:
             return [(self.inputs, size), *[(size, size)] * (self.hidden_layers - 1)]

@@ -43,17 +43,20 @@ class TestSet(Ranges):
 
 
 def is_varied(chosen: Mapping[str, Any]) -> bool:
-    """Return whether a space is given: by `vary`, or by a track whose height or spacing is left open."""
+    """Return whether training covers a range of tasks: by `vary`, or on a track with no fixed height or spacing."""
     return bool(chosen["vary"] or (chosen["env"] == TRACK_ENV and Space(chosen, {}).names))
 
 
 def is_one_hard_course(chosen: Mapping[str, Any]) -> bool:
-    """Return whether every episode has the same kind of ground, and that can be reached by rungs."""
+    """Return whether all episodes have the same ground, and that has easier versions (rungs) to learn on first."""
     return not sets_ground(read_ranges(chosen["vary"])) and can_have_rungs(ground_of(chosen))
 
 
 def climbs_rungs(chosen: Mapping[str, Any]) -> bool:
-    """Return whether the curriculum chooses among rungs: `terrain` does, and any teacher that has no other choice."""
+    """Return whether the curriculum chooses among rungs, which are easier versions of one hard course.
+
+    The curriculum `terrain` does. Any other teacher does if nothing is varied.
+    """
     curriculum = chosen["curriculum"]
     return is_one_hard_course(chosen) and (curriculum == "terrain" or (curriculum in TEACHERS and not chosen["vary"]))
 
@@ -66,7 +69,10 @@ def tested_tasks(chosen: Mapping[str, Any]) -> list[dict[str, Any]]:
 
 
 def decide_course(decided: Decision) -> None:
-    """Decide the env, and the one course that a saved model keeps: the typical task of the space, if there is one."""
+    """Decide the env, and the one course that the saved model will keep.
+
+    If the training covers a range of tasks, that course is the typical task of the range.
+    """
     decided.offer(COMPUTED, with_implied_env(decided))
     ranges = read_ranges(decided["vary"])
     check_ranges(ranges, decided)

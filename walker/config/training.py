@@ -1,4 +1,4 @@
-"""Everything that a training can be told."""
+"""The options of `train`."""
 
 import math
 from collections.abc import Mapping
@@ -30,7 +30,7 @@ NETWORK_SHAPE = (
 )  # fmt: skip
 ALGORITHMS = ("a3c", "ppo")  # made in learning/algorithms.py
 CURRICULA = ("body", "none", "terrain", *TEACHERS)  # made in curricula/assigner.py
-NEAR_STOCK = math.log(1.4)  # a body within this distance needs no growing
+NEAR_STOCK = math.log(1.4)  # a body within a factor of 1.4 of the stock one is trained directly, without growing
 BUDGET, TEST, PLACE = Role.BUDGET, Role.TEST, Role.PLACE
 PPO = Needs(lambda config: config.algo != "a3c", "--algo ppo")
 BUILT_IN_LAYERS = Needs(lambda config: config.network is None, "the built-in layers, which your own --network replaces")
@@ -259,7 +259,7 @@ class TrainConfig(Roots, TaskSettings):
         decide_training(decided, tuned_values(decided, choose_preset(decided)))
 
     def renewed(self, values: Mapping[str, Any], origin: str = GIVEN) -> Self:
-        """Return the same settings, but for these values. A new budget spaces the tester's checks anew."""
+        """Return a copy with these values replaced. A new total_steps also changes the default `step_test`."""
         config = super().renewed(values, origin)
         if config.total_steps == self.total_steps or config.origin("step_test") != COMPUTED:
             return config
@@ -289,7 +289,7 @@ class TrainConfig(Roots, TaskSettings):
 
     @property
     def typical_body(self) -> Body:
-        """The body that the growth is measured to: `walker_body`, moved into the ranges that are varied."""
+        """The body that the walker grows to. It is `walker_body`, moved into any ranges that are varied."""
         return body_of(typical_course(vars(self)))
 
     @property

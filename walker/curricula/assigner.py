@@ -109,7 +109,10 @@ class TaskAssigner:
 
     @property
     def picked_levels(self) -> np.ndarray | None:
-        """The rows of the walkers' next ground, if a built-in teacher picks it and no test set rules."""
+        """The ground of each walker's next episode, as rows.
+
+        It is None unless a built-in teacher picks the ground and the run has no test set.
+        """
         is_taught = self._option in ("terrain", *TEACHERS)
         return self.terrain if is_taught and not self._has_test_set else None
 
@@ -131,7 +134,10 @@ class TaskAssigner:
             return getattr(self._curriculum, method, lambda *_: None)(*arguments)
 
     def follow(self, reports: np.ndarray, advantages: np.ndarray, progress: float) -> bool:
-        """Tell the curriculum of the episodes that ended in a rollout. Return whether some rows have changed."""
+        """Tell the curriculum of the episodes that ended in a rollout, and draw new tasks for those that started.
+
+        Return whether any row of `bodies` or `terrain` may have changed.
+        """
         started = set()
         self.sampled = []
         for walker, episode in self._tracker.events(reports, advantages):
@@ -171,7 +177,7 @@ class TaskAssigner:
         return {"curriculum": own, "walkers": tasks | {"rng": json.dumps(self._rng.bit_generator.state)}}
 
     def restore(self, snapshot: dict[str, Any], with_episodes: bool = True) -> None:
-        """Restore the curriculum, and `with_episodes` each walker's tasks too. Otherwise new ones are drawn."""
+        """Restore the curriculum. If `with_episodes`, also restore each walker's tasks, and otherwise draw new ones."""
         if self.is_constant:
             return
         restore_state(self._curriculum, self._option, snapshot.get("curriculum"))

@@ -1,4 +1,4 @@
-"""Leads a teacher up the rungs to one hard course, and then keeps the walker there."""
+"""Trains for one hard course by way of easier versions of it, which are called rungs."""
 
 from typing import Any
 
@@ -9,17 +9,17 @@ from walker.curricula.protocol import Episode
 from walker.tasks.rungs import RUNG
 from walker.tasks.space import Task
 
-LEAST_SHARE = 0.05  # of the episodes that are on the course itself, so that its mastery is always known
-NEAR_THE_TOP = 0.9  # an episode from this rung up tells of the course itself
-MEMORY = 50  # episodes of one worker, in each running mean
+LEAST_SHARE = 0.05  # at least this share of episodes play the full course, so that progress on it is always measured
+NEAR_THE_TOP = 0.9  # an episode on this rung or a higher one counts as one on the full course
+MEMORY = 50  # each running mean covers about this many of one worker's episodes
 KINDS = ("stump", "stairs", "pit")
 
 
 class Ladder:
-    """Lets a teacher choose among the rungs, but gives the course itself to as large a share as the walker covers.
+    """Lets a teacher choose among the rungs, but plays the full course more often as the walker improves.
 
-    A teacher leaves a task once it is mastered, but the top rung is what the user asked for. An easy course is soon
-    covered, so it loses few episodes to the lower rungs.
+    If the walker covers 60% of the full course, at least 60% of its episodes are played there. A teacher alone would
+    leave that course once it was mastered, although it is the one that the user asked for.
     """
 
     def __init__(self, config: TrainConfig, rng: np.random.Generator, teacher: Any) -> None:
@@ -28,8 +28,8 @@ class Ladder:
         self._rng = rng
         self._teacher = teacher
         self._column = self._space.names.index(RUNG.name)
-        self._covered = 0.0  # of the course itself
-        self._rung = RUNG.low  # that was drawn
+        self._covered = 0.0  # the running mean of the share of the full course that the walker covers
+        self._rung = RUNG.low  # the running mean of the rungs that were drawn
 
     def sample(self, progress: float) -> Task:
         point = self._space.point(self._teacher.sample(progress))

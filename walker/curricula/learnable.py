@@ -8,18 +8,18 @@ from walker.config.training import TrainConfig
 from walker.curricula.protocol import Episode, Uniform
 from walker.tasks.space import Task
 
-MEMORY = 1024  # episodes, over all workers: the walker changes, so older ones say little
-LEAST_MEMORY = 192  # of one worker
+MEMORY = 1024  # episodes to remember, over all workers; the policy changes, so older ones say little
+LEAST_MEMORY = 192  # each worker remembers at least this many
 NEIGHBOURS = 12
 CANDIDATES = 512
-DRAWS = 32  # from each set of candidates
+DRAWS = 32  # tasks that are drawn from each set of candidates
 FIRST_STEPS = 0.03  # a share of the course, under which differences in distance count for little
-SHORTEST_EPISODE = 0.1  # the length of one that gets nowhere, as a share of one that finishes
-UNIFORM_SHARE = 0.1  # of the draws, so that no part of the space is given up
+SHORTEST_EPISODE = 0.1  # the length of an episode that gets nowhere, as a share of one that finishes
+UNIFORM_SHARE = 0.1  # this share of the draws is uniform, so that no part of the space is given up
 
 
 class Learnable(Uniform):
-    """Draws each task by how much the walker's recent distances varied on the tasks nearest to it.
+    """Draws tasks on which the walker's distance varies most, judging by recent episodes on the nearest tasks.
 
     The variance is near 0 on a task that is mastered, and on one that is out of reach. If episodes could only succeed
     or fail, it would be in proportion to p(1 − p), which Rutherford and others (2024) call learnability. It is taken
@@ -54,7 +54,8 @@ class Learnable(Uniform):
         _, nearest = KDTree(self._positions).query(candidates, NEIGHBOURS)
         covered = self._covered[nearest]
         learnability = np.log(covered + FIRST_STEPS).var(axis=1) + 1e-12
-        # It is the steps that should be shared out by learnability, and an episode that gets further takes more.
+        # Each task should get steps in proportion to its learnability. An episode that gets further takes more steps,
+        # so its task is drawn less often.
         weights = learnability / (covered.mean(axis=1) + SHORTEST_EPISODE)
         chances = (1 - UNIFORM_SHARE) * weights / weights.sum() + UNIFORM_SHARE / CANDIDATES
         return np.asarray(self._rng.choice(candidates, DRAWS, p=chances))

@@ -9,17 +9,24 @@ from walker.curricula.protocol import Episode
 from walker.physics.levels import PIT_ENDS, STAIR_ENDS, STAIR_LIMIT, STUMP_ENDS
 
 ENDS_BY_ZONE = {"pit": PIT_ENDS, "stump": STUMP_ENDS, "stairs": STAIR_ENDS}
-# Each kind of obstacle has its own rows of the pool. In one contest, pits would crowd out the others.
+# Each kind of obstacle has its own rows of the pool. If they all competed, pits would crowd out the others.
 NICHES = {zone: slice(index, None, len(ENDS_BY_ZONE)) for index, zone in enumerate(ENDS_BY_ZONE)}
-ABSENCE_RATE = 0.15  # of each kind of obstacle in a level
-ENOUGH_PASSES = 4  # sizes that are failed more often than this suggests teach less
+ABSENCE_RATE = 0.15  # the chance that a new level leaves out a kind of obstacle
+ENOUGH_PASSES = 4  # a level has its full worth if the walker passes this many obstacles before it fails
 
 
 class EvolvingLevels(EvolvingTasks):
-    """Breeds levels whose obstacles the walker passes several times, and then fails. A point begins with its level."""
+    """Breeds levels on which the walker passes an obstacle several times before it fails at one.
+
+    The first eight numbers of each point are its level.
+    """
 
     def _worth(self, point: np.ndarray, episode: Episode) -> float:
-        """Return up to 1 if the walker passed one kind of obstacle several times and then failed it, at one size."""
+        """Return how much the walker can learn from this level, from 0 to 1.
+
+        The worth is highest if the walker passed several obstacles of one kind, and then failed at another of that
+        kind. A wide range of sizes lowers it.
+        """
         passes = episode.passed.get(episode.zone, 0)
         if not episode.failed or passes < 1:
             return 0.0
@@ -38,7 +45,7 @@ class EvolvingLevels(EvolvingTasks):
         return point
 
     def _child(self, generator: random.Random) -> list[float]:
-        """Return a new level, in which each kind of obstacle comes from two parents of its own niche."""
+        """Return a new level. Each kind of obstacle in it is bred from two parents that were selected for that kind."""
         crosses = {zone: self._cross(rows, generator) for zone, rows in NICHES.items()}
         genes = list(generator.choice(list(crosses.values())))
         for zone, first in ENDS_BY_ZONE.items():

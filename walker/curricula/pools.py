@@ -11,27 +11,30 @@ from walker.support.overrides import with_globals
 from walker.tasks.course import OBSTACLES
 from walker.tasks.space import Task
 
-CAPACITY = 256  # over all workers
-SMALLEST_POOL = 12  # of one worker
-LOGGED = 16  # tasks, at each check
-LEAST_RATE = 0.3  # of a running mean: the walker changes, so old episodes must fade
+CAPACITY = 256  # tasks in the pool, over all workers
+SMALLEST_POOL = 12  # each worker's pool holds at least this many
+LOGGED = 16  # the tasks that are written to levels.csv at each check
+LEAST_RATE = 0.3  # the least weight of a new episode in a task's running mean, so that old episodes fade
 STATISTICS = ("worth", "covered", "plays", "played_at")
 
 # For replay.
-REPLAY_RATE = 0.5  # once the pool is full
+REPLAY_RATE = 0.5  # the chance of replaying a task from the pool, once that is full
 TEMPERATURE = 1.0
 STALENESS_SHARE = 0.3
 
 # For breeding.
 NEWCOMER_RATE = 0.3
-DECAY = 0.9995  # of every worth, with each episode: the walker outgrows old tasks
+DECAY = 0.9995  # each episode multiplies every task's worth by this, because the walker outgrows old tasks
 BLEND = 0.2  # how far beyond its parents a child may lie
 MUTATION = 0.08  # a standard deviation, as a share of the range
-MUTATION_RATE = 0.5  # the share of genes that get it
+MUTATION_RATE = 0.5  # the chance that each gene is mutated
 
 
 class TaskPool(Uniform):
-    """A pool of points of the space. One that has been played enters if there is room, or is worth more than a rival.
+    """Keeps the tasks from which the walker can learn most, as points of the space.
+
+    A task that has been played enters the pool if there is room. Otherwise it replaces the task of least worth, if its
+    own worth is higher.
 
     A worker sees only its own share of the episodes, so it keeps that share of the pool, which then moves at the
     same pace on any number of workers.
@@ -45,7 +48,7 @@ class TaskPool(Uniform):
         self._capacity = max(CAPACITY // config.workers, SMALLEST_POOL)
 
     def _worth(self, point: np.ndarray, episode: Episode) -> float:
-        """Return how much an episode says that the walker can still learn from its task."""
+        """Return the task's worth: an estimate, from this episode, of how much the walker can still learn from it."""
         return episode.regret
 
     def _rivals(self, episode: Episode) -> slice:
@@ -77,7 +80,7 @@ class TaskPool(Uniform):
                 self._statistics[weakest] = (*found, 1, self._episodes)
 
     def metrics(self) -> dict[str, float]:
-        """Return the pool's mean of each parameter. Of a level's two ends for one obstacle, the upper one counts."""
+        """Return the mean of each parameter over the pool. For an obstacle's range of sizes, its upper end is used."""
         columns = dict(zip(self._space.names, self._points.T, strict=True))
         for kind in OBSTACLES:
             if columns.keys() >= {f"{kind}_from", f"{kind}_to"}:
@@ -115,7 +118,7 @@ class EvolvingTasks(TaskPool):
     """`--curriculum evolve`: tasks bred with DEAP, and selected for lying at the edge of what the walker can do."""
 
     def _worth(self, point: np.ndarray, episode: Episode) -> float:
-        """Return up to 1, for an episode that failed halfway along: its task is neither easy nor out of reach."""
+        """Return the task's worth, from 0 to 1. It peaks if the walker got halfway: neither easy nor out of reach."""
         return 4 * episode.covered * (1 - episode.covered)
 
     def update(self, task: Task, episode: Episode) -> None:
@@ -126,7 +129,7 @@ class EvolvingTasks(TaskPool):
         return self._space.task(self._next_point())
 
     def _next_point(self) -> np.ndarray:
-        """Return a newcomer, or a mutated child of the pool's tasks."""
+        """Return a random task, or a mutated child of two tasks from the pool."""
         from deap import tools
 
         space = self._space

@@ -1,4 +1,4 @@
-"""The interface of a curriculum, the records that it gives and takes, and the plainest curriculum, `Uniform`."""
+"""The interface of a curriculum, the records that it gives and takes, and the simplest curriculum, `Uniform`."""
 
 from collections.abc import Mapping
 from typing import NamedTuple, Protocol

@@ -1,4 +1,4 @@
-"""The judge: Gymnasium's own walker and its own `step`, with a body and ground that can vary."""
+"""The env that gives every score: Gymnasium's own walker and `step`, with a body and ground that can vary."""
 
 from collections.abc import Sequence
 from types import SimpleNamespace
@@ -85,7 +85,10 @@ def _joint(parent: Any, child: Any, parent_y: float, child_y: float, limits: tup
 
 
 def render_following(env: Any) -> Any:
-    """Render with a camera that follows the walker up and down, by showing Gymnasium's a raised copy of the world."""
+    """Render with a camera that follows the walker up and down.
+
+    Gymnasium's camera has a fixed height, so it is shown a copy of the world that has been moved vertically.
+    """
     y = env.hull.position.y
     lift = min(max(y, LOWEST_HULL), HIGHEST_HULL) - y
 
@@ -247,7 +250,10 @@ class Box2DWalker(stock.BipedalWalker):
             self.observation_space = with_room_for_noise(self.observation_space)
 
     def _new_world(self) -> None:
-        """Make a new world. A used one orders its contacts by its history, so one seed would give many episodes."""
+        """Make a new Box2D world.
+
+        A used world orders its contacts by its history, so the same seed would not always give the same episode.
+        """
         self._destroy()  # type: ignore[no-untyped-call]
         physics = self.setup.physics
         self._contact_detector = stock.ContactDetector(self)

@@ -17,7 +17,10 @@ NOISE_MARGIN = 10 * LARGEST_DISTURBANCES.sensor_noise  # the same for any noise,
 
 
 class EpisodeDisturbances:
-    """What befalls a Box2D walker in one episode. It follows from the env's generator, but takes no number from it."""
+    """The shoves, sensor noise and action delay of one Box2D episode.
+
+    Their randomness is derived from the env's generator, but does not advance that generator.
+    """
 
     def __init__(self, disturbances: Disturbances, generator: np.random.Generator) -> None:
         self._disturbances = disturbances

@@ -20,7 +20,7 @@ LEAST_DISTANCE = 0.01  # m
 
 
 class Episodes(NamedTuple):
-    """An entry for each episode of one walker. Distances are in metres, and energies in points of return.
+    """The episodes of one walker, as arrays with an entry for each. Distances are in metres, and energies in points.
 
     `fell` counts a stagnation too. `weight` is the walker's, in newtons. Where the tasks change the body, it and
     `leg_area` are means over the metres walked.
@@ -62,13 +62,19 @@ def mean_return(episodes: Episodes) -> float:
 
 
 def speed(episodes: Episodes) -> float:
-    """Return metres a second, times the share of the course that was covered, or a dive would be fastest."""
+    """Return the mean speed in m/s, weighted by the share of the course that was covered.
+
+    Without that weight, diving forward and falling would be the fastest gait.
+    """
     covered = (episodes.distances / COURSE_LENGTH).clip(0, 1)
     return float(np.mean(covered * STEPS_PER_SECOND * episodes.distances / episodes.lengths))
 
 
 def cost_of_transport(episodes: Episodes) -> float:
-    """Return minus the energy for each newton and metre. A fall costs its 100 points, or a dive would be cheapest."""
+    """Return minus the energy spent for each newton of weight and each metre walked.
+
+    Each fall adds 100 points to the energy. Without that, diving forward and falling would be the cheapest gait.
+    """
     cost = episodes.energies.sum() + 100 * episodes.fell.sum()
     return float(-cost / (episodes.weight * max(episodes.distances.sum(), LEAST_DISTANCE)))
 

@@ -40,7 +40,9 @@ def _level_of(kind: str, size: float) -> Level:
 
 
 def find_frontier(play: Callable[[Sequence[Level]], ArrayLike]) -> dict[str, float]:
-    """Return the largest size of each kind that is passed, or 0. It bisects, so it takes smaller sizes to be easier.
+    """Return the largest size of each kind of obstacle that the walker passes, or 0 if it passes none.
+
+    The search is a bisection, so it assumes that smaller sizes are easier.
 
     Args:
         play: plays some episodes on each level, and returns the x at which each ended, as [level, episode].

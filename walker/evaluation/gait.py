@@ -21,7 +21,8 @@ SHORTEST_SWING = 5  # steps: a foot that is in the air for less has only bounced
 def feet_down(env: Any) -> list[bool]:
     """Return whether each shin touches the ground, by Box2D's own contacts.
 
-    The observation's flags will not do: one drops when a foot leaves an edge of the ground, even if it is on the next.
+    The observation's contact flags are not reliable enough. A flag turns off when a foot leaves one edge of the ground,
+    even if the foot is already on the next edge.
     """
     return [any(edge.contact.touching for edge in shin.contacts) for shin in env.legs[1::2]]
 

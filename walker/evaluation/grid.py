@@ -1,4 +1,4 @@
-"""`eval --grid`: one policy's returns over a grid of tasks. The fast simulator's returns are no scores."""
+"""`eval --grid`: one policy's returns over a grid of tasks. They come from the fast simulator, so are not scores."""
 
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -107,7 +107,10 @@ class Grid:
         return np.concatenate(reports).reshape(len(bodies), config.episodes, -1)
 
     def _failures(self, reports: np.ndarray) -> list[str | None]:
-        """Return why the model does not walk in each cell, or None. As in a score, grass gives a second chance."""
+        """Return, for each cell, why the model does not walk there, or None if it does.
+
+        As for a score, a model that an obstacle stops early is tested again on grass.
+        """
         bodies = [course.walker_body for course in self._courses]
         failures = list(map(_why_not, reports, bodies))
         doubtful = [

@@ -68,7 +68,7 @@ def _merit(row: Row) -> Merit:
 
 
 def _broods(rows: Sequence[Row], genes: Sequence[str]) -> list[Brood]:
-    """Return each generation's new candidates. An elite's later tests are left out, for they are no new training."""
+    """Return each generation's new candidates. An elite's later tests are left out, as they are not new trainings."""
     cells = {row["candidate"]: tuple(row[gene] for gene in genes) for row in rows}
     broods = defaultdict(list)
     for row in rows:

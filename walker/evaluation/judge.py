@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from walker.runs.models import Model
 
 EPISODES_PER_JOB = 4
-EPISODES_WORTH_A_PROCESS = 6  # starting one costs two or three
+EPISODES_WORTH_A_PROCESS = 6  # starting a process takes as long as two or three episodes
 TRIES_ON_GRASS = 4
 
 
@@ -55,9 +55,10 @@ def _plays(course: CourseSettings, seeds: Sequence[int]) -> list[Play]:
 
 
 def with_tries_on_grass(agent: Agent, course: CourseSettings, episodes: list[Episode]) -> list[Episode]:
-    """Return the episodes, marked if the model walks on grass although they do not show it walking.
+    """Return the episodes. If they do not show the model walking, test it on grass, and mark them if it walks.
 
-    The first obstacle is as near as a dive is long, so distance cannot tell a beaten walker from a diver.
+    The first obstacle is so near the start that a walker which it stops gets no further than one that only dives
+    forward. So distance alone cannot tell the two apart.
     """
     was_on_grass = course.terrain == GRASS_COURSE and not course.test_tasks
     if not episodes or was_on_grass or _why_not(episodes, course.leg_scales) is None:
@@ -69,9 +70,10 @@ def with_tries_on_grass(agent: Agent, course: CourseSettings, episodes: list[Epi
 
 
 def judging_pool(workers: int, episodes: int) -> AbstractContextManager[Executor | None]:
-    """Return a context that gives the processes which help this one to play `episodes`, `workers` in all.
+    """Return a context manager for a pool of processes that help this one to play `episodes`.
 
-    It gives None where this process would be as quick alone, or has edited Gymnasium's constants.
+    `workers` includes this process. The pool is None if this process would be as quick alone, or if it has edited
+    Gymnasium's constants.
     """
     others = min(workers, episodes // EPISODES_WORTH_A_PROCESS) - 1
     if others < 1:
@@ -168,7 +170,7 @@ def judge(
 def conditions(course: CourseSettings, tasks: Sequence[Values] = ()) -> dict[str, Any]:
     """Return a result's `ground`, `physics` and `disturbances`. Each is left out where it is the env's own.
 
-    With a test set, `test_set` has words for it. An option that every task sets anew is left out too, for the course's
+    With a test set, `test_set` has words for it. An option that every task sets is left out too, because the course's
     own value is never played. `tasks` are those of a suite or a grid, in place of the course's test set.
     """
     physics = {name: value for name, value in course.physics._asdict().items() if value != 1}

@@ -1,6 +1,7 @@
-"""Repeated tests of one run. Whoever adds trainings until a gain shows will find one by luck, unless looks are counted.
+"""Corrects for repeated significance tests of one run. Each test is called a look.
 
-The rule is alpha spending (Tian and Ramdas, 2019): each look gets a share of the error rate, and the shares sum to 1.
+Someone who adds trainings until a gain shows will find one by luck, unless each look is stricter than the last. The
+rule is alpha spending (Tian and Ramdas, 2019): each look gets a share of the error rate, and the shares sum to 1.
 """
 
 from collections.abc import Mapping, Sequence
@@ -28,7 +29,10 @@ def count_look(groups: Mapping[str, Sequence[Row]], earlier: Sequence[str]) -> t
 
 
 def look_correction(look: int | None) -> float:
-    """Return what a look divides the error rate by: 1.25, 10, 30, 60 and so on. None is a test with no other looks."""
+    """Return what the error rate is divided by at this look: 1.25 at the first, then 10, 30, 60 and so on.
+
+    `look` is None for a test that cannot be repeated, which needs no correction.
+    """
     if look is None:
         return 1.0
     return 1 / FIRST_SHARE if look == 1 else look * (look - 1) / (1 - FIRST_SHARE)

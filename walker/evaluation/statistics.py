@@ -42,7 +42,7 @@ def t_critical(freedom: float, comparisons: float = 1) -> float:
 
 
 def pairs_among(groups: int) -> int:
-    """Return the comparisons to correct for when the data pick the leader: any pair could have been the one."""
+    """Return the number of pairs to correct for. The data pick the leader, so any pair could have been tested."""
     return max(math.comb(groups, 2), 1)
 
 
@@ -70,7 +70,10 @@ def welch_difference(first: Sequence[float], second: Sequence[float], comparison
 
 
 def count_failed(trainings: Sequence[Row]) -> int:
-    """Return how many trainings have no score. They may have been the worst or the best, so none can be left out."""
+    """Return how many trainings have no score.
+
+    Any of them could have been the worst or the best, so a verdict cannot simply leave them out.
+    """
     return sum(not each["episode_scores"] for each in trainings)
 
 
@@ -90,9 +93,10 @@ def _scores(trainings: Sequence[Row], measure: Measure = SCORE) -> list[float]:
 
 
 def _hidden_noise(trainings: Sequence[Row], comparisons: float, measure: Measure) -> tuple[float, float]:
-    """Return how far below and above its mean a group may be, through noise that its trainings' spread cannot show.
+    """Return how far below and above its mean a group may truly be, through noise that its spread cannot show.
 
-    Trainings that leave a loaded model unchanged play identical episodes. So they share the whole error of one test.
+    Trainings that leave a loaded model unchanged play identical episodes. Their scores then agree exactly, although
+    they all share the error of one test.
     """
     below = above = 0.0
     for scores, count in Counter(tuple(each["episode_scores"]) for each in trainings).items():

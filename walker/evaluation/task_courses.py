@@ -11,7 +11,10 @@ from walker.tasks.sets import task_label
 
 
 def _replaced_by(task: Values, course: Course) -> set[str]:
-    """Return the options of which a task leaves nothing. One that sets a part of `legs` or `level` leaves the rest."""
+    """Return the options that a task replaces completely.
+
+    A task that sets only a part of `legs` or `level` does not replace that option.
+    """
     changed = options_for(task, course)
     return {name for name, value in changed.items() if name in task or value is None or name == "env"}
 

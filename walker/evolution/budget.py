@@ -11,12 +11,12 @@ from walker.execution.gpu_groups import MAX_GROUP_SIZE
 from walker.runs.status import steps_under_way
 
 GENERATIONS_TO_FIND_A_WALKER = 2
-RETEST_SHARE = 0.15  # of a training's time
+RETEST_SHARE = 0.15  # testing an elite again takes about this share of a training's time
 SECONDS_BETWEEN_REPORTS = 0.25
 
 
 class Budget:
-    """Estimates times from the pace of the trainings so far."""
+    """Decides when the search must stop. It estimates times from the speed of the trainings so far."""
 
     def __init__(self, evolution: Evolution, trainings: SeparateTrainings) -> None:
         self._evolution = evolution
@@ -59,7 +59,10 @@ class Budget:
         return round(steps * (allowed - least) / (full - least)) if allowed > least else 0
 
     def final_evaluation_seconds(self, generations: int, final_steps: int) -> float:
-        """Return the time of all that follows so many generations, for the longest lineage that there could be."""
+        """Estimate the seconds of all that follows the search, if the search ends after these `generations`.
+
+        The baseline trains for as many steps as the winner had. This assumes the most that a winner could have had.
+        """
         config = self._config
         workers = self._evolution.executor.size
         done = self._search.generations
@@ -85,7 +88,7 @@ class Budget:
         return seconds_left(self._config, self._evolution.started)
 
     def _seconds_per_step(self) -> float:
-        """Return the last generation's pace, or until there is one, that of the candidates that have finished."""
+        """Return the seconds that a step took in the last generation. In the first, use the finished candidates."""
         if self._trainings.seconds_per_step:
             return self._trainings.seconds_per_step
         done = self._trainings.finished.values()
@@ -123,7 +126,7 @@ class Budget:
             detail += f", best fitness {max(fitnesses):.4g}"
         spent = self._trainings.seconds
         left = self._seconds_left()
-        if left is None:  # no training has ended yet, so there is no pace to go by
+        if left is None:  # no training has ended yet, so their speed is unknown
             steps = steps_under_way(self._evolution.run)
             done = steps / (config.generations * config.population * self._evolution.factory.steps_in(0))
             done /= 2  # the trainings that follow the search may take as long again, and the share never falls

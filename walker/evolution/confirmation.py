@@ -62,7 +62,10 @@ class Reversions:
 
 
 def baseline_key(steps: int, repeat: int = 0) -> str:
-    """Return the key of a baseline's job. A confirmation's first is the baseline itself, if their steps agree."""
+    """Return the key of a baseline's job.
+
+    The confirmation's first baseline training is the baseline itself, if both have the same number of steps.
+    """
     return f"baseline-{steps}" + (f"-{repeat}" if repeat else "")
 
 

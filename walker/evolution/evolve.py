@@ -72,7 +72,7 @@ def evolve(given: Mapping[str, Any], observer: Observer, resume: str | None = No
         only_scores = resuming.asks_only_for_scores(run, given, changed)
         result = run.result()
         if result is not None and not changed:
-            if _was_mended(run, config) and resuming.TESTS.isdisjoint(given):
+            if _was_edited_after_failure(run, config) and resuming.TESTS.isdisjoint(given):
                 only_scores = False
             elif only_scores and not resuming.has_failed_tests(result):
                 observer.note(f"Nothing to do: the search of {run.name} has ended by {result['ended_by']}.")
@@ -154,7 +154,7 @@ def configure(given: Mapping[str, Any]) -> EvolveConfig:
     config = EvolveConfig.build(given, {name: value for name, value in loaded.items() if name not in searched})
     for name, needs in config.unread().items():
         if name in config.genes:
-            raise InputError(f"{name} cannot be a gene here, for it would change nothing: it needs {needs}")
+            raise InputError(f"{name} cannot be a gene here, because it would change nothing: it needs {needs}")
     _check_user_code(config)
     return config
 
@@ -190,15 +190,15 @@ def check_resumable(run: RunFolder, config: EvolveConfig, observer: Observer) ->
     check_results(run)
 
 
-def _was_mended(run: RunFolder, config: EvolveConfig) -> bool:
-    """Return whether something failed, and the user's code has been edited since."""
+def _was_edited_after_failure(run: RunFolder, config: EvolveConfig) -> bool:
+    """Return whether something in the run failed, and the user has edited their code since."""
     with suppress(InputError):  # a finished run needs neither its journals nor the code
         return resuming.anything_failed(run) and bool(resuming.edited_options(run, config))
     return False
 
 
 def _complete_report(run: RunFolder, config: EvolveConfig, observer: Observer) -> None:
-    """Write a finished run's report, if a kill came between its result and its report."""
+    """Write a finished run's report, if the process was killed after it saved the result but before the report."""
     report = run.logs / "report.html"
     if not report.exists() or report.stat().st_mtime < (run.logs / "result.json").stat().st_mtime:
         closing_report(run, observer, config.network)
@@ -245,7 +245,10 @@ def _evaluated(evolution: Evolution, finding: Finding) -> tuple[FinalEvaluation,
 
 
 def _conclude(evolution: Evolution, final: FinalEvaluation, result: dict[str, Any]) -> dict[str, Any]:
-    """Write drafts of the winner's model and the baseline's, keep those that they replace, and return the result."""
+    """Write drafts of the winner's and the baseline's models, and return the result.
+
+    Any models that the drafts will replace are first copied to the folder earlier/.
+    """
     run = evolution.run
     for name, model in ((WINNER, final.winner.model), (BASELINE, final.baseline)):
         if model:

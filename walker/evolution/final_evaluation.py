@@ -1,4 +1,4 @@
-"""After the search: train the winner on, train the baseline and the confirmation, and score them all on Box2D."""
+"""What follows the search: the winner's final training, the baseline, the confirmation, and their scores on Box2D."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -50,7 +50,8 @@ class FinalEvaluation:
             self._confirmation.jobs.clear()
         self._confirmation_models: dict[str, bytes] = {}
         self._baseline_steps = self._facts.get("baseline_steps") or lineage_steps
-        if not config.confirm_seeds and self._baseline_steps != lineage_steps:  # a stand-in cannot give the verdict
+        # A baseline that only stands in for a real one cannot give the verdict.
+        if not config.confirm_seeds and self._baseline_steps != lineage_steps:
             self.baseline = None
             self._baseline_steps = lineage_steps
         elif config.shared_policy and config.confirm_seeds and self.baseline is None:
@@ -77,7 +78,7 @@ class FinalEvaluation:
         with self._evolution.final_store() as (store, log):
             for finished, (key, outcome) in enumerate(store.outcomes(jobs, run_jobs), 1):
                 progress.count(finished, len(jobs))
-                self._take(key, outcome, store, log)
+                self._keep_and_score(key, outcome, store, log)
         self._scorer.wait(progress)
         return self._result()
 
@@ -95,7 +96,7 @@ class FinalEvaluation:
         jobs |= self._confirmation.jobs
         return dict(sorted(jobs.items(), key=lambda item: -(item[1].training or item[1].test).total_steps))
 
-    def _take(self, key: str, outcome: Outcome, store: Store, log: Log) -> None:
+    def _keep_and_score(self, key: str, outcome: Outcome, store: Store, log: Log) -> None:
         """Keep a finished training's model, and start to score it."""
         config = self._config
         if key in (self._final_key, self._baseline_key):
@@ -114,14 +115,21 @@ class FinalEvaluation:
             self._confirmation_models[key] = store.model(key)
             self._scorer.request(store.model(key), self._confirmation.options[key], config.confirm_episodes)
 
-    def _portable(self, training: TrainConfig, *left_out: str) -> dict[str, Any]:
-        """Return a training's settings as options for `train`, less those that it never read, and where it ran."""
+    def _as_train_options(self, training: TrainConfig, *left_out: str) -> dict[str, Any]:
+        """Return a training's settings as options for `train`.
+
+        Settings that had no effect, or that only say where the training ran, are left out.
+        """
         left_out += (*NOT_OF_A_TRAINING, *training.unread())
         options = {name: value for name, value in training.plain().items() if name not in left_out}
         return options | ({"load": self._config.load} if self._config.load else {})
 
     def _winner_settings(self) -> dict[str, Any]:
-        """Return the winner's settings, and whether they train it again. Only then do they name a seed."""
+        """Return the result's `winner_settings` and `winner_repeatable`.
+
+        The winner is repeatable if training with its settings gives the very same model. Only then do they include a
+        seed.
+        """
         config, winner = self._config, self.winner
         own = unpack_model(winner.model).settings
         is_one_whole_training = (
@@ -133,10 +141,10 @@ class FinalEvaluation:
         )
         if is_one_whole_training:
             as_trained = {name: own[name] for name in ("seed", "total_steps", "step_test")}
-            settings = self._portable(config.training(**self._winner_options | as_trained))
+            settings = self._as_train_options(config.training(**self._winner_options | as_trained))
         else:
             training = config.training(**self._winner_options, total_steps=winner.lineage_steps)
-            settings = self._portable(training, "seed")
+            settings = self._as_train_options(training, "seed")
         return {"winner_settings": settings, "winner_repeatable": is_one_whole_training}
 
     def _summary(self, model: bytes | None, options: Mapping[str, Any], episodes: int) -> dict[str, Any]:
@@ -169,7 +177,7 @@ class FinalEvaluation:
             **{f"baseline_{name}": theirs[name] for name in BASELINE_FIGURES},
             "baseline_steps": self._baseline_steps if self.baseline else 0,
             **self._winner_settings(),
-            "baseline_settings": self._portable(baseline_training),
+            "baseline_settings": self._as_train_options(baseline_training),
             "confirmation": None,
             "verdict": unconfirmed_verdict(ours, theirs),
         }

@@ -114,7 +114,10 @@ def _halve(field: list[Winner], factory: JobFactory, store: Store, log: Log, ste
 
 
 def trained_on(winner: Winner, outcome: Outcome, store: Store, key: str, steps: int) -> Winner:
-    """Return the better of a walker before and after the further training of `steps` that the job `key` gave it."""
+    """Return a finalist as it was before or after its further training, whichever is better.
+
+    That training is the job `key`, and took `steps`.
+    """
     winner = winner._replace(lineage_steps=winner.lineage_steps + steps)
     if outcome.merit <= winner.test.merit:
         return winner

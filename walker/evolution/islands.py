@@ -47,7 +47,7 @@ Walker = tuple[Mapping[str, Any], bytes]  # a body's options, and a model for it
 
 class IslandFolder(RunFolder):
     def finish(self, result: dict[str, Any]) -> dict[str, Any]:
-        """Return `result` without writing result.json, for the evolution goes on after the training."""
+        """Return `result` without writing result.json, because the evolution goes on after the training."""
         return result
 
 

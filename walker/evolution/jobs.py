@@ -32,11 +32,12 @@ from walker.training.callbacks import Callbacks
 from walker.training.preflight import gpu_in_turn
 from walker.training.train import checkpoint_of, train_in
 
-CHECKS = 4  # by the tester, in a candidate's training
+CHECKS = 4  # how often the tester checks a candidate during its training
 # A test's episodes, as multiples of tester_episodes.
 GENERATION_MULTIPLE = 2
 FINAL_MULTIPLE = 8
-# Good walkers differ mostly in rare falls, and beside a long training the episodes that show those cost little.
+# After a long training, tests play more episodes. Good walkers differ mostly in rare falls, which take many episodes to
+# see, and those cost little next to such a training.
 LONG_TRAINING = 4_000_000
 LONG_TRAINING_MULTIPLE = 4
 # These do not decide a job's outcome. The default of step_test follows the workers, and `preset` is only a name.
@@ -45,10 +46,13 @@ Options = Mapping[str, Any]
 
 
 class Trial(Callbacks):
-    """Stops a training whose best fitness is under `prune_threshold` at a check after `prune_steps`.
+    """The callbacks of a candidate's training, which stop it early if it is weak or out of time.
 
-    `terrain_seed` picks the terrains of the test that follows. The training's own checks follow from its settings
-    alone, so that `train` can repeat it. At `deadline`, in seconds since the epoch, it is cut off.
+    It is stopped if its best fitness is under `prune_threshold` at a check after `prune_steps`. It is also stopped at
+    `deadline`, which is in seconds since the epoch.
+
+    `terrain_seed` picks the terrains of the test that follows the training. It does not affect the training's own
+    checks, so that `train` can repeat the training from its settings alone.
     """
 
     resumable = False  # a candidate is short, and a checkpoint of thousands of walkers would hold up a whole GPU
@@ -224,7 +228,7 @@ class JobFactory:
         return self._job(training, model, options, self._final_trial(), turn, FINAL_MULTIPLE)
 
     def fresh_training(self, turn: int, options: Options, steps: int, repeat: int = 0) -> Job:
-        """Return the baseline's job, or one of the confirmation's. Those of one `repeat` have one seed."""
+        """Return a job that trains the baseline, or one of the confirmation's. Jobs with one `repeat` share a seed."""
         seed = self._seed(Purpose.CONFIRMATION_TRAINING, repeat) if repeat else self.config.seed
         training = self._training({**options, "full_length": steps != self.config.confirm_steps}, steps, seed, turn)
         return self._job(training, self.loaded, options, self._final_trial(), turn, GENERATION_MULTIPLE)

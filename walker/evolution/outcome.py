@@ -13,7 +13,7 @@ from walker.physics.body import Body
 from walker.physics.constants import STEPS_PER_SECOND
 from walker.physics.rules import FELL
 
-FEWEST_TO_TRIM = 8  # episodes, for the worst to be left out
+FEWEST_TO_TRIM = 8  # the worst episode is left out only from a test of at least this many
 
 
 class OutOfTime(Exception):
@@ -29,7 +29,7 @@ class Outcome(NamedTuple):
     fitness: float | None = None
     energy: float | None = None
     steps: int = 0
-    halfway: float | None = None  # its best check up to the point where losers are stopped
+    halfway: float | None = None  # its best fitness up to halfway, where weak candidates are stopped
     stopped: bool = False
     seconds: float = 0.0
     troubles: tuple[str, ...] = ()
@@ -42,13 +42,13 @@ class Outcome(NamedTuple):
     trimmed_fitness: float | None = None  # without the worst episode
     walks: bool | None = None  # None if that is not known
     why_not: str | None = None
-    is_cut_off: bool = False  # by the time limit, so that it says nothing of the walker
+    is_cut_off: bool = False  # whether max_seconds stopped it, in which case it says nothing about the walker
 
     @property
     def merit(self) -> tuple[bool, float]:
-        """What a winner is chosen by: whether it walks, and then its trimmed fitness.
+        """The key by which a winner is chosen: whether it walks, and then its fitness without its worst episode.
 
-        One fall is mostly luck, and outweighs the gap between two good walkers.
+        That episode is left out because one fall is mostly luck, and would outweigh the gap between two good walkers.
         """
         if self.fitness is None:
             return False, -math.inf
@@ -58,7 +58,10 @@ class Outcome(NamedTuple):
 def measured(
     outcome: Outcome, last_reports: np.ndarray, body: Body, fitness: Fitness, played: Sequence[Body] = ()
 ) -> Outcome:
-    """Return `outcome` with a test's figures. `played` has each episode's body, where the tasks may change `body`."""
+    """Return `outcome` with the figures of a test filled in.
+
+    If the test's tasks change the body, `played` has the body of each episode. Otherwise all have `body`.
+    """
     bodies = list(played) or [body] * len(last_reports)
     episodes = Episodes.from_reports(last_reports, bodies)
     why_not = why_not_walking(episodes.distances, last_reports[:, state.STATUS] == FELL, body.legs)

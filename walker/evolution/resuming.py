@@ -15,7 +15,7 @@ from walker.runs.folder import CODE_FILE, RunFolder
 from walker.runs.identity import MODELS_FILE, RUN_FILE
 from walker.runs.tables import read_rows
 
-START = "start.pt"  # the run's own copy of a loaded model, for the original may change before it is resumed
+START = "start.pt"  # the run's own copy of a loaded model, because the original may change before it is resumed
 # Marks in the log folder, which last until the run has finished.
 ONLY_SCORES = ".only_scores"  # the last call was only adding tests
 FAILED = ".failed"  # a call ended in an error
@@ -77,7 +77,10 @@ def has_failed_tests(result: Mapping[str, Any]) -> bool:
 
 
 def edited_options(run: RunFolder, config: EvolveConfig) -> list[str]:
-    """Return the options whose code has been edited since the run used it, less the strategy: it measures nothing."""
+    """Return the options whose code has been edited since the run used it.
+
+    The strategy is left out, because it does not affect any fitness that was measured.
+    """
     return [option for option in run.edited_code(config.plain()) if option != "strategy"]
 
 
@@ -93,8 +96,9 @@ def anything_failed(run: RunFolder) -> bool:
 def reason_to_start_again(run: RunFolder, config: EvolveConfig, keeps_winner: bool) -> str | None:
     """Return why the search must start from its beginning, or None if it can go on.
 
-    Fitnesses from before and after an edit of the user's code cannot be ranked together. If something had failed,
-    the edit is taken as the mend. Otherwise it may be an accident, so this raises InputError.
+    Fitnesses from before and after an edit of the user's code cannot be ranked together. If something had failed, the
+    edit is taken to be the fix, and the search starts again. Otherwise the edit may be an accident, so this raises
+    InputError.
     """
     edited = " and ".join(edited_options(run, config))
     rows = read_rows(run.logs / CANDIDATES)
@@ -116,5 +120,5 @@ def reason_to_start_again(run: RunFolder, config: EvolveConfig, keeps_winner: bo
 
 def set_aside(run: RunFolder) -> Path:
     """Move all of the run's work to a new folder under earlier/, and return that."""
-    (run.logs / FAILED).touch()  # so that a kill in here leads here again
+    (run.logs / FAILED).touch()  # so that a resume finishes the move if this process is killed
     return move_to_earlier(run, staying=OF_THE_RUN)

@@ -124,19 +124,22 @@ class SeparateTrainings:
         return jobs
 
     def _update_totals(self, trained: list[Outcome]) -> None:
-        """Count a generation's steps, and take from it the next one's pace and prune threshold."""
+        """Count a generation's steps, and compute the seconds per step and the prune threshold for the next one."""
         self.steps += sum(outcome.steps for outcome in trained)
-        paces = [outcome.seconds / outcome.steps for outcome in trained if outcome.steps]
-        if paces:
-            self.seconds_per_step = median(paces)  # a mean would count the start of each process
+        step_seconds = [outcome.seconds / outcome.steps for outcome in trained if outcome.steps]
+        if step_seconds:
+            self.seconds_per_step = median(step_seconds)  # a mean would count the start of each process
         # The threshold comes from a finished generation, so it cannot depend on who finishes first.
         halfway = sorted(outcome.halfway for outcome in trained if outcome.halfway is not None)
         if halfway and self.search.strategy.prunes:
             better_half = halfway[len(halfway) // 2 :]  # in a wide search, the other half may never walk
-            self._prune_threshold = median(better_half) - self._config.stop_margin * self._one_point(halfway)
+            self._prune_threshold = median(better_half) - self._config.stop_margin * self._fitness_per_point(halfway)
 
-    def _one_point(self, fitnesses: list[float]) -> float:
-        """Return the fitness that stands for a point of return, as if these fitnesses' size or range were 300."""
+    def _fitness_per_point(self, fitnesses: list[float]) -> float:
+        """Return the amount of fitness that counts as one point of return, which is the unit of stop_margin.
+
+        Another kind of fitness is scaled as if the size or the range of these fitnesses, whichever is larger, were 300.
+        """
         if self._config.fitness == "return":
             return 1.0
         return max(abs(median(fitnesses)), max(fitnesses) - min(fitnesses)) / SOLVED_SCORE
@@ -153,7 +156,7 @@ class SeparateTrainings:
         archive.save(self._run.checkpoint, KIND, self.search.checkpoint(state))
 
     def _publish(self) -> None:
-        """Write best.pt and the archive. A finished run's best.pt stands until there is another winner."""
+        """Write best.pt and the archive. A run that had finished keeps its best.pt until there is a new winner."""
         if self.finalists and not (self._run.logs / "result.json").exists():
             write_atomically(self._run.best_model, self.store.model(self.finalists[0].id))
         showcase = self.search.showcase()

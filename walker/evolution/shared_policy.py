@@ -25,11 +25,11 @@ from walker.runs.migrations import current_evolution
 from walker.support.seeds import Purpose, derived_seed, draw_seeds
 from walker.training.callbacks import POOL_SIZE, Callbacks, Play, Status
 
-CONTEXT_GAIN = 2.0  # of a body's log-scales
-SETTLING_SHARE = 0.1  # of total_steps, over which the pool closes on the winner
+CONTEXT_GAIN = 2.0  # the policy's extra inputs are the logarithms of the body's scales, times this
+SETTLING_SHARE = 0.1  # the share of total_steps over which the pool's bodies move to the winner's
 SETTLING_STAGES = 20
 FINALISTS = 8
-GIVE_UP_SHARE = 0.6  # of total_steps, by which the policy must walk
+GIVE_UP_SHARE = 0.6  # the search gives up if the policy does not walk by this share of total_steps
 
 
 def _body_rows(space: Space, genomes: Iterable[Genome]) -> np.ndarray:
@@ -98,8 +98,9 @@ def _varying_columns(genes: Sequence[str]) -> list[int]:
 class BodyPopulation(Callbacks):
     """Runs a search inside the shared policy's training.
 
-    The workers train on a pool of bodies: the next generation, and more that are bred like it. Once the policy
-    walks, generations are evaluated at even intervals of steps. After the last, the pool closes on the winner.
+    The workers train on a pool of bodies: the next generation, and more that are bred like it. Once the policy walks,
+    generations are evaluated at even intervals of steps. After the last one, the pool settles, which means that its
+    bodies move gradually to the winner's.
     """
 
     growing_files = (CANDIDATES, GENERATIONS)
@@ -115,8 +116,8 @@ class BodyPopulation(Callbacks):
         self.context_size = len(self._columns)
         self.search = Search(space, config)
         self._chosen: tuple[int | None, Genome] | None = None
-        self._settling = (0, 0)  # the steps at which the pool starts to close, and is closed
-        self._stage = 0  # of SETTLING_STAGES
+        self._settling = (0, 0)  # the steps at which the pool starts and finishes settling
+        self._stage = 0  # how far the pool has settled, from 0 to SETTLING_STAGES
         self._gives_up = False
         self._breed_pool()
 
@@ -166,9 +167,10 @@ class BodyPopulation(Callbacks):
         return (fittest[0].id, fittest[0].genome) if fittest else (None, self._space.start)
 
     def _shortening(self, status: Status) -> float | None:
-        """Return the factor by which a late first walk shortens the later stages, or None until the policy walks.
+        """Return the factor by which the stages after the warm-up are shortened, or None if the search must wait.
 
-        The search waits for that, because with a policy that cannot walk, the body that falls furthest wins.
+        The search waits until the policy walks, because before that the body that falls furthest would win. If the
+        policy walks only after the planned warm-up, the later stages are shortened to fit the steps that are left.
         """
         if status.walking_since is None:
             waits = self._total_steps >= STEPS_TO_WALK and self.search.generations == 0
@@ -190,7 +192,7 @@ class BodyPopulation(Callbacks):
         seed = derived_seed(self._config.seed, Purpose.POOL_BREEDING, self.search.generations)
         others = self.search.sample(max(POOL_SIZE - self._config.population, 1), seed)
         genomes = [member.genome for member in self.search.ask().members.values()] + others
-        self._open_pool = _body_rows(self._space, genomes[:POOL_SIZE])  # as it is before it closes
+        self._open_pool = _body_rows(self._space, genomes[:POOL_SIZE])  # the pool before it settles
         self._pool = self._open_pool
 
     def _choose(self, evaluator: PolicyEvaluator) -> tuple[int | None, Genome]:
@@ -206,7 +208,10 @@ class BodyPopulation(Callbacks):
         return best.id, best.genome
 
     def _settle(self, stage: int) -> None:
-        """Move the pool towards the winner. Bodies that the strategy keeps hold half of it, to go on walking."""
+        """Move the pool's bodies towards the winner's.
+
+        If the strategy keeps other bodies, they fill half of the pool, so that the policy can still walk with them.
+        """
         self._stage = stage
         self._pool = part_way(self.tested_body().measurements, self._open_pool, 1 - stage / SETTLING_STAGES)
         kept = self.search.kept

@@ -56,16 +56,17 @@ class Space:
         self.start = [gene.position_of(start.get(gene.name)) for gene in self.genes]
 
     def bounded(self, genome: Sequence[float]) -> Genome:
-        """Return the genome with each position brought into 0 to 1, by clipping or by mirroring.
+        """Return the genome with each position brought into the range from 0 to 1.
 
-        A clipped gene can settle at its bound. Mirroring spends no costly trainings on the same few bounds.
+        With a shared policy, positions are clipped, so that a gene can settle at its bound. Otherwise they are mirrored
+        at the bounds, so that costly trainings are not spent on the same boundary values again and again.
         """
         if self._config.shared_policy:
-            return self._within_sight([min(max(float(position), 0.0), 1.0) for position in genome])
-        return self._within_sight([1 - abs(float(position) % 2 - 1) for position in genome])
+            return self._within_lidar_range([min(max(float(position), 0.0), 1.0) for position in genome])
+        return self._within_lidar_range([1 - abs(float(position) % 2 - 1) for position in genome])
 
-    def _within_sight(self, genome: Genome) -> Genome:
-        """Shorten each leg from whose height the lidar would not reach the ground. It keeps its proportions."""
+    def _within_lidar_range(self, genome: Genome) -> Genome:
+        """Shorten each leg that is so long that the lidar would not reach the ground. It keeps its proportions."""
         for leg in self._length_genes:
             lengths = [self.genes[index].value_at(genome[index]) for index in leg]
             share = LONGEST_LEG / (self._config.scale_legs * sum(lengths))
@@ -85,7 +86,7 @@ class Space:
         return [self._deviation(gene, body, settings) for gene in self.genes]
 
     def _deviation(self, gene: Gene, body: float, settings: float) -> float:
-        if gene.choices:  # it gets more, or it would hardly ever change
+        if gene.choices:  # a choice needs a wider deviation, or it would hardly ever change
             return max(settings, 0.5 / len(gene.choices))
         if not gene.is_body or gene.high == gene.low:
             return settings

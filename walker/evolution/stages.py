@@ -23,7 +23,7 @@ LAST_STAGE = "the winner and the baseline"
 
 
 class StageProgress(Observer):
-    """Shows the stages of an evolution as slices of one share from 0 to 1.
+    """Shows an evolution's progress as one share from 0 to 1, of which each stage has a slice.
 
     Call it while a stage's jobs run. A stage that is one training reports to it as its observer.
     """

@@ -115,7 +115,7 @@ class Store:
             raise OutOfTime
 
     def _is_done(self, key: str, job: Job, entry: Entry) -> bool:
-        """Return whether a journal's entry can stand for this job."""
+        """Return whether a journal's entry is the outcome of this very job, so that the job need not run again."""
         failed = entry.outcome.fitness is None
         if failed and self._retries_failures:
             return False
@@ -135,7 +135,7 @@ class Store:
         return outcome
 
     def keep_only(self, ids: Collection[int]) -> None:
-        """Delete the journal, and the models of all other candidates. A checkpoint must come first."""
+        """Delete the journal, and the models of all candidates but these. Save a checkpoint before calling this."""
         self._journal.unlink(missing_ok=True)
         for path in set(self._models.glob("*.pt")) - {self.model_path(each) for each in ids}:
             path.unlink()

@@ -11,11 +11,12 @@ from walker.training.probe import PROBE_SECONDS, seconds_per_step
 
 TESTING_FACTOR = 1.5  # a training with its checks and tests takes about this many times as long as its steps
 FURTHER_WORKER = 0.7  # what each worker after the first adds to one training's speed
-SCORING_SHARE = 1 / 3  # of max_seconds, at most, unless test_episodes is given
+SCORING_SHARE = 1 / 3  # scoring gets at most this share of max_seconds, unless test_episodes is given
 FEWEST_SCORED_EPISODES = 4
-GENERATIONS_TO_FIT = 2  # fewer would breed nothing
-SMALLEST_SHARE = 1e-4  # of the usual steps; a limit that allows less leaves them as they are
-OVERRUN = 0.25  # of max_seconds, by which the baseline and the confirmation may be expected to pass it
+GENERATIONS_TO_FIT = 2  # the steps are cut until this many generations fit, since fewer would breed nothing
+SMALLEST_SHARE = 1e-4  # if max_seconds allows less than this share of the usual steps, they are not cut at all
+# The baseline and the confirmation still start if they are expected to overrun max_seconds by up to this share.
+OVERRUN = 0.25
 
 
 def seconds_left(config: EvolveConfig, started: float) -> float:
@@ -24,7 +25,7 @@ def seconds_left(config: EvolveConfig, started: float) -> float:
 
 
 def has_time_for(seconds: float, config: EvolveConfig, started: float) -> bool:
-    """Return whether trainings that take so long may still start in this call."""
+    """Return whether there is still time, within max_seconds, to start trainings that take `seconds`."""
     return seconds <= seconds_left(config, started) + OVERRUN * (config.max_seconds or 0)
 
 
@@ -33,7 +34,7 @@ def island_count(config: EvolveConfig, workers: int) -> int:
 
 
 def _speed_up(config: EvolveConfig) -> float:
-    """Return how many times as fast as one worker a training is that has this whole machine."""
+    """Return how many times faster a training is on this whole machine than on one worker."""
     return 1 + FURTHER_WORKER * (config.placement["workers"] - 1) if config.is_local else 1
 
 
@@ -58,7 +59,7 @@ def shared_search_steps(config: EvolveConfig, workers: int) -> float:
 
 
 def _least_steps(config: EvolveConfig, workers: int) -> float:
-    """Return the steps that one worker takes in an evolution whose search is as short as is of use."""
+    """Return the steps that one worker takes in the whole evolution, if its search is the shortest useful one."""
     if config.shared_policy:
         return shared_search_steps(config, workers) + comparison_steps(config, workers, config.total_steps or 0)
     generations = min(config.generations, GENERATIONS_TO_FIT)
@@ -68,12 +69,15 @@ def _least_steps(config: EvolveConfig, workers: int) -> float:
 
 
 def fitted_to_time(config: EvolveConfig, executor: JobExecutor, started: float) -> EvolveConfig:
-    """Return a new evolution's settings with its steps and its test cut to fit max_seconds, unless they were given."""
+    """Return a new evolution's settings, cut to fit max_seconds.
+
+    Only the default steps and test episodes are cut. Values that the user gave stay.
+    """
     budgets = ("steps_per_candidate", "total_steps") if config.shared_policy else ("steps_per_candidate",)
     if config.max_seconds is None or GIVEN in map(config.origin, budgets):
         return config
     workers = executor.size
-    pace = seconds_per_step(config.training(), executor, min(PROBE_SECONDS, config.max_seconds / 20))
+    step_seconds = seconds_per_step(config.training(), executor, min(PROBE_SECONDS, config.max_seconds / 20))
     fitted = config
     if config.origin("test_episodes") == DEFAULT:
         affordable = SCORING_SHARE * config.max_seconds * workers / (2 * SECONDS_PER_SCORED_EPISODE)
@@ -82,5 +86,5 @@ def fitted_to_time(config: EvolveConfig, executor: JobExecutor, started: float) 
     left = seconds_left(config, started)
     affordable = max(left - scoring_seconds(fitted, workers), left * (1 - SCORING_SHARE)) / TESTING_FACTOR
     unchanging, usual = (_least_steps(config.with_steps_cut_to(share), workers) for share in (0, 1))
-    share = (affordable / pace - unchanging) / (usual - unchanging) if pace else 0
+    share = (affordable / step_seconds - unchanging) / (usual - unchanging) if step_seconds else 0
     return fitted.with_steps_cut_to(share) if share >= SMALLEST_SHARE else config

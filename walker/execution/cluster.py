@@ -46,7 +46,7 @@ def _run_on_worker(expected: str, stall_seconds: float, call: bytes) -> JobResul
     key = worker.get_current_task()
 
     def is_abandoned() -> bool:
-        """Dask cannot stop a running task. When the client goes, by whatever means, it only marks the task."""
+        """Return whether the client has gone. Dask cannot stop a running task, so it only marks the task then."""
         task = worker.state.tasks.get(key)
         return task is None or task.state == "cancelled"
 

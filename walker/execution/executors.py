@@ -96,7 +96,7 @@ class JobExecutor(Executor, ABC):
     ) -> Iterator[tuple[Key, JobResult]]:
         """Call `function(context, job)` for each job, on the GPU that `gpu_of` names, and yield as `finished` does.
 
-        A card's jobs share a process, for only then does their work overlap.
+        A card's jobs share a process, because only then does their work overlap.
         """
         by_gpu: dict[int, list[Key]] = {}
         for key, job in jobs.items():

@@ -1,4 +1,4 @@
-"""`compare`: each side is trained afresh, on the same seeds and budget, and the verdict is over those trainings."""
+"""`compare`: trains each side from scratch, on the same seeds and budget, and tests which side scores more."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -95,7 +95,10 @@ def _default_name(sides: Sides, config: CompareConfig) -> str:
 
 
 def _members(origin: Mapping[str, Any], config: CompareConfig, run: RunFolder | None) -> list[Member]:
-    """Return the trainings seed by seed, so that every side has as many at any time. Finished seeds stay in."""
+    """Return the trainings to run, seed by seed, so that all sides advance evenly.
+
+    Trainings that have finished are included even if their seeds are no longer asked for.
+    """
     sides = origin["sides"]
     done = [member.options.get("seed", 0) for member in finished_members(run)] if run else []
     seeds = range(config.seed, max([config.seed_range[-1], *done]) + 1)
@@ -144,7 +147,7 @@ def _judge_sides(
     rivals: Sequence[Sequence[str]],
     look: int,
 ) -> dict[str, Any]:
-    """Return the findings, with a verdict that says what they are not a test of."""
+    """Compare the sides, and return the findings. The verdict warns of anything that limits the comparison."""
     found = _compare_rivals(results, rivals, look)
     configs = [each.config for each in finished]
     differing = [

@@ -26,10 +26,10 @@ def train_member(context: JobContext, run: RunFolder, config: TrainConfig, model
 
 def estimate_seconds(configs: Sequence[TrainConfig], executor: JobExecutor) -> float | None:
     """Return how long these trainings will take, if every step costs what it does in the first. None if that fails."""
-    pace = seconds_per_step(configs[0], executor)
-    if pace is None:
+    step_seconds = seconds_per_step(configs[0], executor)
+    if step_seconds is None:
         return None
-    each = [pace * config.total_steps + config.test_episodes * SECONDS_PER_SCORED_EPISODE for config in configs]
+    each = [step_seconds * config.total_steps + config.test_episodes * SECONDS_PER_SCORED_EPISODE for config in configs]
     return float(max(*each, sum(each) / executor.size))
 
 
@@ -58,7 +58,7 @@ class GroupProgress(Observer):
     def member_ended(self) -> None:
         self._ended += 1
         ended = self._ended - self._ended_before
-        if ended % self._at_once == 0:  # a whole round tells the true pace
+        if ended % self._at_once == 0:  # once a whole round has ended, the true speed is known
             self._seconds = (time.monotonic() - self._began) * self._runs / ended
 
     def report(self, part: float = 0.0, doing: str = "") -> None:

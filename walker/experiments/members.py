@@ -1,4 +1,4 @@
-"""A group's members: where each keeps its files, whether saved work answers the same question, and its settings.
+"""Manages the runs (members) of a group: their folders, their settings, and whether saved work can be reused.
 
 No member's files are ever deleted, and a member that has started keeps the settings that it started with.
 """
@@ -27,7 +27,7 @@ from walker.training.loading import loaded_options
 from walker.training.preflight import gpu_in_turn
 
 OPTIONS_FILE = "options.json"
-SET_ASIDE = "earlier"  # the folder, in both of a group's, for members whose code has since been edited
+SET_ASIDE = "earlier"  # where a group keeps the members whose code has since been edited
 
 
 def unused_path(folder: Path, stem: str, suffix: str = "") -> Path:
@@ -80,9 +80,9 @@ def default_name(kind: str, options: Mapping[str, Any], roots: Mapping[str, Any]
 
 
 def is_same_member(saved: Member, now: Member, spelt_out: bool) -> bool:
-    """Return whether two members have the same options, though the files that they name may have moved.
+    """Return whether two members have the same options, even if the files that they name have moved.
 
-    Where every option is `spelt_out`, those that a later release has added are no change.
+    With `spelt_out`, every option is listed. An option that a later release added then does not count as a difference.
     """
     if saved.kind != now.kind or not (spelt_out or saved.options.keys() == now.options.keys()):
         return False
@@ -116,8 +116,8 @@ def check_member(group: RunFolder, member: Member) -> None:
 def outdated_members(group: RunFolder, members: Sequence[Member]) -> list[Member]:
     """Return the members that must start again, because the user's code has been edited since they started.
 
-    An edit is taken to mend a bug if one of them did not finish. If all did, it would replace sound results
-    that nobody asked to have replaced, so this raises InputError.
+    If one of them did not finish, the edit is taken to be the fix. If all of them finished, starting again would
+    replace sound results without being asked to, so this raises InputError.
     """
     edited = [member for member in members if member_folder(group, member).edited_code(member.options)]
     if edited and all(member_folder(group, member).is_finished for member in edited):
@@ -136,7 +136,7 @@ def outdated_members(group: RunFolder, members: Sequence[Member]) -> list[Member
 def set_aside(group: RunFolder, members: Sequence[Member]) -> None:
     """Move these members out of the group's results. Each stays a whole run, in the folder `earlier`."""
     folders = [member_folder(group, member) for member in members]
-    # The unfinished go last: after a kill, they still show that the edit was a mend.
+    # The unfinished ones move last. If this process is killed, they still show that the edit was a fix.
     for folder in sorted(folders, key=lambda folder: not folder.is_finished):
         models = unused_path(group.models / SET_ASIDE, folder.name)
         logs = group.logs / SET_ASIDE / models.name

@@ -58,7 +58,10 @@ def earlier_run(kind: str, config: BatchConfig, given: Mapping[str, Any]) -> Run
 
 
 def origin_of(run: RunFolder | None) -> dict[str, Any]:
-    """Return what the group was started from, by which the same command is known again. Format 1 has no record."""
+    """Return the record of what the group was started from, by which the same command is recognised later.
+
+    A group of format 1 has no such record.
+    """
     if run is None or not (run.logs / OPTIONS_FILE).exists():
         return {}
     return {name: value for name, value in read_json(run.logs / OPTIONS_FILE).items() if name != "format_version"}
@@ -109,7 +112,7 @@ class RunGroup:
 
     @contextmanager
     def opened(self, kind: str, settings: Settings, origin: Mapping[str, Any]) -> Iterator[None]:
-        """Take hold of the earlier run, or of a new one, with workers ready. `origin` is saved for `origin_of`."""
+        """Lock the earlier run or a new one, and get the workers ready. `origin` is saved for `origin_of`."""
         configs = (self._configs[member.name] for member in [*self._unfinished(self._earlier), *self._outdated])
         trainings = (each.training(logger=each.logger) if isinstance(each, EvolveConfig) else each for each in configs)
         with ExitStack() as stack:
@@ -262,7 +265,7 @@ class RunGroup:
         return found
 
     def earlier_looks(self) -> list[str]:
-        """Return the record of the tests that this group's earlier results made."""
+        """Return the record of the statistical tests that were already made on this group. See evaluation/looks.py."""
         return list((self.run.last_result() or {}).get("looks", []))
 
     def failed(self) -> list[Member]:

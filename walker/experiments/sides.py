@@ -1,4 +1,4 @@
-"""What each side of a comparison stands for: the options of one training, on equal terms with the others."""
+"""Turns each side of a comparison into the settings of one training, with the same budget and test as the others."""
 
 import itertools
 from collections.abc import Collection, Mapping, Sequence
@@ -23,12 +23,13 @@ from walker.support.user_code import code_in
 Sides = dict[str, dict[str, Any]]  # by label, every option of a training but its seed and where it runs
 LABEL_LETTERS = 40
 FILES_OF_A_RUN = ("config.toml", "best.pt", "last.pt")
-# A side's own are dropped. These would give it a start, or make its budget depend on its luck or on the machine.
+# These are dropped from a side's own options. They would give it a head start, or make its budget depend on its luck or
+# on the machine.
 UNEQUAL = ("load", "max_seconds", "stop_when_solved")
 # With one of these for every side, the defaults that a run had would be those of another training.
 CHOOSING_DEFAULTS = {"preset", "algo", "model", "sim", *TaskSettings.model_fields}
 PER_MEMBER = {*PLACEMENT, "name", "seed"}
-# Every side gets the same count of checks too, for the best of more checks is better by chance alone.
+# Every side gets the same count of checks too, because the best of more checks is better by chance alone.
 NOT_A_SIDES_OWN = {*PER_MEMBER, *UNEQUAL, "step_test", "logger"}
 
 
@@ -50,7 +51,7 @@ def _stem(source: str) -> str:
 
 
 def check_code_unedited(run: RunFolder, options: Mapping[str, Any], given: Mapping[str, Any]) -> None:
-    """Raise InputError if a run's code has been edited, for a training with that would not stand for the run."""
+    """Raise InputError if a run's code has been edited, because a new training would then not represent that run."""
     for name in run.edited_code({name: value for name, value in options.items() if name not in given}):
         raise InputError(
             f"{options[name]} has been edited since {run.name} used it: undo the edit, or give --{name} for every side"

@@ -1,4 +1,4 @@
-"""What a group's members add up to: the rows of summary.csv, the best of them, and what to bear in mind."""
+"""Summarises a group's runs: the rows of summary.csv, the best run, and notes on how far they can be compared."""
 
 import filecmp
 from collections.abc import Mapping, Sequence
@@ -41,7 +41,7 @@ COLUMNS = (
 OF_AN_EVOLUTION = ("baseline_score", "verdict", "answer")  # empty for a training
 OF_SOME_TESTS = ("disturbances", "test_set", "mastered", "tasks")  # keys that only some results have
 MOST_NAMED = 5  # runs in one sentence, or tasks in one cell
-UNEQUAL_STEPS = 1.1  # equal budgets come out a little apart, for a training ends on a whole iteration
+UNEQUAL_STEPS = 1.1  # equal budgets come out a little apart, because a training ends on a whole iteration
 
 
 class Finished(NamedTuple):
@@ -59,7 +59,7 @@ class Finished(NamedTuple):
 
     @property
     def has_shorter_baseline(self) -> bool:
-        """Whether it is an evolution in which one of the confirmation's short trainings stands in for the baseline."""
+        """Whether it is an evolution whose baseline is one of the confirmation's shorter trainings."""
         return bool(0 < (self.result.get("baseline_steps") or 0) < (self.result.get("lineage_steps") or 0))
 
     @property
@@ -102,7 +102,10 @@ def world_words(settings: TaskSettings, result: Mapping[str, Any] | None = None)
 
 
 def differing_settings(configs: Sequence[TrainConfig]) -> list[str]:
-    """Return the options that differ among the members that have them: a training's lack of a population is none."""
+    """Return the options whose values differ among the members.
+
+    A member that lacks an option, as a training lacks `population`, is ignored for that option.
+    """
     seen: dict[str, set[str]] = {}
     for config in configs:
         for name, value in config:
@@ -111,7 +114,10 @@ def differing_settings(configs: Sequence[TrainConfig]) -> list[str]:
 
 
 def unread_notes(configs: Sequence[TrainConfig]) -> list[str]:
-    """Return a sentence for each option that no run reads, or that is all that sets apart some which do not."""
+    """Return a warning for each option that has no effect.
+
+    That is an option which no run reads, or the only difference between some runs that do not read it.
+    """
     firsts: dict[str, TrainConfig] = {}
     notes: dict[str, str] = {}
     unreads = [config.unread() for config in configs]
@@ -169,12 +175,15 @@ def _rivals(finished: Sequence[Finished]) -> list[list[Finished]]:
 
 
 def _fittest(members: Sequence[Finished]) -> Finished:
-    """Choose by fitness, which the test's seeds had no part in, so that the choice does not flatter the score."""
+    """Return the best member by fitness. Choosing by score would bias the score that is reported for it."""
     return max(members, key=lambda each: each.result["fitness"])
 
 
 def _publish(group: RunFolder, model: bytes) -> None:
-    """Make this the group's best.pt. The present one is kept under another name if no member still has a copy."""
+    """Copy this member's model to the group's best.pt.
+
+    If no member still has a copy of the old best.pt, that is kept under another name.
+    """
     earlier = group.best_model.read_bytes() if group.best_model.is_file() else None
     copies = [*group.models.glob(f"{MEMBERS}/*/best.pt"), *group.models.glob("earlier-*.pt")]
     if earlier not in (None, model) and not any(filecmp.cmp(group.best_model, copy, False) for copy in copies):

@@ -55,7 +55,7 @@ def _is_fair(trained: Sequence[Trained]) -> bool:
 
 
 def shown_verdict(scale: Row) -> str:
-    """Return a scale's verdict, with "did not walk" for that kind of "undertrained"."""
+    """Return a scale's verdict for a table. "undertrained" becomes "did not walk" if that is the reason."""
     return "did not walk" if scale["walks"] is False else str(scale["verdict"])
 
 
@@ -125,10 +125,12 @@ def _differences(saved: SweepConfig, asked: SweepConfig) -> tuple[list[str], lis
 
 
 def _default_name(config: SweepConfig) -> str:
-    """Return a name that leaves out the scales and the count of seeds, so that a wider sweep reuses a narrower one.
+    """Return a sweep's default name, which follows from its settings.
 
-    Other defaults give another name, so a sweep that was started under those is found by what its user chose. That
-    cannot be done where it uses code or a model, for those count by their content.
+    The scales and the number of seeds do not affect it, so a wider sweep reuses the trainings of a narrower one.
+
+    A sweep that was started when the defaults were different has another name. It is found by the options that its user
+    chose. That does not work if it uses the user's code or a model, because those count by their content.
     """
     settings = {name: value for name, value in config.plain().items() if name not in SweepConfig.renewable()}
     name = default_name("sweep", settings, dict(config))
@@ -158,7 +160,7 @@ def _continued(run: RunFolder, asked: SweepConfig, observer: Observer) -> SweepC
 
 
 def _earlier_members(run: RunFolder, config: SweepConfig) -> list[Member]:
-    """Return the sweep's finished trainings at scales or seeds that are no longer asked for. They stay in."""
+    """Return the finished trainings at scales or seeds that are no longer asked for. They stay in the results."""
     asked = {member.name for member in config.members}
     found = []
     for saved in finished_members(run):
@@ -172,7 +174,10 @@ def _earlier_members(run: RunFolder, config: SweepConfig) -> list[Member]:
 
 
 def _settings_to_save(config: SweepConfig, members: Sequence[Member]) -> SweepConfig:
-    """Return the settings with the earlier scales too, where those have all the seeds, so a resume adds no training."""
+    """Return the settings with the earlier scales added.
+
+    Only a scale that has all its seeds is added, so that a resume does not start any new training.
+    """
     names = {member.name for member in members}
     scales = dict.fromkeys(member.options["scale_legs"] for member in members)
     whole = [scale for scale in scales if all(config.member(scale, seed).name in names for seed in config.seed_range)]

@@ -40,9 +40,9 @@ class Experience(NamedTuple):
 def generalised_advantages(rewards: Tensor, values: Tensor, status: Tensor, gamma: float, tau: float) -> Tensor:
     """Return GAE advantages over [step, walker], with discount `gamma` and lambda `tau`.
 
-    `values` has one more step, that of the observation after the last. A fall or a stagnation terminates an
-    episode. The time limit and the finish line only truncate it: they cannot be seen coming, so the walker is
-    credited with going on.
+    `values` has one more step, for the observation after the last action. A fall or a stagnation terminates an episode.
+    The time limit and the finish line only truncate it: the walker cannot observe them, so the advantage bootstraps
+    from the next value.
     """
     terminated = status >= FELL
     continues = status == RUNNING  # neither terminated nor truncated

@@ -38,7 +38,7 @@ class A3C:
 
 
 def clipped_loss(log_probs: Tensor, batch: Experience, clip_range: float) -> Tensor:
-    """Return PPO's loss, which stops paying for a probability ratio beyond 1 ± `clip_range`."""
+    """Return PPO's clipped surrogate loss, which ignores gains from a probability ratio beyond 1 ± `clip_range`."""
     ratio = (log_probs - batch.log_probs).clamp(max=LARGEST_LOG_RATIO).exp()
     clipped = ratio.clamp(1 - clip_range, 1 + clip_range)
     return -torch.minimum(ratio * batch.advantages, clipped * batch.advantages).mean()

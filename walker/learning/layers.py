@@ -133,6 +133,6 @@ def user_networks(code: object, inputs: int, outputs: Sequence[int], seed: int) 
     if not isinstance(code, UserCode):
         raise InputError(f"the model needs its own network, {code}, and opening it runs no code: give --network again")
     with _global_generator, torch.random.fork_rng(devices=[]):
-        code.load()  # first, for its file may draw numbers as it runs
+        code.load()  # first, because its file may draw numbers as it runs
         torch.default_generator.manual_seed(seed)
         return [UserNetwork(code, inputs, size) for size in outputs]

@@ -1,4 +1,4 @@
-"""The stages of an iteration, written in torch. This is the interface that every back end has, and its reference."""
+"""The stages of a training iteration, in torch. The faster back ends override them, and must agree with them."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -28,12 +28,12 @@ from walker.physics.rules import RESTARTED
 from walker.physics.state import OBSERVATION_SIZE, STATUS
 from walker.support.interrupts import stop_if_interrupted
 
-TYPICAL_VALUE = 3.0  # what normalising makes of a steady stream of typical rewards
+TYPICAL_VALUE = 3.0  # rewards are scaled so that a steady stream of typical ones has this discounted value
 LONGEST_HORIZON = 1000  # steps
 
 
 class Evaluation(NamedTuple):
-    """What the network now makes of a batch, with gradients. Each is [step, walker]."""
+    """The network's present outputs for a batch, with gradients. Each is [step, walker]."""
 
     log_probs: Tensor
     entropy: Tensor
@@ -141,10 +141,13 @@ class Learner:
         """Return the rollout's reports as an array. Unless `every_step`, it may have only those that start or end."""
         return self.rollout.reports.cpu().numpy()
 
-    # An algorithm calls these. They are public, for a user's own algorithm relies on them.
+    # An algorithm calls these. They are public, because a user's own algorithm relies on them.
 
     def minibatches(self, experience: Experience, size: int) -> Iterator[Experience]:
-        """Yield one shuffled pass over `experience`, `size` steps at a time. An LSTM's walkers stay whole."""
+        """Yield one shuffled pass over `experience`, `size` steps at a time.
+
+        With an LSTM, the walkers are shuffled but each one's steps stay in order.
+        """
         count = experience.weights.shape[1] if self.network.lstm else experience.weights.numel()
         return split(shuffled(experience, self._permutation(count)), size)
 

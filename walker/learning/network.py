@@ -17,7 +17,10 @@ FIRST_SPREAD = -3.0  # before the softplus, so that the noise starts near its fl
 
 
 def _lstm(inputs: int, size: int, generator: torch.Generator) -> nn.LSTMCell:
-    """Return an LSTM cell. It is made with no memory and then filled, or it would draw from the global generator."""
+    """Return an LSTM cell whose weights are drawn from `generator`.
+
+    It is made on the meta device and then filled, because torch would otherwise draw from its global generator.
+    """
     lstm = nn.LSTMCell(inputs, size, device="meta")
     bound = 1 / math.sqrt(size)
     for name, parameter in list(lstm.named_parameters()):
@@ -84,7 +87,10 @@ class ActorCritic(nn.Module):
         return values.reshape(frames.shape[:-1])
 
     def flatten(self) -> Tensor:
-        """Return one tensor that the weights, then the normalisers, are views of. One operation copies them all."""
+        """Return one flat tensor that holds the weights and then the normalisers.
+
+        They all become views of it, so that one operation can copy them all.
+        """
         tensors = [*self.parameters(), *(buffer for buffer in self.buffers() if buffer.dtype == torch.float32)]
         if self._flat is not None and self._flat.data_ptr() == tensors[0].data_ptr():
             return self._flat
@@ -129,7 +135,11 @@ def _context_columns(shape: Shape) -> list[tuple[str, str, int]]:
 
 
 def fold_context(weights: Mapping[str, Tensor], shape: Shape, context: object) -> dict[str, Tensor]:
-    """Return weights for a network with no context, which acts as one of `shape` does when it is told `context`."""
+    """Return the weights of an ordinary network that acts as one of `shape` does for this `context`.
+
+    The context is a shared policy's extra inputs, which describe its body. For one body they are constant, so their
+    effect is added to the biases.
+    """
     folded = {name: tensor.cpu() for name, tensor in weights.items()}
     told = torch.as_tensor(context, **CPU_FLOATS)
     for weight, bias, start in _context_columns(shape):

@@ -41,8 +41,9 @@ def uprightness(reports: Tensor) -> Tensor:
 def shaped_rewards(reports: Tensor, schedule: Schedule, speed_limit: float, upright_bonus: float = 0.0) -> Tensor:
     """Return Gymnasium's rewards with the motor cost and fall penalty of `schedule`.
 
-    Speed beyond `speed_limit` is not paid: a score does not rise with speed, but a discounted return does, until
-    the walker runs so fast that it falls. With an `upright_bonus`, a straight leg earns more than a crouch.
+    Speed beyond `speed_limit` earns nothing. A discounted return rises with speed although the score does not, so
+    without a limit the walker would learn to run until it falls. With an `upright_bonus`, a straight leg earns more
+    than a crouch.
     """
     excess_speed = (reports[..., TRUE_OBSERVATION + FORWARD_SPEED] / float(VX_UNIT) - speed_limit).relu()
     rewards = reports[..., REWARD] + (1 - schedule.effort_weight) * reports[..., EFFORT]

@@ -32,5 +32,6 @@ def schedule_at(config: TrainConfig, done: float) -> Schedule:
         between(config.entropy_coef, 0.0),
         between(config.std_floor, config.final_std_floor),
         between(config.effort_weight, config.final_effort_weight),
-        between(config.fall_penalty, config.final_fall_penalty, power=2),  # early fear keeps a walker standing
+        # It rises late, because an early penalty teaches a walker to stand still.
+        between(config.fall_penalty, config.final_fall_penalty, power=2),
     )

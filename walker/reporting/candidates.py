@@ -74,7 +74,7 @@ class Candidate:
         return self.latest.get("test") or f"generation {self.latest['generation']}"
 
     def as_in(self, test_name: str, figures: Record) -> "Candidate":
-        """Return this candidate as one test found it, which is not in candidates.csv."""
+        """Return this candidate with the figures of a test that is not in candidates.csv."""
         cells = {name: str(value) for name, value in figures.items()}
         return Candidate(self.row, [{**self.row, **cells, "test": test_name}])
 
@@ -103,7 +103,7 @@ class Leader(NamedTuple):
 
     @property
     def merit(self) -> tuple[bool, float]:
-        """Any walker comes before one that did not walk."""
+        """The key to sort leaders by. Any that walks ranks above any that does not."""
         return not row_failed_to_walk(self.test), self.fitness
 
 

@@ -55,7 +55,7 @@ class _Test(NamedTuple):
 
 
 def _test_behind_the_front(search: Search) -> _Test:
-    """Return the test that chose the front. If the run did not save that one's figures, return the one before."""
+    """Return the test that chose the Pareto front. If the run did not save its figures, return the test before."""
     result = search.result
     is_retested = search.settings.get("shared_policy") and "pareto_front" in result
     if is_retested and "pareto_test" in result:

@@ -182,7 +182,7 @@ def differing_settings(entries: Sequence[Entry]) -> list[str]:
 def settings_in_force(run: RunFolder) -> tuple[dict[str, Any], dict[str, str]]:
     """Return the settings that hold for the whole of a run, and their origins.
 
-    A sweep's members have defaults that follow from their scales, so they have the last word on how they trained.
+    For a sweep, the members' own settings take priority, because some of their defaults depend on their leg scale.
     """
     settings = run.settings()
     origins = run.origins()

@@ -128,7 +128,10 @@ class RunFolder:
         return read_json(self.logs / "result.json")
 
     def reopen(self, settings: Settings) -> None:
-        """Mark the run as going on, with these settings. It is a resume's first change, so refusals come before it."""
+        """Mark the run as unfinished again, with these settings.
+
+        This is the first change that a resume makes to the files, so do every check that may refuse it beforehand.
+        """
         if (self.logs / "result.json").exists():
             (self.logs / REOPENED).touch()
         for draft in self.models.glob(f"{DRAFT}*.pt"):
@@ -191,7 +194,7 @@ def is_vacant(run: RunFolder) -> bool:
 
 
 def _claim(run: RunFolder, settings: Settings) -> bool:
-    """Make the run's folders, and return whether that worked. Of two runs that want one name, just one gets it."""
+    """Make the run's folders, and return whether that worked. If two runs want the same name, only one gets it."""
     for root in (run.models.parent, run.logs.parent):
         root.mkdir(parents=True, exist_ok=True)
     if not is_vacant(run):
@@ -232,7 +235,7 @@ def create_run(kind: str, settings: Settings, stem: str) -> RunFolder:
 
 
 def check_name_is_free(kind: str, settings: Mapping[str, Any]) -> None:
-    """Raise InputError if `create_run` would find the name taken. It spares the work that comes before that call."""
+    """Raise InputError if `create_run` would find the name taken. Call it early, to fail before any slow work."""
     if name := settings.get("name"):
         run = RunFolder(expanded(settings["log_dir"]) / name, expanded(settings["model_dir"]) / name, kind)
         with suppress(OSError):  # which `create_run` reports

@@ -75,7 +75,10 @@ def _recorded_models(logs: Path) -> Path:
 
 
 def models_under(root: Path, logs: Path) -> Path:
-    """Return the run's model folder under `root`. Its present name is tried first, for the two are renamed together."""
+    """Return the run's model folder under `root`.
+
+    The log folder's present name is tried first, because the two folders are usually renamed together.
+    """
     saved = about(logs)
     name = logs.resolve().name
     for place in (root / name, root / Path(saved["models"].replace("\\", "/")).name):
@@ -147,7 +150,10 @@ def mark_logs(logs: Path, models: Path, kind: str, run_id: str) -> None:
 
 
 def pair(logs: Path, models: Path, kind: str) -> None:
-    """Give the folders a new id unless they name each other already. A kill at any point leaves them matching."""
+    """Give the two folders a new shared id, unless they already name each other.
+
+    If the process is killed at any point in this, the folders still match.
+    """
     saved = about(logs)
     started = (logs / RUN_FILE).stat()
     name_each_other = named_logs(models) == logs.resolve() and saved["models"] == relative_path(models, logs)

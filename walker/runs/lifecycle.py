@@ -1,4 +1,4 @@
-"""Taking hold of a run, and taking one up again, the same way for every command."""
+"""Locks, interrupts and resumes a run, in the same way for every command."""
 
 import json
 import os
@@ -59,7 +59,7 @@ def refusing(run: RunFolder) -> Iterator[None]:
 
 
 def check_sizes(run: RunFolder, sizes: Mapping[str, Mark]) -> None:
-    """Raise InputError unless each table still holds what it did at the checkpoint, for there would be a gap.
+    """Raise InputError unless each table still holds what it did at the checkpoint, because there would be a gap.
 
     A text log may have lost its end, since nothing is worked out from it.
     """
@@ -85,7 +85,10 @@ def resumable(run: RunFolder) -> Iterator[None]:
 
 @contextmanager
 def under_way() -> Iterator[None]:
-    """Turn an InputError into a RunError. The first promises that no file has changed, and by now some have."""
+    """Turn an InputError into a RunError.
+
+    An InputError promises that no file has changed, and once a run is under way that is no longer true.
+    """
     try:
         yield
     except InputError as error:
@@ -100,10 +103,11 @@ def running(run: RunFolder) -> Iterator[None]:
 
 
 def is_same_setting(saved: Any, given: Any) -> bool:
-    """Return whether `given` may stand for `saved`.
+    """Return whether the `given` value counts as the same as the `saved` one.
 
-    Code may be given again if it is a copy, or cannot be had from where it was saved: an object, or a moved file.
-    `RunFolder.edited_code` tells whether its content has changed.
+    The user's code may be given again if it is a copy of the saved code. It may also be given again if the saved code
+    cannot be loaded, because it was an object or its file has moved. `RunFolder.edited_code` tells whether its content
+    has changed.
     """
     if isinstance(given, UserCode) and isinstance(saved, str) and saved.endswith(f":{given.name}"):
         place = saved.rpartition(":")[0]
@@ -137,9 +141,10 @@ def saved_settings(settings: type[Config], run: RunFolder) -> Config:
 def reopen_run(
     settings: type[Config], kind: str, name: str, given: Mapping[str, Any]
 ) -> tuple[RunFolder, Config, set[str]]:
-    """Return the run, its saved settings under those that are given anew, and the names of those that have changed.
+    """Open a run to resume it. Return the run, its settings, and the names of the settings that have changed.
 
-    The run must have been made by the command `kind`. The time limit of an earlier call no longer holds.
+    The settings are the saved ones, overridden by any that are given now. The run must have been made by the command
+    `kind`. The time limit of an earlier call is dropped.
     """
     run = open_run(name, given.get("log_dir", "logs"), given.get("model_dir"))
     if run.kind != kind:

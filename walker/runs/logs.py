@@ -28,9 +28,10 @@ def _to_its_file(line: Any) -> None:
 
 @cache
 def _private_logger() -> Any:
-    """Return a second logger, which neither sees nor changes how the caller has set up loguru.
+    """Return a second loguru logger, which is independent of how the caller has set up loguru.
 
-    It comes from a fresh copy of the module. The documented way, a deep copy, fails once the caller's has a sink.
+    It comes from a fresh copy of the module. The documented way is a deep copy, but that fails once the caller's logger
+    has a sink.
     """
     import loguru
 

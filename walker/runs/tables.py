@@ -33,7 +33,10 @@ Mark = int | Sequence[int]
 
 
 def with_settings(row: Mapping[str, Any], settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the row with the settings added. One whose name a figure has taken, as `fitness`, ends in `_setting`."""
+    """Return the row with the settings added.
+
+    If the row already has a column with a setting's name, such as `fitness`, the setting's name gets `_setting` added.
+    """
     return dict(row) | {f"{name}_setting" if name in row else name: value for name, value in settings.items()}
 
 
@@ -206,7 +209,7 @@ def content_at(path: Path, mark: Mark) -> bytes:
 
 
 def go_back_to(path: Path, mark: Mark) -> None:
-    """Drop what was added after this mark, for it is about to be done again."""
+    """Cut the file back to this mark. What was added after it is about to be written again."""
     if path.suffix == ".csv" and mark:
         _replace_content(path, content_at(path, mark))
     else:

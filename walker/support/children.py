@@ -1,6 +1,6 @@
 """Starts child processes that leave Ctrl-C to their parent, use one thread, and never outlive it.
 
-Each is a new interpreter, for a fork would inherit the locks of torch's threads. `multiprocessing` does not start
+Each is a new interpreter, because a fork would inherit the locks of torch's threads. `multiprocessing` does not start
 them: it refuses to in a pool's worker, runs the caller's script again, and fixes the caller's start method.
 """
 

@@ -1,4 +1,4 @@
-"""Short hashes, by which a run knows the same settings, code or model again. Saved runs hold them."""
+"""Short hashes, by which a run recognises the same settings, code or model. They are stored in saved runs."""
 
 import hashlib
 import json

@@ -23,5 +23,5 @@ class Observer:
 
 
 def seconds_left(elapsed: float, gained: float, done: float) -> float | None:
-    """Return the time from share `done` to the end, at the pace that `gained` that share in `elapsed` seconds."""
+    """Estimate the seconds left when the share `done` is finished, given that `elapsed` seconds `gained` a share."""
     return elapsed * max(0.0, 1 - done) / gained if gained > 0 else None

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 PACKAGE_PARENT = Path(__file__).resolve().parents[2]
-STARTED_AS = os.path.abspath(sys.argv[0])  # now, for the working folder may change
+STARTED_AS = os.path.abspath(sys.argv[0])  # recorded now, because the working folder may change
 
 
 def command(arguments: str) -> str:

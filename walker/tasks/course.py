@@ -82,7 +82,10 @@ def check_distinct(names: Iterable[str]) -> None:
 
 
 def sets_ground(names: Iterable[str]) -> bool:
-    """Return whether any of these names changes the ground. A suite's `env` and `level` are no parameters, and do."""
+    """Return whether any of these names changes the ground.
+
+    A suite's `env` and `level` do, although they are not in the table of parameters.
+    """
     return any(name not in PARAMETERS or PARAMETERS[name].part in GROUND_PARTS for name in names)
 
 

@@ -7,7 +7,7 @@ from walker.envs.parameters import PARAMETERS, Parameter, Part
 from walker.physics.levels import Level, OnTrail, TerrainSpec, Track
 from walker.physics.terrain import GRASS_COURSE, Terrain
 
-# It is not in the table of the world's parameters, for no option sets it: only a teacher does.
+# It is not in the table of the world's parameters, because no option sets it: only a teacher does.
 RUNG = Parameter("rung", Part.DIALS, 0.1, 1.0, 1.0, "share of full size", "the size of the course's obstacles")
 # What a rung multiplies, on each kind of ground.
 SIZES: dict[type, tuple[str, ...]] = {

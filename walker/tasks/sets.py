@@ -145,7 +145,10 @@ def describe_test_set(texts: Sequence[str]) -> str:
 
 
 def in_playing_order(tasks: Sequence[Item]) -> list[Item]:
-    """Return the tasks in an order whose every stretch is spread over the set, for a test of only a few episodes."""
+    """Return the tasks in the order in which a test plays them.
+
+    Any few tasks in a row are spread over the whole set, so that even a short test is a fair sample.
+    """
     count = len(tasks)
     # Strides of the golden share leave the most even gaps. One with no factor in common with `count` visits every task.
     golden_share = (math.sqrt(5) - 1) / 2

@@ -46,7 +46,11 @@ SAMPLE_SIZE, SAMPLE_SEED = 100, 0  # of a space's fixed sample, which is the sam
 
 
 class Task(NamedTuple):
-    """One episode's body and ground. `terrain` is a `Terrain`, a `Level` or a `Track`. `tag` is the curriculum's."""
+    """One episode's body and ground.
+
+    `terrain` is a `Terrain`, a `Level` or a `Track`. `tag` is any whole number that the curriculum wants to get back
+    with the episode's outcome.
+    """
 
     body: Body
     terrain: Any
@@ -83,9 +87,11 @@ def check_ranges(ranges: Ranges, course: Course) -> None:
 
 
 def typical_task(ranges: Ranges, course: Course) -> dict[str, float]:
-    """Return the task that stands for a space: its middle ground, and the body that is nearest to the course's own.
+    """Return the one task that represents a space.
 
-    A track's numbers are left open, for its env then draws them from the benchmark's test set.
+    Each parameter of the ground takes the middle of its range. Any other takes the value in its range that is nearest
+    to the course's own. A track's height and spacing are left out, because its env then draws them from the benchmark's
+    ranges.
     """
 
     def typical(name: str, low: float, high: float) -> float:
@@ -98,7 +104,10 @@ def typical_task(ranges: Ranges, course: Course) -> dict[str, float]:
 
 
 def typical_course(options: Course) -> Course:
-    """Return a training's options, moved to the typical task of their `vary`. Defaults and growth follow it."""
+    """Return a training's options, with the typical task of their `vary` filled in.
+
+    The defaults and the body's growth are decided for this course.
+    """
     changes = options_for(typical_task(read_ranges(options["vary"]), options), options)
     return ChainMap(changes, options)  # type: ignore[arg-type]  # a copy would lose the defaults of open options
 
@@ -138,7 +147,10 @@ class Space:
             )
 
     def point_at(self, position: ArrayLike) -> np.ndarray:
-        """Return the points at these positions, each from 0 to 1. Every whole number gets an equal share."""
+        """Return the points at these positions. A position runs from 0 at a parameter's `low` to 1 at its `high`.
+
+        For a parameter that is a whole number, each value gets an equal part of that range.
+        """
         point = self.low + np.asarray(position) * (self.high - self.low + self._is_whole)
         return np.asarray(np.minimum(np.where(self._is_whole, np.floor(point), point), self.high))
 

@@ -1,4 +1,4 @@
-"""Hooks that steer a running training. An evolution subclasses `Callbacks` to prune it, or to lend it bodies."""
+"""Hooks that steer a running training. An evolution uses them to stop a weak candidate, or to supply bodies."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
@@ -28,7 +28,7 @@ class Status(NamedTuple):
 
 
 class Callbacks:
-    """Hooks that rank 0 calls between iterations. As they stand here, they leave a training as it is."""
+    """Hooks that rank 0 calls between iterations. In this base class, they change nothing."""
 
     resumable = True  # whether to write last.pt
     growing_files: Sequence[str] = ()  # files in the log folder that a resumed run cuts back to its checkpoint
@@ -37,7 +37,10 @@ class Callbacks:
     why_stopped = ""  # for the log, once `should_stop` is true
 
     def after_iteration(self, status: Status, play: Play) -> None:
-        """Do any work between iterations. An interrupt can come out of `play`, and must leave this object as it was."""
+        """Do any work between iterations.
+
+        `play` can be interrupted. This object must then be left as it was before the call.
+        """
 
     def after_check(self, steps: int, fitness: float) -> None:
         """Receive the fitness that the tester has just measured."""

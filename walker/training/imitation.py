@@ -31,10 +31,10 @@ from walker.support.seeds import Purpose, draw_seeds
 from walker.support.torch_state import standard_torch_state
 from walker.training.preflight import compile_kernels
 
-STEPS_ON_GRASS = 40_000  # that the teacher labels
+STEPS_ON_GRASS = 40_000  # the steps that the teacher labels with its own action
 STEPS_ON_OBSTACLES = 160_000
 MOST_STEPS = 10_000_000
-ROUNDS = 10  # each longer than the last, for the student gets further
+ROUNDS = 10  # each longer than the last, because the student gets further
 WALKERS = 16
 ACTION_NOISE = 0.1  # about that of a fine-tuning
 WATCHED_STEPS = 3000  # of the teacher's own walking, which set the normaliser
@@ -71,7 +71,10 @@ def usual_steps(course: CourseSettings) -> int:
 
 @torch.no_grad()
 def _ask(teacher: Agent, report: np.ndarray) -> np.ndarray:
-    """Return the teacher's action, clipped as the motors clip it. Show it one walker's reports, in order."""
+    """Return the teacher's action, clipped as the motors clip it.
+
+    The teacher may keep state, so call this with one walker's reports in order.
+    """
     stop_if_interrupted()
     if report[STATUS] == RESTARTED:
         teacher.reset()
@@ -102,7 +105,7 @@ class Student:
         return make_simulator(config, cpu, seeds, bodies, config.training_terrain, config.max_episode_length)
 
     def watch(self, steps: int) -> None:
-        """Let the teacher walk with the first body, and set the normaliser by what it sees."""
+        """Let the teacher walk with the first body, and set the observation normaliser from what it observes."""
         simulator = self._new_walkers(1)
         reports = np.zeros((steps, 1, REPORT_WIDTH), np.float32)
         actions = ACTION_NOISE * torch.randn(steps + 1, 1, ACTION_SIZE, generator=self._generator).numpy()
@@ -113,10 +116,10 @@ class Student:
         self.network.observations.count.fill_(NORMALISER_COUNT)
 
     def walk(self, labels: int) -> None:
-        """Walk about so many steps in all, and keep them with the teacher's actions.
+        """Let the student walk about `labels` steps, and store each with the action that the teacher would take.
 
-        The episodes are new, and the teacher sees one walker after another. So it may keep state, and need not
-        take a batch.
+        Each call starts new episodes, and shows the teacher one walker after another. So the teacher may keep state,
+        and need not accept a batch.
         """
         steps = self._stretch * math.ceil(labels / WALKERS / self._stretch)
         collector = Collector(self.network, self._new_walkers(WALKERS), steps, self._generator)

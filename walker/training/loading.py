@@ -58,15 +58,15 @@ def loaded_model(config: TrainConfig, observer: Observer) -> Model | None:
 
 
 def _imitation_key(file: str, student: TrainConfig) -> str:
-    """Return a text that changes with the model's content, and with the student."""
+    """Return the key under which an imitation is cached. It depends on the file's content and on the student."""
     return f"{model_file_digest(expanded(file))} {settings_key(student.plain())}"
 
 
 def _imitation_of(file: str, student: TrainConfig, observer: Observer) -> Model:
-    """Return a model that acts like the ONNX file, and has its body.
+    """Return a model that acts like the ONNX file, and has the file's body.
 
-    It learns with the run's body too. That comes first if the file has the stock one, as any from another program
-    does, whatever it was trained for.
+    The student learns with both the file's body and the run's. The run's body comes first if the file states the stock
+    one, because a file from another program always does, whatever body it was trained for.
     """
     observer.note(f"Imitating {file} first.")
     teacher = open_policy(file)

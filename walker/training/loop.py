@@ -19,7 +19,7 @@ def learn_from_one_rollout(worker: Worker) -> Experience:
     learner.collect_rollout()
     rewards = learner.compute_rewards()
     if worker.rank == 0:  # one writer keeps the running means and variances consistent
-        # In a fine-tuning, statistics that followed the new gait would shift the policy's inputs under it.
+        # A fine-tuning keeps the observation statistics fixed, or the loaded policy's inputs would drift.
         learner.update_normalisers(rewards, with_observations=not worker.is_fine_tuning)
     experience = learner.estimate_advantages(rewards)
     worker.algorithm.update(learner, experience)
@@ -36,7 +36,10 @@ def iterate(worker: Worker) -> None:
 
 
 def train_rank_0(session: Session) -> dict[str, Any]:
-    """Train until a budget is spent, and return the result. An interrupt saves all that it soundly can."""
+    """Train until a budget is spent, and return the result.
+
+    After an interrupt, a checkpoint is saved, unless the interrupt came in mid-iteration or in the user's code.
+    """
     session.begin(other_ranks=train_other_rank)
     between_iterations = True
     try:

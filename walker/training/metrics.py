@@ -35,12 +35,12 @@ MOST_MARKS = 50
 
 
 def beside_own_columns(figures: Mapping[str, float], own: Sequence[str]) -> dict[str, float]:
-    """Return a curriculum's figures, with `curriculum_` before any name that is one of walker's `own` columns."""
+    """Return a curriculum's metrics, renamed to `curriculum_NAME` where a name clashes with a column in `own`."""
     return {f"curriculum_{name}" if name in own else name: value for name, value in figures.items()}
 
 
 def count_episodes(ended: np.ndarray) -> list[float]:
-    """Return the COUNTERS from `episodes` on, for the episodes whose last reports these are."""
+    """Return what these ended episodes add to the COUNTERS, from `episodes` on. `ended` has their last reports."""
     sums = ended.sum(axis=0, dtype=np.float64).tolist()
     totals = [sums[column] for column in (state.EPISODE_RETURN, state.EPISODE_STEPS, state.EPISODE_EFFORT)]
     statuses = ended[:, state.STATUS].tolist()
@@ -50,11 +50,11 @@ def count_episodes(ended: np.ndarray) -> list[float]:
 
 
 class Window:
-    """Turns running sums into metrics, one row at a time. It marks the sums at the end of each row.
+    """Turns running sums into rows of metrics, by remembering the sums at the end of each row.
 
-    Walkers start together and finish in waves, so the few episodes that end between two waves are all falls.
-    Episode means therefore reach back over earlier rows until they cover `episodes`. A row that is much
-    shorter than the one before takes that one in for the other means too.
+    Walkers start together and finish in waves, so the few episodes that end between two waves are all falls. To avoid
+    that bias, the episode means include earlier rows until they cover `episodes` episodes. The other means include the
+    previous row if this row is much shorter than that one.
     """
 
     def __init__(self, start: Mapping[str, float], episodes: int) -> None:
@@ -66,9 +66,10 @@ class Window:
         return now["iterations"] > self._marks[-1].get("iterations", 0)
 
     def close_row(self, now: Mapping[str, float]) -> dict[str, float]:
-        """End the row at the sums `now`, and return its METRICS.
+        """End the row at the running sums `now`, and return its METRICS.
 
-        Those of episodes are left out if none has ended. If `now` has `seconds`, the steps per second are added.
+        The episode metrics are left out if no episode has ended. If `now` has `seconds`, the steps per second are
+        added.
         """
         spans = [{name: value - mark.get(name, 0.0) for name, value in now.items()} for mark in reversed(self._marks)]
         self._marks = [*self._marks, dict(now)][-MOST_MARKS:]

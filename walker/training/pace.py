@@ -1,8 +1,12 @@
-"""Paces a training by what its walkers can do.
+"""Decides how fast the body grows and when the schedules start, from how well the walkers walk.
 
-The body and its physics grow from ones that are easy to walk with to those that were asked for, as long as the
-walkers keep walking. The schedules wait until they walk with the full-grown body, for costly motors and falls would
-teach a beginner to give up. Both have a deadline, so that a training still ends at its budget.
+The body and its physics start as ones that are easy to walk with. They grow towards the ones that the user asked for,
+as long as the walkers keep walking.
+
+The schedules raise the cost of motors and of falls, which would teach a beginner to give up. So they wait until the
+walkers walk with the full-grown body.
+
+Both the growth and the schedules have a deadline, so that they are complete when the training's steps are spent.
 """
 
 import math
@@ -16,30 +20,30 @@ from walker.physics.body import STOCK_BODY, Body, part_way
 from walker.physics.rules import REWARD_PER_METRE
 from walker.training.shared import SharedPace, SharedState
 
-# The walkers walk while their running means pass both of these.
+# The walkers count as walking while their recent speed and their distance between failures both exceed these.
 WALKING_SPEED = 0.02  # m a step, which is 1 m/s
 METRES_BETWEEN_FAILURES = 15.0  # on open grass: an obstacle may beat a good walker
-MEMORY_STEPS = 40_000  # of those means
+MEMORY_STEPS = 40_000  # the time constant of those two running means
 WATCHED = ("steps", "metres", "effort", "grass_failures")
-STUCK_STEPS = 1_000_000  # without walking
+STUCK_STEPS = 1_000_000  # after this many steps without walking, the training counts as stuck
 
-GROWTH_STEPS = 1_000_000  # of walking, to grow over a distance of 1
-# As shares of total_steps: growth that lags is forced from the first of these to the second.
+GROWTH_STEPS = 1_000_000  # the steps of walking that it takes to grow by a `Body.distance_from` of 1
+# If the growth lags, it is forced to go from none to complete between these two shares of total_steps.
 GROWTH_FORCED_FROM = 0.3
 GROWTH_DEADLINE = 0.6
 SCHEDULE_DEADLINE = 0.75
 
-FINE_TUNING_START = 0.75  # of the schedules
-WARM_UP_STEPS = 200_000  # over which a fine-tuning's learning rate rises, while its critic and optimiser settle
+FINE_TUNING_START = 0.75  # a fine-tuning skips this share of the schedules
+WARM_UP_STEPS = 200_000  # a fine-tuning's learning rate rises over these steps, while its critic and optimiser settle
 
 
 def grown(bodies: np.ndarray, pace: SharedPace) -> np.ndarray:
-    """Return these rows of bodies as far as they have grown from the origin. Each measurement grows geometrically."""
+    """Return these bodies at the present stage of their growth from `pace.origin`. The growth is geometric."""
     return bodies if pace.growth == 1 else part_way(pace.origin, bodies, pace.growth)
 
 
 def schedules_start(config: TrainConfig, pace: SharedPace) -> float:
-    """Return the step at which the schedules start, as far as is known: when the walkers walk, or at a deadline."""
+    """Return the step at which the schedules start: when the walkers first walked, or else at the deadline."""
     deadline = SCHEDULE_DEADLINE * config.total_steps
     return deadline if pace.walking_since is None else min(pace.walking_since, deadline)
 
@@ -80,7 +84,10 @@ class Pace:
         self._recent = np.zeros(len(WATCHED))
 
     def start_afresh(self, loaded: Body | None) -> None:
-        """Begin with the body that a `loaded` model knows, or else with the stock one, if the target is far from it."""
+        """Start the growth from the `loaded` model's body, or else from the stock body.
+
+        Nothing grows if the target body is near enough already.
+        """
         config = self._config
         origin = loaded or STOCK_BODY
         near = 0.0 if loaded else NEAR_STOCK
@@ -89,12 +96,12 @@ class Pace:
             self._pace.growth = 0.0
 
     def start_fine_tuning(self) -> None:
-        """Begin late in the schedules, with the target body, for a loaded model that can already walk with it."""
+        """Skip the growth and most of the schedules, for a loaded model that already walks with the target body."""
         self._pace.is_fine_tuning = True
         self._pace.walking_since = 0
 
     def update(self) -> None:
-        """Take in the steps since the last call, and move the growth and the schedules' start."""
+        """Update the growth and the schedules' start from the steps that were taken since the last call."""
         totals = self._shared.totals()
         now = np.array([totals[name] for name in WATCHED])
         news = now - self._seen

@@ -44,7 +44,7 @@ def _probe(context: JobContext, config: TrainConfig, seconds: float) -> float:
 
 
 def seconds_per_step(config: TrainConfig, executor: JobExecutor, seconds: float = PROBE_SECONDS) -> float | None:
-    """Return the pace of this training on one of the workers, timed for so many `seconds`. None if that fails."""
+    """Time this training on one of the workers for `seconds`, and return its seconds per step, or None on failure."""
     job = executor.submit(_probe, config.renewed({"test_episodes": 0, "logger": "console"}), seconds)
     [(_, result)] = executor.finished({0: job}, lambda: None)
     return None if result.value is None else float(result.value / config.total_steps)

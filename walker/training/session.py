@@ -28,17 +28,20 @@ from walker.training.dashboards import open_dashboard
 from walker.training.metrics import MetricsWriter, RankLog, closing_line
 from walker.training.pace import Pace, schedules_start
 from walker.training.shared import SharedState
-from walker.training.tester import Tester, Verdict, gets_far
+from walker.training.tester import TestedWeights, Tester, gets_far
 from walker.training.worker import Worker
 from walker.training.worker_group import WorkerGroup
 
 SECONDS_BETWEEN_SAVES = 10.0
-SECONDS_BETWEEN_LOOKS = 0.05  # at the other ranks: an iteration can take as little as a millisecond
+SECONDS_BETWEEN_POLLS = 0.05  # between polls of the other ranks, since an iteration can take as little as a millisecond
 GROWING_FILES = ("*.log", "rank_*.csv", "metrics.csv", "levels.csv", "tasks.csv")
 
 
 def _first_network(config: TrainConfig, start: Model | None, context_size: int) -> ActorCritic:
-    """Return a new network, or that of `start`. A loaded model that has no context starts by ignoring it."""
+    """Return a new network, or one with the weights of `start`.
+
+    A shared policy has extra inputs, its context. If `start` has no weights for those, they begin at zero.
+    """
     network = ActorCritic(config.shape._replace(context_size=context_size), config.seed)
     if start and start.progress and context_size:
         network.load_state_dict(start.progress["weights_with_context"])
@@ -73,7 +76,8 @@ class Session:
         for name in self._growing_files():  # what was written after the checkpoint is about to be done again
             go_back_to(run.logs / name, saved["sizes"].get(name, 0) if saved else 0)
 
-        # A rank that no longer runs keeps its counts: added to another's, they would move that one's iteration.
+        # A resume with fewer workers keeps the counters of the old ranks. Adding them to another rank's would change
+        # that rank's iteration number.
         self._shared = SharedState(network, max(config.workers, len(saved["shared"]["counters"]) if saved else 0))
         self._pace = Pace(config, self._shared)
         if saved:
@@ -107,14 +111,14 @@ class Session:
         self._schedules_run = self._is_resumed and self.steps >= schedules_start(config, self._shared.pace)
         self._bodies = np.empty(0)
         self._share_bodies()
-        self._next_look = 0.0
+        self._next_poll = 0.0
 
     @property
     def steps(self) -> int:
         return self._shared.steps
 
     def begin(self, other_ranks: Callable[[Worker], None]) -> None:
-        """Start the clock, save a first checkpoint, and start a process that runs `other_ranks` for each of them."""
+        """Start the clock, save a first checkpoint, and run `other_ranks` in a new process for each other rank."""
         for warning in filter(None, (edited_constants(), *self._lost_states())):
             self._observer.note(f"Warning: {warning}")
             self._log.warning(warning)
@@ -124,7 +128,7 @@ class Session:
             self._workers.start(other_ranks)
 
     def _lost_states(self) -> list[str]:
-        """Return a warning for each class of the user's that this resume has had to start afresh."""
+        """Return a warning for each of the user's classes whose state this resume could not restore."""
         codes = (self._config.algo, self._config.curriculum) if self._is_resumed else ()
         return [
             f"{code.name} has no snapshot() and restore(), so any state that it kept starts afresh at this resume."
@@ -151,9 +155,9 @@ class Session:
         """Restart ranks that were killed, and report progress."""
         if self._config.logger != "console":
             self._dashboard.gather(self.worker.samples())
-        if time.monotonic() < self._next_look:
+        if time.monotonic() < self._next_poll:
             return
-        self._next_look = time.monotonic() + SECONDS_BETWEEN_LOOKS
+        self._next_poll = time.monotonic() + SECONDS_BETWEEN_POLLS
         for news in self._workers.supervise():
             self._log.warning(news)
             self._observer.note(news)
@@ -187,7 +191,7 @@ class Session:
         iteration = self.worker.iteration
         check_is_due = iteration % self._config.step_test == 0
         if not check_is_due and self.is_over():
-            return False  # the closing row, which has a fitness, takes this one's place
+            return False  # `finish` writes this row instead, with a fitness
         improved = False
         if self._reviewed < iteration and self.worker.report_is_due:
             if check_is_due:
@@ -212,7 +216,7 @@ class Session:
         self._log.info(f"The schedules start at step {self.steps}, {cause}")
 
     def _share_bodies(self) -> None:
-        """Put the callbacks' bodies, if they have changed, where every rank draws from them."""
+        """Copy the callbacks' bodies, if they have changed, into the shared pool that every rank draws from."""
         bodies = self._callbacks.training_bodies()
         if bodies is None or np.array_equal(bodies, self._bodies):
             return
@@ -228,7 +232,10 @@ class Session:
         return improved
 
     def _go_back_to_best(self) -> None:
-        """Undo a collapse. After one bad update every walker falls, and what they then see teaches nothing."""
+        """Restore the best weights after the policy has collapsed.
+
+        One bad update can make every walker fall, and such episodes give the policy nothing to learn from.
+        """
         best = self._tester.best
         assert best is not None
         self.worker.network.load_state_dict(best.weights)
@@ -258,24 +265,27 @@ class Session:
             if not has_its_row:
                 self._report(checked=True)
         earlier = self._earlier_best()
-        verdict, why_not = self._tester.choose(self.steps, earlier)
-        self._save_best(verdict)
+        chosen, why_not = self._tester.choose(self.steps, earlier)
+        self._save_best(chosen)
         return {
-            "fitness": verdict.fitness,
+            "fitness": chosen.fitness,
             "steps": self.steps,
             "seconds": round(self._metrics.seconds, 3),
             "preset": self._config.preset,
             "total_steps": self._config.total_steps,
             "ended_by": self.ended_by(),
-            "best_is_earlier_model": earlier is not None and verdict.steps == earlier.steps,
+            "best_is_earlier_model": earlier is not None and chosen.steps == earlier.steps,
             "stopped_early": self._callbacks.should_stop(),
-            "best_is_loaded_model": verdict.steps == 0 and self._config.load is not None,
+            "best_is_loaded_model": chosen.steps == 0 and self._config.load is not None,
             "walks": why_not is None,
             "why_not": with_advice(why_not, self._config),
         }
 
     def _earlier_best(self) -> Model | None:
-        """Return the best.pt of a finished training that is going on. An evolution compares its own winners."""
+        """Return the old best.pt if this resumes a training that had finished, and otherwise None.
+
+        An evolution gets None, because it compares its old and new winners itself.
+        """
         if self._run.kind == "train" and (self._run.logs / "result.json").exists():
             with suppress(InputError):  # one that is lost or damaged is about to be written again
                 return load_model(self._run.models / "best.pt")
@@ -297,8 +307,8 @@ class Session:
             self._save_best(self._tester.best)
         self._saved_at = time.monotonic()
 
-    def _save_best(self, verdict: Verdict) -> None:
-        write_atomically(self._run.best_model, pack_model(self._model(verdict.weights, verdict.steps)))
+    def _save_best(self, chosen: TestedWeights) -> None:
+        write_atomically(self._run.best_model, pack_model(self._model(chosen.weights, chosen.steps)))
 
     def _save_checkpoint(self) -> None:
         progress = {

@@ -68,7 +68,7 @@ class SharedPace:
 
     @property
     def effort_limit(self) -> float:
-        """The greatest weight of the motors' cost at which walking, as they do it now, still pays."""
+        """The largest effort_weight at which the walkers' present gait still earns more than it costs."""
         return float(self.numbers[4])
 
     @effort_limit.setter
@@ -80,8 +80,10 @@ class SharedState:
     """The weights, optimiser state and counters of all ranks, in memory that child processes share.
 
     `weights` are the network's, with its normalisers, and `optimiser` holds their moments. `counters` has a row of
-    COUNTERS for each rank, which alone adds to it. For a shared policy, a row of `pool` holds a body and its context.
-    `stopping` and `pool_version`, which counts the pool's changes, are arrays of one number.
+    COUNTERS for each rank, and each rank adds only to its own row.
+
+    For a shared policy, each row of `pool` holds a body and its context, and `pool_version` counts the pool's changes.
+    `pool_version` and `stopping` are arrays of one number.
     """
 
     def __init__(self, network: ActorCritic, ranks: int) -> None:

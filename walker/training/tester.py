@@ -30,19 +30,19 @@ from walker.training.callbacks import Callbacks
 RECENT_CHECKS = 5
 WALKING_RETURN = 150.0
 COLLAPSED_RETURN = 0.0
-FINAL_MULTIPLE = 4  # of tester_episodes, for each finalist
-STEPS_FOR_EACH_MULTIPLE = 1_000_000  # of training: a short one spends less on its choice
-SOLVED_MULTIPLE = 2  # of tester_episodes, in each round
+FINAL_MULTIPLE = 4  # in the final choice, each set of weights plays up to this many times tester_episodes
+STEPS_FOR_EACH_MULTIPLE = 1_000_000  # that multiple grows by 1 for each this many steps of training
+SOLVED_MULTIPLE = 2  # each round of the test for being solved plays this many times tester_episodes
 SOLVED_ROUNDS = 2
 SOLVED_MARGIN = 2.0  # points
 SOLVED_ERRORS = 3.0  # standard errors of a 100-episode score
 FAR = 22.0  # m, a quarter of the course
-FIRST_LOOK_EPISODES = 32
-STEPS_BETWEEN_FRONTIERS = 10_000_000  # each takes about 400,000 steps to find
+LOADED_MODEL_EPISODES = 32
+STEPS_BETWEEN_FRONTIERS = 10_000_000  # measuring the frontier takes about 400,000 steps
 
 
-class Verdict(NamedTuple):
-    """A copy of the weights after so many steps, and how they did."""
+class TestedWeights(NamedTuple):
+    """A copy of the weights at some step of the training, with the results of their test."""
 
     weights: dict[str, Any]
     steps: int
@@ -57,13 +57,15 @@ def _tested_body(config: TrainConfig, callbacks: Callbacks) -> Body:
 def gets_far(network: ActorCritic, config: TrainConfig, callbacks: Callbacks) -> bool:
     """Return whether a loaded network already covers a good part of the course, with the body to be trained."""
     bodies = np.array([_tested_body(config, callbacks)])
-    seeds = draw_seeds(min(config.tester_episodes, FIRST_LOOK_EPISODES), config.seed, Purpose.TESTER_CHECKS)
+    seeds = draw_seeds(min(config.tester_episodes, LOADED_MODEL_EPISODES), config.seed, Purpose.TESTER_CHECKS)
     endings = play_on_course(network, config, seeds, bodies, callbacks.contexts(bodies))
     return bool(endings[:, POSITION].mean() - START_X > FAR)
 
 
 class Tester:
-    """Checks rank 0's `network`, always on the same terrains. Whatever a check suggests is confirmed on fresh ones.
+    """Measures the fitness of rank 0's `network` at regular checks, and keeps the best weights.
+
+    Every check plays the same terrains. The final choice of weights, and any claim to be solved, use fresh terrains.
 
     `history` holds the mean returns of the recent checks, and `figures` the latest one's fitness and other columns.
     """
@@ -75,7 +77,7 @@ class Tester:
         self._callbacks = callbacks
         self._fitness_of = fitness_function(config.fitness)
         self.history: list[float] = []
-        self.best: Verdict | None = None
+        self.best: TestedWeights | None = None
         self.figures: dict[str, float] = {}
         self.solved = False
 
@@ -88,7 +90,7 @@ class Tester:
         return play_on_course(self._network, self._config, seeds, bodies, self._callbacks.contexts(bodies), terrain)
 
     def _test(self, multiple: int, purpose: Purpose, *indices: int) -> tuple[np.ndarray, Episodes]:
-        """Play this multiple of tester_episodes. Return their last reports, and the same as a fitness takes them."""
+        """Play `multiple` times tester_episodes. Return the episodes' last reports, and the same as `Episodes`."""
         seeds = draw_seeds(multiple * self._config.tester_episodes, self._config.seed, purpose, *indices)
         endings = self.play(np.array([self._body]), seeds)
         return endings, Episodes.from_reports(endings, bodies_played(self._config, seeds, self._body))
@@ -112,16 +114,17 @@ class Tester:
         self._log.info(f"{line}{own_fitness}, steps {steps}")
         improved = solved or self.best is None or fitness > self.best.fitness or self._prefers_newer
         if improved:
-            self.best = Verdict(self._weights(), steps, fitness, mean_return)
+            self.best = TestedWeights(self._weights(), steps, fitness, mean_return)
             self.solved = solved
         return improved
 
     @property
     def _prefers_newer(self) -> bool:
-        """Whether the present weights replace the best, whatever their fitness.
+        """Whether the present weights replace the best ones, whatever their fitness.
 
-        The user's own reward asks for something that a return does not measure. Only their own fitness can judge
-        that, and even then they did not ask to get a loaded model back.
+        A user's own reward asks for something that the return does not measure, so the return cannot choose the
+        weights. A user's own fitness can. But even then, the newer weights replace a loaded model that has not been
+        trained yet.
         """
         is_loaded = self.best is not None and self.best.steps == 0
         return self._config.reward is not None and (self._config.fitness == "return" or is_loaded)
@@ -139,12 +142,15 @@ class Tester:
 
     @property
     def sees_collapse(self) -> bool:
-        """Whether a policy that once walked now gets nowhere. A user's reward may want just that."""
+        """Whether a policy that once walked now gets nowhere.
+
+        It is never true with a user's own reward, which may be asking the walker to stay where it is.
+        """
         walked = self.best is not None and self.best.mean_return >= WALKING_RETURN
         return walked and self.history[-1] < COLLAPSED_RETURN and self._config.reward is None
 
     def _confirm_solved(self, iteration: int) -> bool:
-        """Return whether fresh episodes solve the course. They come in rounds, so that a plain miss costs little."""
+        """Return whether fresh episodes solve the course. They are played in rounds, so a clear miss ends early."""
         returns = np.empty(0)
         for attempt in range(SOLVED_ROUNDS):
             _, played = self._test(SOLVED_MULTIPLE, Purpose.TESTER_CONFIRMATION, iteration, attempt)
@@ -154,10 +160,10 @@ class Tester:
                 return False
         return True
 
-    def choose(self, steps: int, earlier: Model | None = None) -> tuple[Verdict, str | None]:
-        """Return the best, on fresh episodes, of the network as it stands, the best so far, and an `earlier` result.
+    def choose(self, steps: int, earlier: Model | None = None) -> tuple[TestedWeights, str | None]:
+        """Return the weights to save, and a sentence on why they do not walk, which is None if they do.
 
-        With it comes the sentence that says why it does not walk, or None if it does.
+        The present weights, the best so far and any `earlier` model all play fresh episodes, and the fittest is chosen.
         """
         if self.solved and self.best is not None:
             return self.best, None
@@ -166,13 +172,13 @@ class Tester:
             if rival is not None and not self._prefers_newer:
                 finalists.setdefault(rival.steps, rival.weights)
         multiple = min(math.ceil(max(steps, 1) / STEPS_FOR_EACH_MULTIPLE), FINAL_MULTIPLE)
-        verdicts = []
+        contenders = []
         for trained, weights in finalists.items():
             self._network.load_state_dict(weights)
             endings, played = self._test(multiple, Purpose.TESTER_CONFIRMATION)
-            verdict = Verdict(weights, trained, self._fitness_of(played), float(played.returns.mean()))
-            verdicts.append((verdict, self._why_not_walking(endings)))
-        return max(verdicts, key=lambda pair: pair[0].fitness)
+            tested = TestedWeights(weights, trained, self._fitness_of(played), float(played.returns.mean()))
+            contenders.append((tested, self._why_not_walking(endings)))
+        return max(contenders, key=lambda pair: pair[0].fitness)
 
     def _why_not_walking(self, endings: np.ndarray) -> str | None:
         """Return why these episodes do not count as walking, or None if they do.
@@ -196,4 +202,4 @@ class Tester:
     def restore(self, snapshot: dict[str, Any]) -> None:
         self.history = snapshot["history"]
         self.solved = snapshot["solved"] and self._config.stop_when_solved
-        self.best = snapshot["best"] and Verdict(**snapshot["best"])
+        self.best = snapshot["best"] and TestedWeights(**snapshot["best"])

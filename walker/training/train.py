@@ -101,12 +101,12 @@ def _within_gpu_memory() -> Iterator[None]:
 
 def _scored(model: Model, config: TrainConfig, observer: Observer) -> dict[str, Any]:
     """Return the keys of a result that come from the final test on Box2D."""
-    # On a GPU a worker stands for a card, and says nothing of how many cores may score.
+    # On a GPU, `workers` counts cards, so it does not say how many cores the scoring may use.
     processes = usable_cores() if config.on_gpu else config.workers
     with standard_torch_state(), judging_pool(processes, config.test_episodes) as pool:
         episodes = judge(model, config, range(config.test_episodes), pool, observer)
     scored: dict[str, Any] = {"physics": {}, "ground": {}} | summarise(episodes, config)
-    if not episodes:  # the tester's word then stands
+    if not episodes:  # with no final test, the tester's finding is kept
         del scored["walks"], scored["why_not"]
     else:
         scored["why_not"] = with_advice(scored["why_not"], config)
@@ -164,7 +164,7 @@ def finish_imitation(
 def _resume_imitation(
     run: RunFolder, config: TrainConfig, facts: Mapping[str, Any], changed: set[str], observer: Observer
 ) -> dict[str, Any]:
-    """Score an imitation. It can learn no more, for the policy that it imitates is not saved."""
+    """Score an imitation. It can learn no more, because the policy that it imitates is not saved."""
     if changed & TrainConfig.names_of(BUDGET):
         raise InputError(
             f"{run.name} is an imitation: to train it, start a new run with --load {as_argument(run.models)}"
@@ -199,7 +199,10 @@ def checkpoint_of(run: RunFolder, config: TrainConfig) -> Model | None:
 
 
 def _finished_model(run: RunFolder, config: TrainConfig, given: Mapping[str, Any], observer: Observer) -> Model | None:
-    """Return best.pt if this resume has no training to do: the run has ended, or it is asked only for another test."""
+    """Return best.pt if this resume has no training to do, and otherwise None.
+
+    There is none to do if the run has ended, or if the resume asks only for another test.
+    """
     result = run.result()
     if result is None:
         return None
@@ -217,7 +220,10 @@ def _finished_model(run: RunFolder, config: TrainConfig, given: Mapping[str, Any
 
 
 def _test_again(run: RunFolder, config: TrainConfig, model: Model, observer: Observer) -> dict[str, Any]:
-    """Return a finished run's result, scored anew if the episodes differ. Nothing is written until that is whole."""
+    """Return a finished run's result, with a new score if the number of test episodes has changed.
+
+    Nothing is written until the new score is complete.
+    """
     result = run.result()
     assert result is not None
     if result["episodes"] == config.test_episodes:

@@ -105,7 +105,7 @@ class Worker:
         self.weights.copy_(self._shared.weights)
 
     def catch_up(self) -> None:
-        """Take up what other ranks have changed: the weights, the body's growth, and a shared policy's pool."""
+        """Copy what other ranks have changed: the weights, the body's growth, and a shared policy's pool of bodies."""
         self.fetch_weights()
         if self._shared.pool_version[0] != self._pool_version or self._shared.pace.growth != self._growth:
             self._assign_tasks()

@@ -18,7 +18,10 @@ WIDEST = 2.0
 
 
 class Cma(Strategy):
-    """Adapts a normal distribution over genomes. It samples without bounds, and the space brings samples in."""
+    """CMA-ES, which adapts a normal distribution over genomes.
+
+    Its samples may lie outside the genes' bounds. `Space.bounded` brings them back inside.
+    """
 
     def __init__(self, space: Space, config: EvolveConfig) -> None:
         super().__init__(space, config)
@@ -51,14 +54,16 @@ class Cma(Strategy):
         self._cma.computeParams({"mu": max(len(children) // 2, 1)})
         with np.errstate(all="ignore"):
             self._cma.update([Individual(child.genome, -rank) for rank, child in enumerate(children)])
-        if self.config.shared_policy:  # which favours the bodies that it knows best, so the spread would close too soon
-            self._steady(before)
+        # A shared policy favours the bodies that it knows best, so the spread would shrink too soon.
+        if self.config.shared_policy:
+            self._damp_update(before)
         widths = self._cma.sigma * self._cma.diagD
         if not NARROWEST < widths.min() <= widths.max() < WIDEST:  # collapsed or blown up: start afresh
             self._cma = self._around(self.space.bounded(children[0].genome))
-        self.restore(self.snapshot())  # the arrays' layout sways rounding, so make it that of a resumed run
+        # The arrays' memory layout affects rounding, so give them the layout that a resumed run would have.
+        self.restore(self.snapshot())
 
-    def _steady(self, before: np.ndarray) -> None:
+    def _damp_update(self, before: np.ndarray) -> None:
         """Slow the centre's move from `before`, and keep the spread between body_mutation and body_spread."""
         config = self.config
         state = self._cma

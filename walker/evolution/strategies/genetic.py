@@ -42,9 +42,9 @@ class Genetic(Strategy):
         operators = Operators(seed)
         if not parents:
             return [Child(self.space.start), *(self._newcomer(operators) for _ in range(count - 1))]
-        return [self._breed(operators, *self._couple(operators, parents)) for _ in range(count)]
+        return [self._breed(operators, *self._select_parents(operators, parents)) for _ in range(count)]
 
-    def _couple(self, operators: Operators, parents: Sequence[Candidate]) -> list[Candidate]:
+    def _select_parents(self, operators: Operators, parents: Sequence[Candidate]) -> list[Candidate]:
         """Return the winners of two tournaments. The parents come best first, so the lowest index wins."""
         return [parents[min(operators.choose(range(len(parents)), TOURNAMENT))] for _ in range(2)]
 
@@ -81,7 +81,10 @@ class Nsga2(Genetic):
     prunes = False  # a low fitness may still be on the front
 
     def _fronts(self, candidates: Sequence[Candidate]) -> list[list[Candidate]]:
-        """Return the fronts of those that walk, and then of the rest: standing still is cheap, but no trade-off."""
+        """Return the Pareto fronts of the candidates that walk, followed by those of the rest.
+
+        Standing still costs little, so it could otherwise reach the first front without being a real trade-off.
+        """
         groups = [each for each in candidates if each.walks], [each for each in candidates if not each.walks]
         return [front for group in groups if group for front in self._pareto_fronts(group)]
 
@@ -139,7 +142,7 @@ class MapElites(Genetic):
     def ask(self, count: int, parents: Sequence[Candidate], seed: int) -> list[Child]:
         return super().ask(count, self._archive, seed)
 
-    def _couple(self, operators: Operators, parents: Sequence[Candidate]) -> list[Candidate]:
+    def _select_parents(self, operators: Operators, parents: Sequence[Candidate]) -> list[Candidate]:
         return list(operators.choose(parents, 2))
 
     def tell(self, children: Sequence[Candidate]) -> None:

@@ -19,7 +19,7 @@ UNSTATED = {
     "critic_size": 0, "critic_sees_ground": False, **NO_DISTURBANCES._asdict(),
 }  # fmt: skip
 RENAMED_CURRICULA = {"legs": "body", "both": "terrain"}
-UNCHANGED_COURSE = "push=0"  # as a task, for nothing was pushed before format 4
+UNCHANGED_COURSE = "push=0"  # a task that changes nothing, because there were no pushes before format 4
 HAIR = 1e-9
 
 # The tuned defaults of each format, by their conditions. A later entry wins. An evolution or a sweep saved no copy of
