@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install train test test-slow
+.PHONY: install train test test-slow docs
 
 train: .venv/requirements.txt
 	$(BIN)/python main.py --model MLP --scale_legs 1.2 $(ARGS)
@@ -18,6 +18,9 @@ test: .venv/requirements-test.txt
 
 test-slow: .venv/requirements-test.txt
 	$(BIN)/pytest -q -n 2 -m slow $(ARGS)
+
+docs: .venv/requirements.txt
+	$(BIN)/python -m docs.make_options
 
 # A copy of each list marks it as installed. Once .venv has a Python, that one is used.
 .venv/%.txt: %.txt $(BIN)/python
