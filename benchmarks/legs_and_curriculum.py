@@ -1,8 +1,8 @@
-"""Stock or evolved legs, with or without the curriculum, on equal steps: which of the two helps on hard ground?
+"""Stock or evolved legs, with or without rungs, on equal steps: which of the two does the course HighStump need?
 
-python -m benchmarks.legs_and_curriculum [--steps 25000000] [--seeds 3] [--suite poet]
+python -m benchmarks.legs_and_curriculum [--steps 40000000] [--seeds 3]
 
-The evolved legs are searched for within those steps, by the recipe examples/evolve-wild.toml.
+The evolved legs are searched for within those steps, by the recipe examples/evolve-for-course.toml.
 """
 
 import argparse
@@ -15,8 +15,9 @@ from joblib import Parallel, delayed
 import walker
 from walker.evaluation.statistics import Estimate, mean_interval, welch_difference
 
-RECIPE = Path(__file__).parents[1] / "examples" / "evolve-wild.toml"
-FIRST_SEED = 1211
+RECIPE = Path(__file__).parents[1] / "examples" / "evolve-for-course.toml"
+HIGH_STUMP = (0, 0, 0, 5, 5, 0, 0, 1)
+FIRST_SEED = 3511
 # A search ends by training a baseline. The stock sides are that already, so its own gets no steps to speak of.
 TOKEN_BASELINE = {"confirm_seeds": 1, "confirm_steps": 1, "confirm_episodes": 1}
 
@@ -26,22 +27,21 @@ class Side(NamedTuple):
     curriculum: str
 
 
-BOTH = Side("evolved", "evolve")
-SIDES = (BOTH, Side("evolved", "none"), Side("stock", "evolve"), Side("stock", "none"))
+RUNGS, NO_RUNGS = "terrain", "body"
+BOTH = Side("evolved", RUNGS)
+SIDES = (BOTH, Side("evolved", NO_RUNGS), Side("stock", RUNGS), Side("stock", NO_RUNGS))
 
 
 def score_of(side: Side, seed: int, options: argparse.Namespace) -> float:
-    """Train one walker on one worker, and return its mean score over the suite."""
+    """Train one walker on one worker, and return its score."""
     with tempfile.TemporaryDirectory() as folder:
         common = {
-            "curriculum": side.curriculum, "total_steps": options.steps, "seed": seed, "workers": 1,
-            "test_episodes": 0, "log_dir": f"{folder}/logs", "model_dir": f"{folder}/models",
+            "level": HIGH_STUMP, "curriculum": side.curriculum, "total_steps": options.steps, "seed": seed,
+            "workers": 1, "test_episodes": 0, "log_dir": f"{folder}/logs", "model_dir": f"{folder}/models",
         }  # fmt: skip
-        if side.legs == "evolved":
-            run = walker.evolve(config=RECIPE, **TOKEN_BASELINE, **common)
-        else:
-            run = walker.train(env="BipedalWalkerLevel-v0", algo="ppo", **common)
-        score = walker.evaluate(run.model, suite=options.suite, episodes=options.episodes, workers=1).score
+        is_evolved = side.legs == "evolved"
+        run = walker.evolve(config=RECIPE, **TOKEN_BASELINE, **common) if is_evolved else walker.train(**common)
+        score = walker.evaluate(run.model, episodes=options.episodes, workers=1).score
         legs = [round(scale, 2) for scale in walker.load_policy(run.model).legs[:4]]
     print(f"{side.legs} legs {legs}, curriculum {side.curriculum}, seed {seed}: {score:.1f}", flush=True)
     return score
@@ -53,10 +53,9 @@ def in_words(estimate: Estimate) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--steps", type=int, default=25_000_000, help="of each training or search")
+    parser.add_argument("--steps", type=int, default=40_000_000, help="of each training or search")
     parser.add_argument("--seeds", type=int, default=3, help="trainings of each side")
-    parser.add_argument("--suite", default="poet")
-    parser.add_argument("--episodes", type=int, default=30, help="on each course")
+    parser.add_argument("--episodes", type=int, default=100, help="that score each walker")
     options = parser.parse_args()
     if options.seeds < 2:
         parser.error("an interval needs at least 2 seeds")
@@ -67,7 +66,7 @@ def main() -> None:
     scores = {side: [score_by_run[side, seed] for seed in seeds] for side in SIDES}
 
     comparisons = len(SIDES) - 1
-    print(f"\n| legs | curriculum | {options.suite} | the first row's lead, corrected for {comparisons} comparisons |")
+    print(f"\n| legs | curriculum | score | the first row's lead, corrected for {comparisons} comparisons |")
     print("|---|---|---|---|")
     for side in SIDES:
         lead = "" if side == BOTH else in_words(welch_difference(scores[BOTH], scores[side], comparisons))

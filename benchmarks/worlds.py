@@ -8,10 +8,12 @@ Each training has one worker, and they run side by side. Every score is over 100
 import argparse
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import numpy as np
 
 from benchmarks.trainings import Training, train
+from walker.runs.models import shipped_models
 from walker.support.machine import usable_cores
 
 TRAININGS = 20
@@ -21,12 +23,8 @@ SEGMENT_SCALES = (0.4, 1.75)
 PHYSICS_SCALES = (0.55, 1.8)
 PHYSICS = ("torque", "gravity", "hull_density", "friction")
 HEAVY_BODIES = ("--hull_density 2.5", "--scale_legs 2")
-SLIGHT_CHANGES = (
-    "--load stock --scale_legs 1.03",
-    "--load legs1.2 --torque 0.95",
-    "--load evolved-grass --hull_density 1.1",
-    "--load hardcore --scale_legs 1.05",
-)
+SLIGHT_CHANGE = "--hull_density 1.1"
+FINE_TUNING_SEEDS, FINE_TUNING_STEPS = 3, 2_000_000
 
 
 def _train_each(commands: Sequence[str], first_seed: int) -> Iterator[Training]:
@@ -70,12 +68,16 @@ def heavy(options: argparse.Namespace) -> None:
 
 
 def fine_tuning(options: argparse.Namespace) -> None:
-    print("| options | first fitness | lowest | last |\n|---|---|---|---|")
-    common = f"--algo {options.algo} --total_steps 2000000 --step_test 50 --test_episodes 0"
-    runs = _train_each([f"{change} {common}" for change in SLIGHT_CHANGES], options.seed)
-    for change, run in zip(SLIGHT_CHANGES, runs, strict=True):
-        checks = [float(row["fitness"]) for row in run.metrics if row["fitness"]]
-        print(f"| `{change}` | {checks[0]:.0f} | {min(checks):.0f} | {checks[-1]:.0f} |", flush=True)
+    """Print how far each shipped model's fitness drops, at worst, while it is fine-tuned for a heavier hull."""
+    print("| model | workers | largest drop of each seed | mean gain at the end |\n|---|---|---|---|")
+    common = f"{SLIGHT_CHANGE} --algo {options.algo} --total_steps {FINE_TUNING_STEPS} --test_episodes 0"
+    seeds = range(options.seed, options.seed + FINE_TUNING_SEEDS)
+    for model, workers in product(shipped_models(), (1, 2)):
+        runs = [train(f"--load {model} --workers {workers} --seed {seed} {common}") for seed in seeds]
+        checks = [[float(row["fitness"]) for row in run.metrics if row["fitness"]] for run in runs]
+        drops = ", ".join(f"{each[0] - min(each):.0f}" for each in checks)
+        gain = np.mean([each[-1] - each[0] for each in checks])
+        print(f"| `{model}` | {workers} | {drops} | {gain:+.0f} |", flush=True)
 
 
 def main() -> None:
