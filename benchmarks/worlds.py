@@ -2,7 +2,8 @@
 
 python -m benchmarks.worlds [--only PART ...] [--seed 1001] [--algo a3c]
 
-Each training has one worker, and they run side by side. Every score is over 100 episodes on Box2D.
+Except in fine_tuning, each training has one worker, and they run side by side.
+Every score is over 100 episodes on Box2D.
 """
 
 import argparse
