@@ -1,6 +1,7 @@
 import pytest
 
-from walker.evaluation.walking import why_not_walking
+from walker.config.training import TrainConfig
+from walker.evaluation.walking import why_not_walking, with_advice
 
 
 @pytest.mark.parametrize(
@@ -23,3 +24,8 @@ def test_a_walker_that_falls_further_on_walks(distances):
 
 def test_a_long_dive_on_long_legs_is_no_walk():
     assert "falls" in why_not_walking([12], [True], legs=[3.0] * 8)
+
+
+def test_the_advice_names_only_settings_that_differ_from_the_defaults():
+    repeated = TrainConfig.build(TrainConfig.build({"algo": "ppo", "lr": 0.5}).plain())
+    assert with_advice("It fell.", repeated) == "It fell. Try more training steps; or the defaults in place of your lr."

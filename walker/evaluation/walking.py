@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from walker.config.course import CourseSettings
 from walker.config.origins import GIVEN
+from walker.config.tasks import TaskSettings
 from walker.config.training import EPISODES, LEARNING, NETWORK, TrainConfig
 from walker.physics.body import STOCK_LEGS, standing_height
 
@@ -44,6 +45,13 @@ def why_not_walking(distances: ArrayLike, fell: ArrayLike, legs: Sequence[float]
     return f"It did not learn to walk: it {failure} {place}."
 
 
+def _with_default_learner(config: TrainConfig) -> TrainConfig:
+    """Return the training that has the same tasks and kind of learner, and defaults for all else."""
+    kept = {*TaskSettings.model_fields, "preset", "model", "sim", "gpu_ids", "workers"}
+    options = {name: value for name, value in config.plain().items() if name in kept}
+    return TrainConfig.build(options | {"algo": "a3c" if config.algo == "a3c" else "ppo"})
+
+
 def with_advice(why_not: str | None, config: TrainConfig) -> str | None:
     """Return `why_not` with what to try next, which names the options that this user changed."""
     if why_not is None:
@@ -52,6 +60,9 @@ def with_advice(why_not: str | None, config: TrainConfig) -> str | None:
     course = [name for name in CourseSettings.model_fields if getattr(config, name) != fields[name].default]
     learning = [name for name, field in fields.items() if field.title in (NETWORK, LEARNING, EPISODES)]
     given = [name for name in learning if config.origin(name) == GIVEN and name not in ("algo", "model", "sim")]
+    # A training that repeats a saved run is given all of that run's settings, its defaults too.
+    usual = _with_default_learner(config)
+    given = [name for name in given if getattr(config, name) != getattr(usual, name)]
     given += ["preset"] if config.origin("preset") == GIVEN else []
     advice = ["more training steps"]
     if given:
