@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from walker.config.course import CourseSettings
+from walker.config.defaults import preset_for_ground
 from walker.config.origins import GIVEN
 from walker.config.tasks import TaskSettings
 from walker.config.training import EPISODES, LEARNING, NETWORK, TrainConfig
@@ -63,7 +64,7 @@ def with_advice(why_not: str | None, config: TrainConfig) -> str | None:
     # A training that repeats a saved run is given all of that run's settings, its defaults too.
     usual = _with_default_learner(config)
     given = [name for name in given if getattr(config, name) != getattr(usual, name)]
-    given += ["preset"] if config.origin("preset") == GIVEN else []
+    given += ["preset"] if config.origin("preset") == GIVEN and config.preset != preset_for_ground(vars(config)) else []
     advice = ["more training steps"]
     if given:
         advice.append(f"the defaults in place of your {', '.join(given)}")
