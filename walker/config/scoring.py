@@ -19,8 +19,8 @@ MOST_TRACED = 500  # episodes: they fit a spreadsheet's million rows
 class ModelSettings(Roots):
     network: Any = option(
         None, Spec(), FILES,
-        "your own network class, for a model that was trained with one. A model's file holds no code, so you must "
-        "name the class again",
+        "your own function that builds the network, if the model was trained with one. A model's file holds no code, "
+        "so you must name the function again",
     )  # fmt: skip
 
 

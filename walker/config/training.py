@@ -76,7 +76,7 @@ class TrainConfig(Roots, TaskSettings):
     dead_zone: float = option(
         TUNED, Number(0, 0.5), NETWORK, "turn a motor off when its action, which runs from -1 to 1, is this close to 0"
     )
-    network: Any = option(None, Spec(), NETWORK, "your own network class, in place of the built-in layers")
+    network: Any = option(None, Spec(), NETWORK, "your own function that builds the network's layers")
 
     algo: Any = option("a3c", Spec(*ALGORITHMS), LEARNING, "the learning algorithm")
     reward: Any = option(
@@ -131,8 +131,8 @@ class TrainConfig(Roots, TaskSettings):
     )  # fmt: skip
     initial_std: float | None = option(
         None, Number(0.001, 2), LEARNING,
-        "the learned part of the action noise at the start, as a standard deviation. It is added to --std_floor "
-        "(default: 0.05)",
+        "the action noise's standard deviation is --std_floor plus a learned part. This option is the learned part's "
+        "value at the start (default: 0.05)",
         needs=AFRESH,
     )  # fmt: skip
     std_floor: float = option(
@@ -173,8 +173,8 @@ class TrainConfig(Roots, TaskSettings):
     )  # fmt: skip
     upright_bonus: float = option(
         TUNED, Number(0, 10), LEARNING,
-        "extra reward for the learner at each step on which a leg is straight and upright. It also reduces the "
-        "reward for moving in a crouch, which is nothing once this is 0.05 or more",
+        "extra reward for the learner at each time step in which a leg is straight and upright. The bonus also "
+        "reduces the reward for moving in a crouch. With a bonus of 0.05 or more, moving in a crouch earns nothing",
     )  # fmt: skip
     training_roughness: float = option(
         TUNED, Number(0, MAX_DIAL), LEARNING,

@@ -63,8 +63,8 @@ class ReportConfig(Roots):
     out: str | None = option(None, Text(), FILES, "the .html file to write the report to")
     network: Any = option(
         None, Spec(), SHOWN,
-        "your own network class, for a model that was trained with one. Without it, the report cannot show that "
-        "model walking",
+        "your own function that builds the network, if the model was trained with one. Without the function, the "
+        "report cannot show that model walking",
     )  # fmt: skip
     suite: str | None = option(
         None, EvalConfig.kind_of("suite"), SHOWN,
