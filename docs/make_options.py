@@ -22,7 +22,7 @@ INTRODUCTION = """\
 
 <!-- `make docs` writes this page with docs/make_options.py. To change it, edit that script or the options' help. -->
 
-This page lists every option of every command, and then [the parameters of the world](#the-parameters-of-the-world).
+This page lists every option of every command, and then [the parameters of a task](#the-parameters-of-a-task).
 
 {commands}
 
@@ -46,7 +46,7 @@ To see the exact defaults of your own command, add `--help-all` to it. That prin
 python main.py --algo ppo --env BipedalWalkerHardcore-v3 --help-all
 ```"""
 ABOUT_PARAMETERS = """\
-## The parameters of the world
+## The parameters of a task
 
 These are the names that you can use in `--vary`, in a grid, and in a [file of tasks](robustness.md#a-file-of-tasks).
 "Stock" means as in Gymnasium's own BipedalWalker. A cell is 0.47 m of ground."""

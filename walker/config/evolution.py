@@ -90,7 +90,7 @@ class EvolveConfig(FamilyConfig):
     )  # fmt: skip
     inherit: bool = option(
         False, Switch(), SEARCH,
-        "start each child's training from the weights of its first parent, instead of from scratch",
+        "start each child's training from the weights of a parent, instead of from scratch",
     )  # fmt: skip
     body: str = option(
         "scale", Choice("scale", "segments"), SEARCH,
@@ -109,7 +109,8 @@ class EvolveConfig(FamilyConfig):
     )  # fmt: skip
     body_mutation: float = option(
         TUNED, Number(0, 3), SEARCH,
-        "how much a mutation changes a body, as the standard deviation of the change in a leg scale",
+        "how much a mutation changes a body, as the standard deviation of the change in a leg scale. With "
+        "--shared_policy and --strategy cma, it is the smallest standard deviation that the search can shrink to",
         needs=MUTATION,
     )  # fmt: skip
     stop_margin: float = option(

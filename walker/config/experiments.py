@@ -151,8 +151,8 @@ class CompareConfig(SeededTrainings):
     )
     cross: bool = option(
         False, Switch(), RUN,
-        "compare the bodies of one batch: train each of them, and the stock body, on the ground and physics of each "
-        "of the batch's runs",
+        "compare the bodies of one batch: train each of them, and the stock body, in the world of each of the "
+        "batch's runs. A world is the ground, physics and disturbances in which a run is tested",
     )  # fmt: skip
     name: str | None = option(None, Name(), FILES, "the comparison's name (default: made from what it compares)")
 

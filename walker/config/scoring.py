@@ -68,8 +68,9 @@ class EvalConfig(ModelSettings, CourseSettings):
     )  # fmt: skip
     out: str | None = option(
         None, Text(), GRID,
-        "the name of the CSV file and the heat map that --grid writes (default: grid). An existing file is replaced "
-        "only if you name it in full, with its .csv, .png, .svg or .pdf",
+        "the name of the two files that --grid writes, NAME.csv and the heat map NAME.png (default: grid). If the "
+        "name is taken, a number is added to it. To choose the heat map's format, give NAME.png, NAME.svg or "
+        "NAME.pdf. A file that you name with its ending is replaced if it exists",
     )  # fmt: skip
 
     def check(self) -> None:

@@ -39,7 +39,10 @@ class TestSet(Ranges):
         return read_test_set(value if isinstance(value, list | tuple) and value else [value])
 
     def describe(self) -> str:
-        return f"a suite, a CSV file, or NAME=FIRST:LAST:COUNT for each axis of a grid; up to {MOST_TASKS:,} tasks"
+        return (
+            "a suite, a CSV file, a list of tasks such as push=2,friction=0.5 gravity=1.2, or NAME=FIRST:LAST:COUNT "
+            f"for each axis of a grid; up to {MOST_TASKS:,} tasks"
+        )
 
 
 def is_varied(chosen: Mapping[str, Any]) -> bool:
