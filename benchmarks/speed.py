@@ -4,6 +4,7 @@ python -m benchmarks.speed [--only PART ...] [--peer_seconds 1200]
 """
 
 import argparse
+from collections.abc import Sequence
 from statistics import median
 
 from benchmarks.simulator import SHIPPED, compare_simulators, measure_scaling, print_comparison, print_scaling
@@ -48,10 +49,18 @@ def walkers(options: argparse.Namespace) -> None:
 
 
 def solving(options: argparse.Namespace) -> None:
+    _print_times_to_solve(LEARNERS, "BipedalWalker-v3")
+
+
+def solving_hardcore(options: argparse.Namespace) -> None:
+    _print_times_to_solve(["ppo"], "BipedalWalkerHardcore-v3")
+
+
+def _print_times_to_solve(learners: Sequence[str], env: str) -> None:
     print("| learner | median CPU s | on a standard core | CPU s by seed | median steps | scores on Box2D |")
     print("|---|---|---|---|---|---|")
-    for algo in LEARNERS:
-        common = f"--algo {algo} --workers 1 --stop_when_solved --test_episodes 0"
+    for algo in learners:
+        common = f"--env {env} --algo {algo} --workers 1 --stop_when_solved --test_episodes 0"
         runs, gymnasium = [], []
         for seed in SEEDS:
             gymnasium.append(speeds(300)[0])
@@ -103,7 +112,8 @@ def memory(options: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (simulators, walkers, learners, solving, readme, peer, workers, memory)}
+    every_part = simulators, walkers, learners, solving, solving_hardcore, readme, peer, workers, memory
+    parts = {part.__name__: part for part in every_part}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--peer_seconds", type=float, default=1200, help="CPU seconds for Stable-Baselines3")
