@@ -209,5 +209,5 @@ def test_a_training_says_its_plan_and_records_the_values_in_force(cli):
 
 def test_advice_names_only_what_the_user_changed(cli):
     assert walker.train(**TINY | {"num_envs": None, "num_steps": None}).why_not.endswith("Try more training steps.")
-    advice = walker.train(**TINY | {"test_episodes": 1}, gravity=2, std_floor=0.01).why_not
+    advice = walker.train(**TINY | {"test_episodes": 1, "num_envs": 16}, gravity=2, std_floor=0.01).why_not
     assert "your num_steps, num_envs, std_floor; or values nearer to the stock ones for gravity." in advice

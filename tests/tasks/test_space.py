@@ -181,7 +181,7 @@ def test_warnings_name_a_value_that_training_ignores_and_tasks_that_are_not_play
         return " ".join(TrainConfig.build({"vary": "push=1:3"} | options).notes())
 
     assert not warnings() + warnings(push=1, test_episodes=0)
-    assert "push is varied" in warnings(push=2)
+    assert "push is both given and varied" in warnings(push=2)
     assert "only 7 of the 100 tasks" in warnings(tester_episodes=7)
 
 

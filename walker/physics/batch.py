@@ -161,7 +161,7 @@ class WalkerBatch:
             spare["rng"]["key"][0, :count] = [rng_key(seed) for seed in seeds]
             spare["rng"]["counter"] = 0
         actions = np.zeros((count, ACTION_SIZE), np.float32)
-        reports = np.empty((count, REPORT_WIDTH), np.float32)
+        reports = np.zeros((count, REPORT_WIDTH), np.float32)  # a step may leave the survey's columns unwritten
         self._step(spare.ctypes.data, actions.ctypes.data, reports.ctypes.data, count, 0, 1)
         self._words[here] = _words_of(spare)[there]
         return reports
