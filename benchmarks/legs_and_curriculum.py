@@ -1,6 +1,6 @@
 """Stock or evolved legs, with or without rungs, on equal steps: which of the two does the course HighStump need?
 
-python -m benchmarks.legs_and_curriculum [--steps 40000000] [--seeds 3]
+python -m benchmarks.legs_and_curriculum [--steps 50000000] [--seeds 3]
 
 The evolved legs are searched for within those steps, by the recipe examples/evolve-for-course.toml.
 """
@@ -53,7 +53,7 @@ def in_words(estimate: Estimate) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--steps", type=int, default=40_000_000, help="of each training or search")
+    parser.add_argument("--steps", type=int, default=50_000_000, help="of each training or search")
     parser.add_argument("--seeds", type=int, default=3, help="trainings of each side")
     parser.add_argument("--episodes", type=int, default=100, help="that score each walker")
     options = parser.parse_args()

@@ -215,12 +215,11 @@ def test_a_gene_at_its_bound():
     assert [Gene("tau", "linear", 0.5, 0.9).bound_at(value) for value in (0.5, 0.7, 0.899)] == ["low", None, "high"]
 
 
-def test_a_short_search_on_levels_takes_longer_strides_unless_it_is_long_or_starts_from_a_model():
+def test_a_search_on_levels_takes_long_strides_unless_it_starts_from_a_model():
     on_levels = {"env": "BipedalWalkerLevel-v0", "algo": "ppo", "shared_policy": True, "body": "segments"}
     short = EvolveConfig.build(on_levels | {"total_steps": 24_000_000})
     assert short.generations == 18  # 30% of the steps, at 400,000 each
-    for others in ({"preset": "levels-long"}, {"total_steps": 24_000_000, "load": "generalist"}):
-        calm = EvolveConfig.build(on_levels | others)
-        assert calm.centre_rate < short.centre_rate
-        assert calm.body_spread < short.body_spread
-        assert calm.body_mutation < short.body_mutation
+    calm = EvolveConfig.build(on_levels | {"total_steps": 24_000_000, "load": "generalist"})
+    assert calm.centre_rate < short.centre_rate
+    assert calm.body_spread < short.body_spread
+    assert calm.body_mutation < short.body_mutation

@@ -239,7 +239,7 @@ def test_a_level_implies_its_env_and_a_new_course_drops_the_old_one():
         ({"level": PITS, "env": "BipedalWalkerHardcore-v3"}, "level needs the env BipedalWalkerLevel-v0"),
         ({"level": PITS, "roughness": 2}, "roughness does not apply"),
         ({"env": LEVEL_ENV, "difficulty": 0}, "difficulty does not apply"),
-        ({"level": PITS[:7]}, "8 values"),
+        ({"level": PITS[:7]}, "8 numbers"),
         ({"level": (0, 0, 0, 6, 0, 0, 0, 1)}, "S1 must be from 0 to 5"),
         ({"level": (0,) * 8}, "N must be from 1 to 9"),
     ],

@@ -12,7 +12,7 @@ from walker.envs.courses import BLIND_WARNING, COURSES, LEVEL_ENV, TRACK_ENV
 from walker.envs.parameters import PARAMETERS, Part
 from walker.envs.profiles import MAX_POINTS, Points, checked_profile, cut_warning, describe, length_text
 from walker.physics.body import STOCK_LEGS, Body, Disturbances, Physics, is_blind
-from walker.physics.levels import ANY_LEVEL, LEVEL_HIGH, LEVEL_NAMES, TerrainSpec, Track
+from walker.physics.levels import ANY_LEVEL, LEVEL_HIGH, LEVEL_LOW, LEVEL_NAMES, TerrainSpec, Track
 from walker.physics.trail import Trail
 from walker.tasks.course import GROUND_OPTIONS, NO_GROUND, body_of, env_keywords_of, ground_of, implied_env
 from walker.tasks.space import read_ranges
@@ -45,6 +45,10 @@ class LevelNumbers(Several):
 
     def read(self, value: Any) -> tuple[float, ...]:
         return checked_level(super().read(value))
+
+    def describe(self) -> str:
+        lowest, highest = (" ".join(f"{number:g}" for number in ends) for ends in (LEVEL_LOW, LEVEL_HIGH))
+        return f"{len(LEVEL_NAMES)} numbers, from {lowest} at the lowest to {highest} at the highest"
 
 
 class Profile(Kind):
