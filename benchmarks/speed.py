@@ -49,14 +49,14 @@ def walkers(options: argparse.Namespace) -> None:
 
 
 def solving(options: argparse.Namespace) -> None:
-    _print_times_to_solve(LEARNERS, "BipedalWalker-v3")
+    _print_times_to_solve(LEARNERS, "BipedalWalker-v3", episodes=100)
 
 
 def solving_hardcore(options: argparse.Namespace) -> None:
-    _print_times_to_solve(["ppo"], "BipedalWalkerHardcore-v3")
+    _print_times_to_solve(["ppo"], "BipedalWalkerHardcore-v3", episodes=500)
 
 
-def _print_times_to_solve(learners: Sequence[str], env: str) -> None:
+def _print_times_to_solve(learners: Sequence[str], env: str, episodes: int) -> None:
     print("| learner | median CPU s | on a standard core | CPU s by seed | median steps | scores on Box2D |")
     print("|---|---|---|---|---|---|")
     for algo in learners:
@@ -64,7 +64,7 @@ def _print_times_to_solve(learners: Sequence[str], env: str) -> None:
         runs, gymnasium = [], []
         for seed in SEEDS:
             gymnasium.append(speeds(300)[0])
-            runs.append(train(f"{common} --seed {seed}", scored_afterwards=True))
+            runs.append(train(f"{common} --seed {seed}", scored_afterwards=True, episodes=episodes))
         seconds = [run.cpu_seconds for run in runs]
         print(
             f"| {algo} | {median(seconds):.1f} | {median(seconds) * median(gymnasium) / STANDARD_CORE:.1f} "

@@ -44,7 +44,7 @@ def _peak_megabytes(pid: int) -> float:
     return peak / 1e6
 
 
-def train(options: str, scored_afterwards: bool = False) -> Training:
+def train(options: str, scored_afterwards: bool = False, episodes: int = 100) -> Training:
     with tempfile.TemporaryDirectory() as folder:
         command, started = [sys.executable, str(MAIN)], time.monotonic()
         quiet: dict[str, Any] = {"cwd": folder, "stderr": subprocess.DEVNULL}
@@ -57,6 +57,7 @@ def train(options: str, scored_afterwards: bool = False) -> Training:
         logs = Path(folder, "logs", "run")
         result = scored = json.loads((logs / "result.json").read_text())
         if scored_afterwards:
-            scored = json.loads(subprocess.check_output([*command, "eval", "run", "--json"], **quiet))
+            scoring = [*command, "eval", "run", "--episodes", str(episodes), "--json"]
+            scored = json.loads(subprocess.check_output(scoring, **quiet))
         cpu_seconds = usage.ru_utime + usage.ru_stime
         return Training(cpu_seconds, wall_seconds, megabytes, result, read_rows(logs / "metrics.csv"), scored["score"])
