@@ -150,7 +150,7 @@ def test_a_shared_policy_keeps_the_cap_on_workers_unless_they_are_given(monkeypa
 @pytest.mark.parametrize("name", presets.PRESETS)
 def test_a_preset_holds_only_options_and_the_numbers_of_rules(name):
     conditions = {"a3c", "ppo", "CONV", "heavy_load", "full_length", "shared_policy", "varied", "hard_course"}
-    conditions |= presets.OVERRIDING
+    conditions |= {"solving"} | presets.OVERRIDING
     for section in presets.read_preset(name).values():
         assert set(section["when"]) <= conditions
         options = {key: value for key, value in section.items() if key not in RULES}
@@ -211,3 +211,16 @@ def test_advice_names_only_what_the_user_changed(cli):
     assert walker.train(**TINY | {"num_envs": None, "num_steps": None}).why_not.endswith("Try more training steps.")
     advice = walker.train(**TINY | {"test_episodes": 1, "num_envs": 16}, gravity=2, std_floor=0.01).why_not
     assert "your num_steps, num_envs, std_floor; or values nearer to the stock ones for gravity." in advice
+
+
+def test_only_a_training_that_just_has_to_solve_hardcore_gets_shorter_schedules():
+    hardcore = {"env": "BipedalWalkerHardcore-v3", "algo": "ppo"}
+
+    def steps(**options):
+        return TrainConfig.build(hardcore | options).total_steps
+
+    assert (steps(), steps(stop_when_solved=True)) == (20_000_000, 10_000_000)
+    for harder in ({"scale_legs": 1.3}, {"stump_height": 1.5}, {"vary": ["push=0:1"]}):
+        assert steps(stop_when_solved=True, **harder) == 20_000_000
+    searches = [EvolveConfig.build(hardcore | {"stop_when_solved": stops}) for stops in (False, True)]
+    assert searches[0].steps_per_candidate == searches[1].steps_per_candidate

@@ -18,7 +18,7 @@ from walker.learning.network import network_of
 from walker.physics.levels import Level
 from walker.physics.rules import FELL, RESTARTED, RUNNING, STAGNATED
 from walker.physics.state import EPISODE_RETURN, EPISODE_STEPS, POSITION, STATUS, ZONE
-from walker.physics.terrain import GRASS, JUST_AFTER, PIT, STUMP
+from walker.physics.terrain import GRASS, JUST_AFTER, PIT, STUMP, Terrain
 from walker.runs.models import load_model
 from walker.runs.tables import read_rows
 from walker.support.seeds import Purpose, draw_seeds
@@ -167,6 +167,20 @@ def test_a_bred_level_is_worth_most_if_one_size_of_obstacle_is_both_passed_and_f
     curriculum = EvolvingLevels(config_of(**SPACE), np.random.default_rng(0))
     curriculum.update(curriculum.sample(0.0)._replace(terrain=Level(1, 5, 5, 1, 3, 4, 2, 5)), played)
     assert curriculum.levels()[0]["worth"] == pytest.approx(worth)
+
+
+def test_ppo_practises_more_stumps_than_hardcore_has_unless_a_teacher_chooses():
+    def stump_rate(**options):
+        config = config_of(**{"env": "BipedalWalkerHardcore-v3", "algo": "ppo"} | options)
+        walked = Terrain(*TaskAssigner(config, 0, 0.0).terrain[0, : len(Terrain._fields)])
+        return walked.stump_rate, config.terrain.stump_rate
+
+    assert stump_rate() == (2, 1)
+    assert stump_rate(stump_rate=2) == (3, 2)
+    assert stump_rate(training_stump_rate=0.5) == (0.5, 1)
+    assert stump_rate(algo="a3c") == stump_rate(vary=["push=0:1"]) == stump_rate(stump_height=1.5) == (1, 1)
+    with pytest.raises(walker.InputError, match="training_stump_rate would multiply the stump_rate that is varied"):
+        stump_rate(training_stump_rate=2, vary=["stump_rate=0:1"])
 
 
 def test_the_workers_train_on_rougher_grass_than_the_course():

@@ -14,9 +14,9 @@ from walker.physics.body import STOCK_BODY, Body, Physics
 from walker.physics.levels import Level, Track
 from walker.physics.terrain import Terrain
 from walker.support.machine import usable_cores
-from walker.tasks.course import ground_of
+from walker.tasks.course import body_of, ground_of
 from walker.tasks.rungs import SIZES
-from walker.tasks.space import read_ranges, typical_course
+from walker.tasks.space import Emphasis, read_ranges, typical_course
 
 MOST_DEFAULT_WORKERS = 8  # more workers would share the same steps, and their gradients would be staler
 FEWEST_CHECKS, MOST_CHECKS = 4, 20  # checks by the tester in one training
@@ -61,8 +61,11 @@ def _may_need_rungs(chosen: Mapping[str, Any]) -> bool:
     return not isinstance(ground, Terrain) or any(getattr(ground, name) > 1 for name in SIZES[Terrain])
 
 
-def choose_preset(decided: Decision) -> Preset:
-    """Decide the preset, and return those of its sections that can hold in this run."""
+def choose_preset(decided: Decision, stops_when_solved: bool = False) -> Preset:
+    """Decide the preset, and return those of its sections that can hold in this run.
+
+    `stops_when_solved` is for a single training. The trainings of a search keep their steps, whatever ends the search.
+    """
     decided.offer(COMPUTED, {"preset": preset_for_ground(decided)})
     facts = {
         "gpu": decided["gpu_ids"][0] >= 0,
@@ -71,6 +74,8 @@ def choose_preset(decided: Decision) -> Preset:
         "hard_course": _may_need_rungs(decided),
         "shared_policy": bool(decided.get("shared_policy")),
     }
+    is_usual_ground = not (facts["varied"] or facts["hard_course"])
+    facts["solving"] = stops_when_solved and is_usual_ground and body_of(decided) == STOCK_BODY
     return narrowed(read_preset(decided["preset"]), facts)
 
 
@@ -129,8 +134,9 @@ def decide_training(decided: Decision, tuned: Tuned) -> None:
     """Decide every setting of a training that is still open."""
     if decided.origins.get("final_effort_weight") == GIVEN:
         decided.offer(COMPUTED, {"cap_effort": False})
-    if not isinstance(ground_of(decided), Terrain) or "roughness" in read_ranges(decided["vary"]):
-        decided.offer(COMPUTED, {"training_roughness": 1.0})
+    for dial in Emphasis._fields:
+        if not isinstance(ground_of(decided), Terrain) or dial in read_ranges(decided["vary"]):
+            decided.offer(COMPUTED, {f"training_{dial}": 1.0})
     decide_episodes(decided, tester_episodes=tuned["tester_episodes"][0], test_episodes=decided["test_episodes"])
     for name, (value, origin) in tuned.items():
         decided.offer(origin, {name: value})

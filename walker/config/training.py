@@ -20,7 +20,7 @@ from walker.physics.terrain import Terrain
 from walker.support.machine import memory_bytes
 from walker.support.user_code import UserCode
 from walker.tasks.course import body_of
-from walker.tasks.space import Space, for_training, typical_course
+from walker.tasks.space import Emphasis, Space, for_training, typical_course
 
 # The headings of --help-all.
 NETWORK, LEARNING, EPISODES, RUN, TESTING = "network", "learning", "episodes", "run", "testing"
@@ -180,6 +180,10 @@ class TrainConfig(Roots, TaskSettings):
         TUNED, Number(0, MAX_DIAL), LEARNING,
         "train on grass that is this many times as rough as the grass that the policy is tested on",
     )  # fmt: skip
+    training_stump_rate: float = option(
+        1.0, Number(0, MAX_DIAL), LEARNING,
+        "train with this many times the stump_rate of the course that the policy is tested on",
+    )  # fmt: skip
     normalize_rewards: bool = option(
         True, Switch(), LEARNING, "divide the learner's rewards by a running estimate of their size"
     )
@@ -256,7 +260,8 @@ class TrainConfig(Roots, TaskSettings):
     @classmethod
     def decide(cls, decided: Decision) -> None:
         super().decide(decided)
-        decide_training(decided, tuned_values(decided, choose_preset(decided)))
+        preset = choose_preset(decided, decided["stop_when_solved"])
+        decide_training(decided, tuned_values(decided, preset))
 
     def renewed(self, values: Mapping[str, Any], origin: str = GIVEN) -> Self:
         """Return a copy with these values replaced. A new total_steps also changes the default `step_test`."""
@@ -300,11 +305,12 @@ class TrainConfig(Roots, TaskSettings):
 
     def notes(self) -> list[str]:
         notes = super().notes()
-        roughness = getattr(self.terrain, "roughness", 0) * self.training_roughness
-        if self.origin("training_roughness") == GIVEN and self.training_roughness != 1 and roughness > MAX_DIAL:
-            notes.append(
-                f"Warning: training_roughness is not reached, because the roughness cannot go above {MAX_DIAL:g}."
-            )
+        for dial, factor in self.emphasis._asdict().items():
+            wanted = getattr(self.terrain, dial, 0) * factor
+            if self.origin(f"training_{dial}") == GIVEN and factor != 1 and wanted > MAX_DIAL:
+                notes.append(
+                    f"Warning: training_{dial} is not reached, because the {dial} cannot go above {MAX_DIAL:g}."
+                )
         tasks = len(self.test_tasks)
         for name in ("tester_episodes", "test_episodes"):
             if 0 < (episodes := getattr(self, name)) < tasks:
@@ -312,20 +318,25 @@ class TrainConfig(Roots, TaskSettings):
         return notes
 
     @property
+    def emphasis(self) -> Emphasis:
+        return Emphasis.of(vars(self))
+
+    @property
     def training_terrain(self) -> TerrainSpec:
-        """The ground that the workers walk, which is rougher or more varied than the tester's."""
-        return for_training(self.terrain, vars(self), self.training_roughness)
+        """The ground that the workers walk, which is harder or more varied than the tester's."""
+        return for_training(self.terrain, vars(self), self.emphasis)
 
     @property
     def space(self) -> Space:
         """The tasks that a curriculum draws from."""
-        return Space(vars(self), self.varied, self.training_roughness, climbs_rungs(vars(self)))
+        return Space(vars(self), self.varied, self.emphasis, climbs_rungs(vars(self)))
 
     def _check_curriculum(self) -> None:
-        if self.training_roughness != 1 and not isinstance(self.terrain, Terrain):
-            raise InputError("training_roughness does not apply to levels, Stump Tracks or a terrain file")
-        if self.training_roughness != 1 and "roughness" in self.varied:
-            raise InputError("training_roughness would multiply the roughness that is varied: give one or the other")
+        for dial, factor in self.emphasis._asdict().items():
+            if factor != 1 and not isinstance(self.terrain, Terrain):
+                raise InputError(f"training_{dial} does not apply to levels, Stump Tracks or a terrain file")
+            if factor != 1 and dial in self.varied:
+                raise InputError(f"training_{dial} would multiply the {dial} that is varied: give one or the other")
         if self.curriculum == "terrain" and not climbs_rungs(vars(self)):
             raise InputError(
                 "curriculum terrain needs obstacles, on one course that is not varied: "

@@ -57,6 +57,21 @@ class Task(NamedTuple):
     tag: int = 0
 
 
+class Emphasis(NamedTuple):
+    """Multipliers for two dials of the workers' ground, so that they practise more of what makes a walker fall."""
+
+    roughness: float = 1.0
+    stump_rate: float = 1.0
+
+    @classmethod
+    def of(cls, settings: Mapping[str, Any]) -> "Emphasis":
+        """Return the emphasis in a training's settings. Each dial's option is `training_` and the dial's name."""
+        return cls(*(settings.get(f"training_{dial}", 1.0) for dial in cls._fields))
+
+
+NO_EMPHASIS = Emphasis()
+
+
 def read_range(text: str) -> tuple[str, tuple[float, float]]:
     """Return the parameter's name and the two ends in a text such as `push=0:3`."""
     name, _, span = text.partition("=")
@@ -121,10 +136,10 @@ class Space:
     """
 
     def __init__(
-        self, course: Course, varied: Ranges, training_roughness: float = 1.0, with_rungs: bool = False
+        self, course: Course, varied: Ranges, emphasis: Emphasis = NO_EMPHASIS, with_rungs: bool = False
     ) -> None:
         self._course = course
-        self._training_roughness = training_roughness
+        self._emphasis = emphasis
         ground = ground_of(course)
         left_open: Ranges = {}
         if ground == ANY_LEVEL:
@@ -132,7 +147,7 @@ class Space:
         elif isinstance(ground, Track):
             left_open = {name: ends for name, ends in TESTED_TRACKS.items() if course[name] is None}
         self.ranges = left_open | varied | ({RUNG.name: (RUNG.low, RUNG.high)} if with_rungs else {})
-        self._top_rung = for_training(ground, course, training_roughness)
+        self._top_rung = for_training(ground, course, emphasis)
         self.names = tuple(self.ranges)
         self.low, self.high = np.array(list(self.ranges.values()), float).reshape(-1, 2).T
         self._is_whole = np.array([parameter_of_space(name).is_whole for name in self.names], bool)
@@ -180,7 +195,7 @@ class Space:
         values = self.values(point)
         rung = values.pop(RUNG.name, None)
         course = course_with(self._course, values)
-        ground = for_training(ground_of(course), course, self._training_roughness)
+        ground = for_training(ground_of(course), course, self._emphasis)
         return Task(body_of(course), ground if rung is None else at_rung(ground, rung), tag)
 
     def point(self, task: Task) -> np.ndarray:
@@ -216,8 +231,9 @@ class Space:
         return [self.values(point) for point in points]
 
 
-def for_training(ground: TerrainSpec, course: Course, training_roughness: float) -> TerrainSpec:
-    """Return the ground that the workers walk, which is rougher or more varied than the tester's."""
+def for_training(ground: TerrainSpec, course: Course, emphasis: Emphasis) -> TerrainSpec:
+    """Return the ground that the workers walk, which is harder or more varied than the tester's."""
     if isinstance(ground, Terrain):
-        return ground._replace(roughness=min(ground.roughness * training_roughness, MAX_DIAL))
+        dials = {dial: min(getattr(ground, dial) * factor, MAX_DIAL) for dial, factor in emphasis._asdict().items()}
+        return ground._replace(**dials)
     return VARIED_TRAIL if course["terrain_points"] else ground

@@ -11,7 +11,7 @@ from walker.physics.body import Disturbances, Physics
 from walker.physics.levels import TRACK_HEIGHT_ENDS, TRACK_SPACING_ENDS, Level, Track
 from walker.physics.terrain import Terrain
 from walker.tasks.course import LEVEL_NUMBERS, TRACK_NUMBERS, Course, course_with, ground_of
-from walker.tasks.space import Space, for_training, read_ranges
+from walker.tasks.space import Emphasis, Space, for_training, read_ranges
 
 BODY_COLUMNS = (*SEGMENTS, *Physics._fields, *Disturbances._fields)
 Values = dict[str, float]
@@ -68,10 +68,10 @@ def body_values(course: Course) -> Values:
     return segments | {name: course[name] for name in ("scale_legs", *Physics._fields, *Disturbances._fields)}
 
 
-def _training_values(course: Course, training_roughness: float) -> Values:
+def _training_values(course: Course, emphasis: Emphasis) -> Values:
     """Return the values on a training's task, by the keys of the sliders that it has."""
     values = {f"{PARAMETERS[name].part.value}-{name}": value for name, value in body_values(course).items()}
-    ground = for_training(ground_of(course), course, training_roughness)
+    ground = for_training(ground_of(course), course, emphasis)
     if isinstance(ground, Terrain):
         difficulty = COURSES[course["env"]].hardcore if course["difficulty"] is None else course["difficulty"]
         part, numbers = Part.DIALS, ground._asdict() | {"difficulty": float(difficulty)}
@@ -88,5 +88,5 @@ def trained_ranges(course: CourseSettings, settings: Mapping[str, Any]) -> dict[
     """Return the lowest and highest value that a model trained on, by slider. `course` is the one it was saved with."""
     space = Space(vars(course), read_ranges(settings.get("vary")))
     tasks = [course_with(vars(course), space.values(corner)) for corner in (space.low, space.high)]
-    low, high = (_training_values(task, settings.get("training_roughness", 1.0)) for task in tasks)
+    low, high = (_training_values(task, Emphasis.of(settings)) for task in tasks)
     return {key: sorted((low[key], high[key])) for key in low}
