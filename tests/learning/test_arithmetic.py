@@ -4,12 +4,15 @@ import numpy as np
 import pytest
 import torch
 
+from walker.config.training import TrainConfig
 from walker.learning.advantages import Experience, generalised_advantages, standardise
 from walker.learning.algorithms import clipped_loss
 from walker.learning.constants import OBSERVATION_CLIP
+from walker.learning.kernels.advantages import shape_rewards
+from walker.learning.kernels.binding import BoundKernel
 from walker.learning.layers import Normaliser, normalise
 from walker.learning.rewards import shaped_rewards
-from walker.learning.schedule import Schedule
+from walker.learning.schedule import Schedule, schedule_at
 from walker.physics.rules import FELL, FINISHED, RESTARTED, RUNNING, STAGNATED, TIMED_OUT
 from walker.physics.state import EFFORT, REPORT_WIDTH, REWARD, STATUS, TRUE_OBSERVATION
 
@@ -85,3 +88,29 @@ def test_with_an_upright_bonus_only_a_straight_leg_earns(hip, reward, expected):
     report[[REWARD, *joints]] = torch.tensor([reward, hip, 1, -1.2, 1])
     found = shaped_rewards(report[None], Schedule(0, 0, 0, 1, 0), speed_limit=3, upright_bonus=0.05)
     assert found.item() == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("joints", "expected"),
+    [
+        ((1.1, 0.8, -0.4, -0.3), 0.2),  # the pose of a walker that hops on its second leg
+        ((-0.4, -0.3, 1.1, 0.8), 0.2),
+        ((1.1, 0.8, 0.9, 0.4), 0.1),
+        ((1.1, -0.5, 0.0, 0.9), 0.3),  # one leg is forward but bent, and the other is straight but under the hull
+    ],
+)
+def test_each_leg_that_is_held_out_in_front_costs_the_raised_leg_penalty(joints, expected):
+    reports = torch.zeros(1, REPORT_WIDTH)
+    reports[0, [REWARD, *(TRUE_OBSERVATION + index for index in (4, 6, 9, 11))]] = torch.tensor([0.3, *joints])
+    numbers = {"speed_limit": 3, "upright_bonus": 0}
+    weights = {"effort_weight": 1, "fall_penalty": 0, "raised_leg_penalty": 0.1}
+    by_torch = shaped_rewards(reports, Schedule(lr=0, entropy_coef=0, std_floor=0, **weights), **numbers)
+    by_kernel = torch.zeros(1)
+    BoundKernel(shape_rewards, reports=reports, rewards=by_kernel, **weights, **numbers)()
+    assert [by_torch.item(), by_kernel.item()] == pytest.approx([expected, expected])
+
+
+def test_the_raised_leg_penalty_ends_after_a_third_of_the_schedules():
+    config = TrainConfig.build({"raised_leg_penalty": 0.2})
+    penalties = [schedule_at(config, done).raised_leg_penalty for done in (0, 1 / 6, 1 / 3, 1)]
+    assert penalties == pytest.approx([0.2, 0.1, 0, 0])

@@ -16,7 +16,7 @@ from walker.physics.state import REPORT_WIDTH, STATUS
 def reward_arguments():
     reports = np.zeros((3, REPORT_WIDTH), np.float32)
     reports[:, STATUS] = FELL
-    numbers = {"speed_limit": 4, "upright_bonus": 0, "effort_weight": 1, "fall_penalty": 7}
+    numbers = {"speed_limit": 4, "upright_bonus": 0, "raised_leg_penalty": 0, "effort_weight": 1, "fall_penalty": 7}
     return {"reports": reports, "rewards": torch.zeros(3), **numbers}
 
 

@@ -176,6 +176,11 @@ class TrainConfig(Roots, TaskSettings):
         "extra reward for the learner at each time step in which a leg is straight and upright. The bonus also "
         "reduces the reward for moving in a crouch. With a bonus of 0.05 or more, moving in a crouch earns nothing",
     )  # fmt: skip
+    raised_leg_penalty: float = option(
+        0.0, Number(0, 10), LEARNING,
+        "taken from the learner's reward at each time step, for each leg that is held out straight in front. It keeps "
+        "a beginner from hopping on one leg, and fades to 0 over the first third of the schedules",
+    )  # fmt: skip
     training_roughness: float = option(
         TUNED, Number(0, MAX_DIAL), LEARNING,
         "train on grass that is this many times as rough as the grass that the policy is tested on",

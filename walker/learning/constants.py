@@ -16,6 +16,10 @@ CROUCHED = 0.8
 UPRIGHT = 0.92
 FULL_UPRIGHT_BONUS = 0.05  # from here a crouch earns no progress, and up to here it loses a share of it
 
+# A leg counts as raised when the observations of its hip and of its knee are both past these.
+RAISED_HIP = 0.8  # 46 degrees forward, where the limit is 63
+RAISED_KNEE = 0.3  # within 40 degrees of straight
+
 LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
 LARGEST_LOG_RATIO = 10.0  # keeps the gradient finite when other workers have moved the policy far
 

@@ -6,7 +6,17 @@ import torch
 from torch import Tensor
 
 from walker.errors import InputError, RunError
-from walker.learning.constants import CROUCHED, FORWARD_SPEED, FULL_UPRIGHT_BONUS, HIPS, HULL_ANGLE, KNEES, UPRIGHT
+from walker.learning.constants import (
+    CROUCHED,
+    FORWARD_SPEED,
+    FULL_UPRIGHT_BONUS,
+    HIPS,
+    HULL_ANGLE,
+    KNEES,
+    RAISED_HIP,
+    RAISED_KNEE,
+    UPRIGHT,
+)
 from walker.learning.schedule import Schedule
 from walker.physics.constants import TIME_STEP
 from walker.physics.rules import FELL, RESTARTED, REWARD_PER_METRE
@@ -38,8 +48,18 @@ def uprightness(reports: Tensor) -> Tensor:
     return ((torch.maximum(*heights) - CROUCHED) / (UPRIGHT - CROUCHED)).clamp(0, 1)
 
 
+def raised_legs(reports: Tensor) -> Tensor:
+    """Return how many legs are held out straight in front of the hull."""
+    angles = reports[..., TRUE_OBSERVATION:]
+    raised = [
+        (angles[..., hip] > RAISED_HIP) & (angles[..., knee] > RAISED_KNEE)
+        for hip, knee in zip(HIPS, KNEES, strict=True)
+    ]
+    return torch.stack(raised).sum(0)
+
+
 def shaped_rewards(reports: Tensor, schedule: Schedule, speed_limit: float, upright_bonus: float = 0.0) -> Tensor:
-    """Return Gymnasium's rewards with the motor cost and fall penalty of `schedule`.
+    """Return Gymnasium's rewards with the motor cost and the penalties of `schedule`.
 
     Speed beyond `speed_limit` earns nothing. A discounted return rises with speed although the score does not, so
     without a limit the walker would learn to run until it falls. With an `upright_bonus`, a straight leg earns more
@@ -52,6 +72,7 @@ def shaped_rewards(reports: Tensor, schedule: Schedule, speed_limit: float, upri
         always_paid = max(1 - upright_bonus / FULL_UPRIGHT_BONUS, 0.0) * rewards.relu()
         paid_upright = rewards.relu() - always_paid + upright_bonus
         rewards = rewards.clamp(max=0) + always_paid + uprightness(reports) * paid_upright
+    rewards -= schedule.raised_leg_penalty * raised_legs(reports)
     status = reports[..., STATUS]
     return torch.where(status >= FELL, -schedule.fall_penalty, rewards).masked_fill_(status == RESTARTED, 0)
 

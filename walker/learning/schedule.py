@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from walker.config.training import TrainConfig
 
+GAIT_SETTLED = 1 / 3  # by this share of the schedules, a walker has the gait that it will keep
+
 
 class Schedule(NamedTuple):
     """The values in force for one iteration."""
@@ -14,6 +16,7 @@ class Schedule(NamedTuple):
     std_floor: float
     effort_weight: float
     fall_penalty: float
+    raised_leg_penalty: float = 0.0
 
 
 def schedule_at(config: TrainConfig, done: float) -> Schedule:
@@ -34,4 +37,6 @@ def schedule_at(config: TrainConfig, done: float) -> Schedule:
         between(config.effort_weight, config.final_effort_weight),
         # It rises late, because an early penalty teaches a walker to stand still.
         between(config.fall_penalty, config.final_fall_penalty, power=2),
+        # It ends early, because a walker also raises a leg to get over an obstacle.
+        config.raised_leg_penalty * max(1 - done / GAIT_SETTLED, 0.0),
     )

@@ -92,6 +92,7 @@ class CompiledLearner(Learner):
         self._shape_rewards = BoundKernel(
             advantages.shape_rewards, reports=reports.flatten(0, 1), rewards=self._rewards.flatten(),
             speed_limit=config.speed_limit, upright_bonus=config.upright_bonus, effort_weight=0, fall_penalty=0,
+            raised_leg_penalty=0,
         )  # fmt: skip
         self._update_observations = _bind_statistics(self.network.observations, reports.flatten(0, 1))
         self._update_rewards = _bind_statistics(self.network.rewards, self._rewards.view(-1, 1))
@@ -134,7 +135,12 @@ class CompiledLearner(Learner):
         )  # fmt: skip
 
     def _shaped_rewards(self) -> Tensor:
-        self._shape_rewards(effort_weight=self.schedule.effort_weight, fall_penalty=self.schedule.fall_penalty)
+        schedule = self.schedule
+        self._shape_rewards(
+            effort_weight=schedule.effort_weight,
+            fall_penalty=schedule.fall_penalty,
+            raised_leg_penalty=schedule.raised_leg_penalty,
+        )
         return self._rewards
 
     def _take_rewards(self, rewards: Tensor) -> None:

@@ -17,6 +17,8 @@ from walker.physics.state import EFFORT, REPORT_WIDTH, REWARD, STATUS, TRUE_OBSE
 CROUCHED = f32(constants.CROUCHED)
 RISE = f32(constants.UPRIGHT - constants.CROUCHED)
 FULL_UPRIGHT_BONUS = f32(constants.FULL_UPRIGHT_BONUS)
+RAISED_HIP = f32(constants.RAISED_HIP)
+RAISED_KNEE = f32(constants.RAISED_KNEE)
 LEAST_VARIANCE = f32(constants.LEAST_VARIANCE)
 CRITIC_SHAPES: Shapes = {
     "frames": ("samples", "inputs"),
@@ -44,10 +46,20 @@ def uprightness(report: Vector) -> Number:
     return min(max((height - CROUCHED) / RISE, ZERO), ONE)
 
 
+@kernel
+def raised_legs(report: Vector) -> Number:
+    """Return how many legs are held out straight in front of the hull."""
+    count = ZERO
+    for leg in range(2):
+        if report[TRUE_OBSERVATION + HIPS[leg]] > RAISED_HIP and report[TRUE_OBSERVATION + KNEES[leg]] > RAISED_KNEE:
+            count += ONE
+    return count
+
+
 @entry_point({"reports": ("samples", REPORT_WIDTH), "rewards": ("samples",)})
 def shape_rewards(
     reports: Matrix, rewards: Vector, speed_limit: Number, upright_bonus: Number, effort_weight: Number,
-    fall_penalty: Number,
+    fall_penalty: Number, raised_leg_penalty: Number,
 ) -> None:  # fmt: skip
     """Write the learner's reward for each report, as `rewards.shaped_rewards` does."""
     for sample in range(len(reports)):
@@ -58,6 +70,7 @@ def shape_rewards(
             always_paid = max(ONE - upright_bonus / FULL_UPRIGHT_BONUS, ZERO) * max(reward, ZERO)
             paid_upright = max(reward, ZERO) - always_paid + upright_bonus
             reward = min(reward, ZERO) + always_paid + uprightness(report) * paid_upright
+        reward -= raised_leg_penalty * raised_legs(report)
         if report[STATUS] == RESTARTED:
             reward = ZERO
         elif report[STATUS] >= FELL:
