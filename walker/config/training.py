@@ -179,7 +179,8 @@ class TrainConfig(Roots, TaskSettings):
     raised_leg_penalty: float = option(
         0.0, Number(0, 10), LEARNING,
         "taken from the learner's reward at each time step, for each leg that is held out straight in front. It keeps "
-        "a beginner from hopping on one leg, and fades to 0 over the first third of the schedules",
+        "the walker from learning to hop on one leg, and fades to 0 over the first third of the schedules. "
+        "The presets raise it for PPO on Hardcore",
     )  # fmt: skip
     training_roughness: float = option(
         TUNED, Number(0, MAX_DIAL), LEARNING,
@@ -187,7 +188,8 @@ class TrainConfig(Roots, TaskSettings):
     )  # fmt: skip
     training_stump_rate: float = option(
         1.0, Number(0, MAX_DIAL), LEARNING,
-        "train with this many times the stump_rate of the course that the policy is tested on",
+        "train with this many times the stump_rate of the course that the policy is tested on. "
+        "The presets raise it for PPO on Hardcore",
     )  # fmt: skip
     normalize_rewards: bool = option(
         True, Switch(), LEARNING, "divide the learner's rewards by a running estimate of their size"
@@ -324,6 +326,7 @@ class TrainConfig(Roots, TaskSettings):
 
     @property
     def emphasis(self) -> Emphasis:
+        """How much rougher the workers' ground is than the tester's, and how much more often it has stumps."""
         return Emphasis.of(vars(self))
 
     @property
