@@ -12,6 +12,7 @@ from walker.cli.help import COMMANDS
 from walker.cli.main import RUNNERS
 from walker.cli.options import HelpAsked, Parser
 from walker.config.origins import COMPUTED, DEFAULT, Decision
+from walker.config.presets import PRESETS, read_preset
 from walker.config.settings import field_of
 from walker.envs.parameters import LEVEL_ROUGHNESS, PARAMETERS, Part
 
@@ -34,7 +35,7 @@ On the command line, an option that takes true or false means true if you give i
 
 The defaults below are those that hold if you give no other option, which means A3C on grass.
 
-- A default marked *preset* is tuned, and changes with the ground and the algorithm.
+- A default marked *preset* is tuned, and may change with the ground, the algorithm or the kind of search.
 - A *computed* default follows from your other options, or from your machine.
 - An empty cell means that the option is off or unset, unless its meaning names a default.
 - In `eval` and `play`, the body, physics and ground are by default those of the model. In `compare`, each config or run
@@ -89,7 +90,8 @@ def default_of(name: str, decided: Decision, is_tuned: bool) -> str:
         return COMPUTED_WORD if is_tuned else ""
     if origin == COMPUTED:
         return COMPUTED_WORD
-    return shown(decided[name]) + ("" if origin == DEFAULT else " (*preset*)")
+    is_in_a_preset = any(name in section for preset in PRESETS for section in read_preset(preset).values())
+    return shown(decided[name]) + (" (*preset*)" if is_in_a_preset or origin != DEFAULT else "")
 
 
 def row_of(action: argparse.Action, parser: Parser, decided: Decision) -> Row:
