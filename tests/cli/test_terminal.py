@@ -58,6 +58,13 @@ def test_help_gives_the_defaults_of_the_mode_that_was_asked_for(capsys, monkeypa
         assert re.search(rf"--{name} X .*default {getattr(config, name)}(, preset .*)?\]$", shown, re.M)
 
 
+def test_help_gives_the_defaults_that_a_loaded_model_brings(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "500")
+    shown = help_of(capsys, "train", "--load", "legs1.2", "--help-all")
+    assert re.search(r"--scale_legs X .*default 1.2, loaded model\]$", shown, re.M)
+    assert re.search(r"--speed_limit X .*default 3.6, loaded model\]$", shown, re.M)
+
+
 def test_off_a_terminal_progress_is_plain_lines_and_the_next_commands_work(cli):
     done = cli(*flags(**QUICK, name="my run"))
     assert "training 12%, 256 steps, " in done.err

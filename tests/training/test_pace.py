@@ -15,6 +15,7 @@ from walker.physics.body import STOCK_BODY
 from walker.runs.models import load_model
 from walker.runs.tables import read_rows
 from walker.training import pace
+from walker.training.loading import configure_training
 from walker.training.shared import COUNTERS, SharedState
 
 pytestmark = pytest.mark.usefixtures("cli")  # which works in an empty folder
@@ -139,6 +140,32 @@ def test_a_fine_tuning_stays_near_where_it_began():
     assert min(later) > first - 30
     means = [load_model(name).weights["observations.mean"] for name in ("stock", "models/run/last.pt")]
     torch.testing.assert_close(*means)
+
+
+@pytest.mark.parametrize(
+    ("given", "effort_and_fall"),
+    [
+        ({"hull_density": 1.1}, (15, 400)),  # the model's own
+        ({"final_effort_weight": 3}, (3, 400)),
+        ({"scale_legs": 2}, (9, 150)),  # the preset's, for a loaded model
+        ({"preset": "grass"}, (9, 150)),
+        ({"env": "BipedalWalkerHardcore-v3"}, (3.5, 150)),
+    ],
+)
+def test_a_loaded_model_keeps_its_reward_for_much_the_same_task(given, effort_and_fall):
+    config = configure_training({"load": "stock-grass"} | given)
+    assert (config.final_effort_weight, config.final_fall_penalty) == effort_and_fall
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [2, 8])
+def test_no_check_of_a_fine_tuning_drops_far_however_often_they_come(seed):
+    """With the preset's milder penalties, these two trainings dropped by 124 and 99 points."""
+    options = {"load": "stock-grass", "hull_density": 1.1, "total_steps": 2 * MILLION, "step_test": 20}
+    walker.train(**options, **SMALL_TEST, seed=seed, name="run")
+    first, *later = (float(row["fitness"]) for row in metrics_of("run") if row["fitness"])
+    assert len(later) > 40
+    assert min(later) > first - 30
 
 
 def test_it_says_when_the_best_model_is_the_loaded_one(cli):

@@ -10,8 +10,9 @@ from typing import Any, NoReturn
 
 from walker.cli.help import COMMANDS as COMMANDS
 from walker.config.fields import Several, Switch
-from walker.config.origins import DEFAULT, GIVEN, Decision
+from walker.config.origins import DEFAULT, GIVEN, LOADED, Decision
 from walker.config.settings import Settings, field_of, with_config_file
+from walker.config.training import TrainConfig
 from walker.errors import InputError
 from walker.support.program import command as command_line
 from walker.support.spelling import suggestion
@@ -115,6 +116,8 @@ class Parser(argparse.ArgumentParser):
         decided = self._settings.undecided()
         decided.offer(GIVEN, given)
         with suppress(InputError):
+            decided.offer(LOADED, self._from_loaded_model(given))
+        with suppress(InputError):
             self._settings.decide(decided)
         for flag, action in self._options.items():
             name = field_of(flag)
@@ -129,6 +132,14 @@ class Parser(argparse.ArgumentParser):
         examples = "".join(f"\n  {command_line(example)}" for example in self._command.examples)
         self.epilog = "\n\n".join(filter(None, [self.epilog, origins, f"examples:{examples}"]))
         return self.format_help().rstrip()
+
+    def _from_loaded_model(self, given: dict[str, Any]) -> dict[str, Any]:
+        """Return the settings that a training would take from the model that it loads."""
+        if self._settings is not TrainConfig or "load" not in given:
+            return {}
+        from walker.training.loading import loaded_training_options  # only now, because torch is slow to import
+
+        return TrainConfig.read_values(loaded_training_options(given))
 
     def _keep_usual_options(self) -> None:
         """Replace the groups of settings with one group, which lists only the command's usual options."""

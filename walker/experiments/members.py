@@ -23,7 +23,7 @@ from walker.runs.models import check_not_hidden, find_model
 from walker.support.digests import digest
 from walker.support.observer import Observer
 from walker.support.user_code import code_in, settings_key
-from walker.training.loading import loaded_options
+from walker.training.loading import configure_training
 from walker.training.preflight import gpu_in_turn
 
 OPTIONS_FILE = "options.json"
@@ -237,7 +237,7 @@ class MemberSettings:
 
     def _afresh(self, member: Member, turn: int) -> TrainConfig:
         options = member.options | self._placement(member, self._tuned_for, turn)
-        return configure(options) if member.kind == "evolve" else TrainConfig.build(options, loaded_options(options))
+        return configure(options) if member.kind == "evolve" else configure_training(options)
 
     def _placement(self, member: Member, gpu_ids: tuple[int, ...], turn: int) -> dict[str, Any]:
         """Return where the member runs: an evolution has all the workers, and a training has one."""

@@ -5,12 +5,13 @@ from typing import Any
 
 from walker.agent.opening import is_onnx, model_file_digest, open_policy
 from walker.config.course import CourseSettings, course_of, with_implied_env
+from walker.config.defaults import preset_for_ground
 from walker.config.settings import roots_in
-from walker.config.training import NETWORK_SHAPE, TrainConfig
+from walker.config.training import NEAR_STOCK, NETWORK_SHAPE, TrainConfig
 from walker.errors import InputError
 from walker.learning.network import network_of
 from walker.physics.body import STOCK_BODY
-from walker.runs.models import Model, load_model, pack_model, unpack_model
+from walker.runs.models import Model, course_for, load_model, pack_model, unpack_model
 from walker.support.files import expanded
 from walker.support.observer import Observer
 from walker.support.user_code import settings_key
@@ -18,6 +19,7 @@ from walker.tasks.course import GROUND_OPTIONS
 from walker.training.imitation import imitated_weights, student_settings, usual_steps
 
 LAYERS = tuple(name for name in NETWORK_SHAPE if name != "network")
+KEPT_REWARD = ("gamma", "speed_limit", "final_effort_weight", "final_fall_penalty")
 IMITATION_SEED = 0  # so that an ONNX file, like a saved model, is the same start for every seed
 _imitations: dict[str, bytes] = {}  # packed models, by `_imitation_key`: the members of a group share them
 
@@ -42,6 +44,30 @@ def loaded_options(given: Mapping[str, Any]) -> dict[str, Any]:
                 raise InputError(f"{model.path} has {name} {value}, so it cannot be loaded with {name} {given[name]}")
         options = course_of(model.settings, shape | dict(given))
     return {name: value for name, value in options.items() if name not in with_implied_env(given)}
+
+
+def loaded_training_options(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the settings that `--load` brings to a single training.
+
+    A model that goes on with much the same task also keeps its reward. Under another reward it would change its gait,
+    and fall often on the way to the new one.
+    """
+    loaded = loaded_options(given)
+    if given.get("load") is None or is_onnx(given["load"]) or given.get("preset") is not None:
+        return loaded
+    config = TrainConfig.build(given, loaded)
+    model = load_model(given["load"], config.model_dir, config.log_dir, config.network)
+    course = course_for(model, {})
+    is_same_ground = preset_for_ground(vars(course) | {"vary": None}) == config.preset
+    is_similar_body = config.typical_body.distance_from(course.walker_body) <= NEAR_STOCK
+    if not (is_same_ground and is_similar_body):
+        return loaded
+    return loaded | {name: model.settings[name] for name in KEPT_REWARD}
+
+
+def configure_training(given: Mapping[str, Any]) -> TrainConfig:
+    """Return the settings of a new training, from the options that the user gave."""
+    return TrainConfig.build(given, loaded_training_options(given))
 
 
 def loaded_model(config: TrainConfig, observer: Observer) -> Model | None:

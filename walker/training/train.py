@@ -33,7 +33,7 @@ from walker.support.machine import usable_cores
 from walker.support.observer import Observer
 from walker.support.torch_state import standard_torch_state
 from walker.training.callbacks import Callbacks
-from walker.training.loading import loaded_model, loaded_options
+from walker.training.loading import configure_training, loaded_model, loaded_options
 from walker.training.loop import train_rank_0
 from walker.training.preflight import check_not_spoiled_by_fork, compile_kernels, prepare_machine
 from walker.training.session import Session
@@ -46,7 +46,7 @@ def train(given: Mapping[str, Any], observer: Observer, resume: str | None = Non
     """
     if resume is not None:
         return _resume(resume, given, observer)
-    config = TrainConfig.build(given, loaded_options(given))
+    config = configure_training(given)
     check_name_is_free("train", config.plain())
     check_not_spoiled_by_fork(config)
     prepare_machine(config, observer)
