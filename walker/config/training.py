@@ -15,7 +15,7 @@ from walker.config.tasks import TEACHERS, TaskSettings, climbs_rungs
 from walker.envs.parameters import MAX_DIAL
 from walker.errors import InputError
 from walker.physics.body import STOCK_BODY, Body
-from walker.physics.levels import TerrainSpec
+from walker.physics.levels import ANY_LEVEL, TerrainSpec
 from walker.physics.terrain import Terrain
 from walker.support.machine import memory_bytes
 from walker.support.user_code import UserCode
@@ -308,7 +308,8 @@ class TrainConfig(Roots, TaskSettings):
     def has_something_to_grow(self) -> bool:
         """Whether the body or the obstacles may grow as the training goes."""
         is_far = self.load is not None or self.typical_body.distance_from(STOCK_BODY) > NEAR_STOCK
-        return bool(climbs_rungs(vars(self)) or (is_far and self.curriculum != "none"))
+        has_rungs = self.curriculum == "terrain" or climbs_rungs(vars(self))
+        return bool(has_rungs or (is_far and self.curriculum != "none"))
 
     def notes(self) -> list[str]:
         notes = super().notes()
@@ -345,9 +346,9 @@ class TrainConfig(Roots, TaskSettings):
                 raise InputError(f"training_{dial} does not apply to levels, Stump Tracks or a terrain file")
             if factor != 1 and dial in self.varied:
                 raise InputError(f"training_{dial} would multiply the {dial} that is varied: give one or the other")
-        if self.curriculum == "terrain" and not climbs_rungs(vars(self)):
+        if self.curriculum == "terrain" and not (climbs_rungs(vars(self)) or self.terrain == ANY_LEVEL):
             raise InputError(
-                "curriculum terrain needs obstacles, on one course that is not varied: "
+                "curriculum terrain needs obstacles, on ground that is not varied: "
                 "give --level, --terrain, --difficulty or --env BipedalWalkerHardcore-v3"
             )
         if self.curriculum in TEACHERS and not self.space.names:

@@ -11,6 +11,7 @@ from walker.config.tasks import TEACHERS
 from walker.config.training import TrainConfig
 from walker.curricula.alp_gmm import AlpGmm
 from walker.curricula.ladder import Ladder
+from walker.curricula.ladders import LevelLadders
 from walker.curricula.learnable import Learnable
 from walker.curricula.levels import EvolvingLevels
 from walker.curricula.pools import EvolvingTasks, Replay
@@ -22,7 +23,7 @@ from walker.errors import InputError, RunError
 from walker.physics import body as anatomy
 from walker.physics.batch import terrain_rows
 from walker.physics.body import Body
-from walker.physics.levels import LEVEL_HIGH, LEVEL_LOW, Level, Track, terrain_of_row
+from walker.physics.levels import ANY_LEVEL, LEVEL_HIGH, LEVEL_LOW, Level, Track, terrain_of_row
 from walker.physics.terrain import Terrain
 from walker.runs.user_state import restore_state, state_of
 from walker.support.user_code import UserCode, blamed, instantiate
@@ -40,6 +41,8 @@ BUILT_IN: dict[str, type[Uniform]] = {
     "replay": Replay,
     "evolve": EvolvingTasks,
 }
+# On the whole space of levels these take over, because they can treat each kind of obstacle by itself.
+ON_ALL_LEVELS: dict[str, type[LevelLadders | EvolvingLevels]] = {"terrain": LevelLadders, "evolve": EvolvingLevels}
 SAMPLED_STEPS = 2_000_000  # tasks.csv follows enough of rank 0's walkers to cover about this many
 LEGS = len(anatomy.STOCK_LEGS)
 PHYSICS = len(anatomy.STOCK_PHYSICS)
@@ -85,8 +88,8 @@ class TaskAssigner:
         self._curriculum: Curriculum
         if isinstance(self._option, UserCode):
             self._curriculum = instantiate(self._option, ["sample"], config, self._rng)
-        elif self._option == "evolve" and self._space.ranges.items() >= ALL_LEVELS.items() and config.level is None:
-            self._curriculum = EvolvingLevels(config, self._rng)
+        elif config.terrain == ANY_LEVEL and self._option in ON_ALL_LEVELS:
+            self._curriculum = ON_ALL_LEVELS[self._option](config, self._rng)
         else:
             self._curriculum = BUILT_IN[self._option](config, self._rng)
         if RUNG.name in self._space.names:

@@ -28,31 +28,31 @@ class Ladder:
         self._rng = rng
         self._teacher = teacher
         self._column = self._space.names.index(RUNG.name)
-        self._covered = 0.0  # the running mean of the share of the full course that the walker covers
-        self._rung = RUNG.low  # the running mean of the rungs that were drawn
+        self.covered = 0.0  # the running mean of the share of the full course that the walker covers
+        self.rung = RUNG.low  # the running mean of the rungs that were drawn
 
     def sample(self, progress: float) -> Task:
         point = self._space.point(self._teacher.sample(progress))
-        if self._rng.random() < max(self._covered, LEAST_SHARE):
+        if self._rng.random() < max(self.covered, LEAST_SHARE):
             point[self._column] = RUNG.high
         if self._ramp:
             point[self._column] = max(point[self._column], min(progress / self._ramp, RUNG.high))
-        self._rung += (point[self._column] - self._rung) / MEMORY
+        self.rung += (float(point[self._column]) - self.rung) / MEMORY
         return self._space.task(point)
 
     def update(self, task: Task, episode: Episode) -> None:
         self._teacher.update(task, episode)
         if self._space.point(task)[self._column] >= NEAR_THE_TOP:
-            self._covered += (episode.covered - self._covered) / MEMORY
+            self.covered += (episode.covered - self.covered) / MEMORY
 
     def metrics(self) -> dict[str, float]:
         """Return the mean rung of the recent draws, as the level of each kind of obstacle."""
-        return {f"{kind}_level": float(self._rung) for kind in KINDS}
+        return {f"{kind}_level": self.rung for kind in KINDS}
 
     def snapshot(self) -> dict[str, Any]:
-        return {"teacher": self._teacher.snapshot(), "covered": self._covered, "rung": float(self._rung)}
+        return {"teacher": self._teacher.snapshot(), "covered": self.covered, "rung": self.rung}
 
     def restore(self, snapshot: dict[str, Any]) -> None:
         self._teacher.restore(snapshot["teacher"])
-        self._covered = snapshot["covered"]
-        self._rung = snapshot["rung"]
+        self.covered = snapshot["covered"]
+        self.rung = snapshot["rung"]

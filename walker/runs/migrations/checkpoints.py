@@ -35,7 +35,7 @@ def _current_tasks_state(saved: dict[str, Any], settings: Mapping[str, Any]) -> 
     Its teacher now remembers episodes, and starts with none. Obstacles that were full-grown stay so.
     """
     old = saved.get("curriculum", {})
-    if settings.get("curriculum") != "terrain" or "teacher" in old:
+    if settings.get("curriculum") != "terrain" or "stump" not in old:
         return saved
     rung = min(old[kind] for kind in ("stump", "stairs", "pit"))
     no_positions = np.zeros((0, 1 + len(settings.get("vary") or ())))
