@@ -9,9 +9,7 @@ from walker.curricula.ladder import Ladder
 from walker.curricula.learnable import Learnable
 from walker.curricula.levels import EvolvingLevels
 from walker.curricula.protocol import Episode
-from walker.physics.levels import LEVEL_HIGH, LEVEL_LOW
-from walker.tasks.course import LEVEL_NUMBERS
-from walker.tasks.space import Task
+from walker.tasks.space import ALL_LEVELS, Task
 
 NUMBERS_BY_KIND = {
     "roughness": ("roughness",),
@@ -27,14 +25,13 @@ MEMORY = 100  # each running mean of the lengths covers about this many episodes
 
 def hardest_level_of(kind: str) -> tuple[float, ...]:
     """Return the level that has this kind of obstacle at its largest, and no other kind."""
-    numbers = zip(LEVEL_NUMBERS, LEVEL_LOW, LEVEL_HIGH, strict=True)
-    return tuple(high if name in NUMBERS_BY_KIND[kind] else low for name, low, high in numbers)
+    return tuple(high if name in NUMBERS_BY_KIND[kind] else low for name, (low, high) in ALL_LEVELS.items())
 
 
 class LevelLadders:
     """Shares the steps between a ladder for each kind of obstacle, and bred levels that mix the kinds.
 
-    On mixed levels alone the walker never learns the largest obstacles, because a smaller one of another kind stops it
+    On mixed levels alone the walker seldom meets the largest obstacles, because a smaller one of another kind stops it
     first. A task's tag is the index of the teacher that chose it.
     """
 
