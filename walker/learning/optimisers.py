@@ -69,17 +69,15 @@ def muon_matrices(kind: str, network: ActorCritic) -> list[tuple[int, int, int]]
     return matrices
 
 
-def orthogonalised(matrix: Tensor) -> Tensor:
-    """Return `matrix` with its singular values taken to about 1."""
-    is_tall = matrix.shape[0] > matrix.shape[1]
-    x = matrix.T if is_tall else matrix
-    x = x / (x.square().sum().sqrt() + EPSILON)
+def orthogonalised(matrices: Tensor) -> Tensor:
+    """Return a stack of matrices with the singular values of each taken to about 1. Those that are 0 stay 0."""
+    x: Tensor = matrices / (torch.linalg.matrix_norm(matrices, keepdim=True) + EPSILON)
     linear, cubic, quintic = NEWTON_SCHULZ
     for _ in range(NEWTON_SCHULZ_STEPS):
-        gram = x @ x.T
-        polynomial = torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic)
-        x = torch.addmm(x, polynomial, x, beta=linear)
-    return x.T if is_tall else x
+        gram = x @ x.mT
+        polynomial = torch.baddbmm(gram, gram, gram, beta=cubic, alpha=quintic)
+        x = torch.baddbmm(x, polynomial, x, beta=linear)
+    return x
 
 
 class CpuOptimiser:
@@ -170,8 +168,27 @@ class GpuOptimiser:
         mean.lerp_(gradient, kept * (1 - MOMENTUM))
         size = (square / (1 - SQUARE_DECAY**steps)).sqrt_().add_(EPSILON)
         direction = mean / size.mul_(1 - MOMENTUM**steps)
-        for offset, rows, columns in self._matrices:
-            part = slice(offset, offset + rows * columns)
-            step = orthogonalised(mean[part].view(rows, columns)) * (MUON_STEP_SIZE * math.sqrt(max(rows, columns)))
-            direction[part].view(rows, columns).copy_(step)
+        if self._matrices:
+            self._write_muon_steps(mean, direction)
         return direction
+
+    def _write_muon_steps(self, mean: Tensor, direction: Tensor) -> None:
+        """Replace each matrix's part of `direction` by its orthogonalised part of `mean`.
+
+        A GPU's time goes by the number of operations, and hardly by their size. So the matrices are padded with zeros
+        to one shape, and orthogonalised together.
+        """
+        momenta = self._wide_matrices_in(mean)
+        most_rows, most_columns = map(max, zip(*(momentum.shape for momentum in momenta), strict=True))
+        stack = mean.new_zeros(len(momenta), most_rows, most_columns)
+        for layer, momentum in zip(stack, momenta, strict=True):
+            rows, columns = momentum.shape
+            layer[:rows, :columns] = momentum
+        for layer, step in zip(orthogonalised(stack), self._wide_matrices_in(direction), strict=True):
+            rows, columns = step.shape
+            step.copy_(layer[:rows, :columns] * (MUON_STEP_SIZE * math.sqrt(columns)))
+
+    def _wide_matrices_in(self, flat: Tensor) -> list[Tensor]:
+        """Return a view of each of Muon's matrices in a flat tensor, transposed if it has more rows than columns."""
+        views = [flat[offset : offset + rows * columns].view(rows, columns) for offset, rows, columns in self._matrices]
+        return [view.T if view.shape[0] > view.shape[1] else view for view in views]
