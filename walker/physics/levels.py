@@ -40,7 +40,7 @@ class Level:
     stair_limit: float
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        return np.asarray(level_rows(astuple(self)), dtype)
+        return np.asarray(level_rows([*vars(self).values()]), dtype)
 
     @property
     def has_obstacles(self) -> bool:
