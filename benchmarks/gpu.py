@@ -1,21 +1,21 @@
 """All that there is to measure on a GPU: the simulator's speed, its agreement with the CPU, and PPO's time to solve.
 
 python -m benchmarks.gpu                    # speed, agreement and solving
+python -m benchmarks.gpu --only training    # whole default trainings
 python -m benchmarks.gpu --only kernel      # needs no GPU: compiles, and reports on the code
 compute-sanitizer --error-exitcode 1 python -m benchmarks.gpu --only sanitize
 """
 
 import argparse
-import tempfile
 import time
 from collections.abc import Callable, Sequence
-from pathlib import Path
+from itertools import product
 
 import numpy as np
 import torch
 
-import walker
 from benchmarks.gpu_kernel import print_kernel
+from benchmarks.trainings import train
 from walker.config.course import course_of
 from walker.config.training import TrainConfig
 from walker.errors import InputError
@@ -26,32 +26,49 @@ from walker.learning.simulators import GpuBatch
 from walker.physics import state
 from walker.physics.body import BODY_WIDTH
 from walker.physics.constants import VELOCITY_PASSES
-from walker.physics.rules import RESTARTED, Rules
+from walker.physics.rules import RESTARTED, RUNNING, Rules
 from walker.physics.terrain import Terrain
 from walker.runs.models import Model, load_model
-from walker.training.preflight import check_devices
+from walker.support.observer import Observer
+from walker.training.preflight import check_devices, compile_kernels
 
-PARTS = ("speed", "agreement", "solving", "kernel", "sanitize")
+PARTS = ("speed", "agreement", "solving", "training", "kernel", "sanitize")
 SIZES = [4**power for power in range(5, 10)]
 SETTLING_STEPS, TIMED_STEPS = 400, 100  # by then the walkers are out of step, and among the obstacles
 # Counted in the source: one velocity pass over four joints and two contacts of one point.
 OPERATIONS_PER_STEP = VELOCITY_PASSES * (4 * 63 + 2 * 37)
 OPERATIONS_PER_CYCLE = 2 * 128  # of a multiprocessor, if every one is half of a fused multiply-add
-COURSES = {"grass": {}, "Hardcore": {"config": Path(__file__).parents[1] / "examples" / "hardcore.toml"}}
+COURSES = {"grass": "BipedalWalker-v3", "Hardcore": "BipedalWalkerHardcore-v3"}
+FIRST_SEED = 201
 
 
-def config_of(model: Model, gpu: int) -> TrainConfig:
-    return TrainConfig.build(course_of(model.settings, {}) | {"gpu_ids": [gpu], "workers": 1})
+def config_of(model: Model) -> TrainConfig:
+    return TrainConfig.build(course_of(model.settings, {}))
+
+
+def walkers_on_gpu(model: Model, count: int, device: torch.device) -> tuple[GpuBatch, BatchedPolicy, torch.Tensor]:
+    """Return `count` walkers on the model's own course, its policy for them, and room for their reports."""
+    config = config_of(model)
+    batch = GpuBatch(range(count), config.walker_body, config.terrain, Rules(config.max_episode_length), device)
+    policy = BatchedPolicy(network_of(model).to(device), count)
+    return batch, policy, torch.zeros(count, state.REPORT_WIDTH, device=device)
+
+
+def play_on_gpu(model: Model, episodes: int, device: torch.device) -> np.ndarray:
+    """Return the last report of each walker's first episode."""
+    batch, policy, reports = walkers_on_gpu(model, episodes, device)
+    actions = torch.zeros(episodes, state.ACTION_SIZE, device=device)
+    endings = reports.clone()
+    while (is_running := endings[:, state.STATUS] <= RUNNING).any():
+        batch.step(actions, reports)
+        actions.copy_(policy.act(reports[:, : state.OBSERVATION_SIZE]))
+        endings[is_running] = reports[is_running]
+    return endings.cpu().numpy()
 
 
 def steps_per_second(model: Model, count: int, device: torch.device) -> float:
     """Of the simulator alone. It walks a stretch under the model, then again, timed, by the same actions."""
-    config = config_of(model, -1)
-    batch = GpuBatch(range(count), config.walker_body, config.terrain, Rules(config.max_episode_length), device)
-    policy, reports = (
-        BatchedPolicy(network_of(model).to(device), count),
-        torch.zeros(count, state.REPORT_WIDTH, device=device),
-    )
+    batch, policy, reports = walkers_on_gpu(model, count, device)
     actions = torch.zeros(TIMED_STEPS, count, state.ACTION_SIZE, device=device)
 
     def walk(steps: int) -> None:
@@ -86,9 +103,9 @@ def print_agreement(models: dict[str, Model], device: torch.device, episodes: in
     print("| model | device | mean return | standard error | median | median steps | over 300 |")
     print("|---|---|---|---|---|---|---|")
     for name, model in models.items():
-        for label, place, gpu in (("CPU", torch.device("cpu"), -1), ("GPU", device, device.index or 0)):
-            config = config_of(model, gpu).model_copy(update={"stagnation_window": 0})
-            ends = play_on_course(network_of(model).to(place), config, range(episodes))
+        config = config_of(model).model_copy(update={"stagnation_window": 0})
+        on_cpu = play_on_course(network_of(model), config, range(episodes))
+        for label, ends in (("CPU", on_cpu), ("GPU", play_on_gpu(model, episodes, device))):
             returns, steps = ends[:, state.EPISODE_RETURN], ends[:, state.EPISODE_STEPS]
             print(
                 f"| {name} | {label} | {returns.mean():.1f} | {returns.std() / episodes**0.5:.1f} "
@@ -97,17 +114,20 @@ def print_agreement(models: dict[str, Model], device: torch.device, episodes: in
             )
 
 
-def print_solving(gpu: int, seeds: int) -> None:
-    print("| course | seed | seconds of training | steps | score | solved |\n|---|---|---|---|---|---|")
-    for course, options in COURSES.items():
-        for seed in range(1, seeds + 1):
-            with tempfile.TemporaryDirectory() as folder:
-                place = {"gpu_ids": [gpu], "workers": 1, "log_dir": f"{folder}/logs", "model_dir": f"{folder}/models"}
-                run = walker.train(**options, **place, algo="ppo", seed=seed, stop_when_solved=True)
-            print(
-                f"| {course} | {seed} | {run.seconds:.1f} | {run.steps:,} | {run.score:.1f} | {run.solved} |",
-                flush=True,
-            )
+def print_trainings(gpu_ids: Sequence[int], seeds: int, options: str) -> None:
+    """Train PPO with each device's own defaults. The CPU, which is -1, uses its cores."""
+    print("| course | device | seconds of training | of the whole command | steps | scores on Box2D |")
+    print("|---|---|---|---|---|---|")
+    for (course, env), gpu in product(COURSES.items(), gpu_ids):
+        common = f"--env {env} --algo ppo --gpu_ids {gpu} {options}"
+        runs = [train(f"{common} --seed {FIRST_SEED + number}") for number in range(seeds)]
+        columns = (
+            [f"{run.result['seconds']:.1f}" for run in runs],
+            [f"{run.wall_seconds:.1f}" for run in runs],
+            [f"{run.result['steps'] / 1e6:.1f}M" for run in runs],
+            [f"{run.score:.1f}" for run in runs],
+        )
+        print(f"| {course} | {'CPU' if gpu < 0 else 'GPU'} | {' | '.join(map(', '.join, columns))} |", flush=True)
 
 
 def print_sanitize(device: torch.device, count: int = 1000, steps: int = 300) -> None:
@@ -147,10 +167,13 @@ def main() -> None:
             print(f"{card.name}, torch {torch.__version__}\n")
         if {"speed", "agreement"} & set(options.only):
             models = {name: load_model(name) for name in options.models}
+        if {"solving", "training"} & set(options.only):  # so that no timing includes compiling
+            compile_kernels(TrainConfig.build({"gpu_ids": [options.gpu]}), Observer())
         parts: dict[str, Callable[[], None]] = {
             "speed": lambda: print_speed(models, device, options.sizes, ceiling),
             "agreement": lambda: print_agreement(models, device, options.episodes),
-            "solving": lambda: print_solving(options.gpu, options.seeds),
+            "solving": lambda: print_trainings([options.gpu, -1], options.seeds, "--stop_when_solved"),
+            "training": lambda: print_trainings([options.gpu, -1], options.seeds, ""),
             "kernel": print_kernel,
             "sanitize": lambda: print_sanitize(device),
         }

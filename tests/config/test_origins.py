@@ -1,5 +1,6 @@
 """Settings are decided once, say where they came from, and are the same after saving."""
 
+import math
 import random
 import tomllib
 from itertools import pairwise
@@ -43,7 +44,7 @@ OF_A_SEARCH = {
 RENEWED = {"workers": [1, 3], "gpu_ids": [(-1,)], "test_episodes": [7], "max_seconds": [5.0], "logger": ["wandb"]}
 RULES = {"when", "extends", "candidate_share", "steps_multiple", "generation_steps", "lr_share_without_muon"}
 RULES |= {"is_tuned", "easy_load", "steps_multiple_per_load", "most_steps_multiple", "from_load", "full_load"}
-RULES |= {"segment_bounds"}
+RULES |= {"segment_bounds", "steps_per_tested_episode", "steps_between_checks_for_solving"}
 
 
 def some_of(options, rng, chance=0.25):
@@ -138,7 +139,8 @@ def test_a_gpus_budget_follows_the_course_and_the_body_and_gets_the_usual_checks
     )
     assert all(config.total_steps > grass.total_steps for config in harder)
     short = TrainConfig.build({"algo": "ppo", "gpu_ids": 0, "total_steps": 5 * 10**6})
-    assert 4 <= short.total_steps // (short.step_test * short.num_envs * short.num_steps) <= 20
+    checks = math.ceil(short.total_steps / (short.step_test * short.num_envs * short.num_steps))  # one ends the run
+    assert 4 <= checks <= 20
 
 
 def test_a_shared_policy_keeps_the_cap_on_workers_unless_they_are_given(monkeypatch):

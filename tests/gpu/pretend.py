@@ -12,11 +12,10 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 from torch.utils._pytree import tree_leaves
 
-from walker.evolution import jobs
 from walker.execution import cuda_graph
 from walker.learning import simulators
 from walker.physics.cpu import compiled_step
-from walker.training import preflight, session, train, worker
+from walker.training import preflight, train, worker
 
 NEEDS_THE_HOST = {
     "_local_scalar_dense", "item", "is_nonzero", "equal", "nonzero", "masked_select", "index", "index_put_",
@@ -98,5 +97,4 @@ def install(monkeypatch):
     monkeypatch.setattr(preflight, "check_devices", lambda config: None)
     for module in (preflight, train):
         monkeypatch.setattr(module, "compile_kernels", lambda config, observer: None)
-    for module in (worker, jobs, session):
-        monkeypatch.setattr(module, "device_of", lambda config, rank=0: torch.device("cpu"))
+    monkeypatch.setattr(worker, "device_of", lambda config, rank=0: torch.device("cpu"))

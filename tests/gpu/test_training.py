@@ -19,6 +19,7 @@ from walker.learning.optimisers import CpuOptimiser, GpuOptimiser
 from walker.learning.simulators import device_of
 from walker.runs.models import load_model
 from walker.support.observer import Observer
+from walker.training import session
 from walker.training.loop import iterate
 from walker.training.metrics import RankLog
 from walker.training.shared import SharedState
@@ -28,6 +29,7 @@ from walker.training.worker import Worker
 SMALL = {
     "num_envs": 8, "num_steps": 6, "minibatch_size": 20, "epochs": 2, "hidden_size": 16, "total_steps": 288,
     "stagnation_window": 10, "step_test": 100, "tester_episodes": 1, "test_episodes": 0, "workers": 1, "gpu_ids": (0,),
+    "lr": 3e-3,
 }  # fmt: skip
 KINDS = [
     {"algo": "a3c", "model": "MLP", "optimizer": "Adam"},
@@ -88,14 +90,14 @@ def test_ranks_add_up_their_changes(pretended, workers):
     assert shared.optimiser.updates == 12
 
 
-def test_the_testers_replayed_episodes_equal_those_run_afresh(gpu, monkeypatch):
-    config = TrainConfig.build(SMALL | {"model": "CONV", "lstm_size": 4, "stagnation_window": 110})
-    network = ActorCritic(config.shape, config.seed).to(gpu)
+@pytest.mark.parametrize("kind", [{"model": "MLP"}, {"model": "CONV", "lstm_size": 4}], ids=str)
+def test_the_tester_plays_the_same_episodes_as_in_a_training_on_the_cpu(gpu, kind):
+    on_gpu, on_cpu = (TrainConfig.build(SMALL | kind | {"gpu_ids": [gpu_id]}) for gpu_id in (0, -1))
+    network = ActorCritic(on_cpu.shape, seed=3)
     network.policy_head.weights[0].data.mul_(100)
-    replayed = episodes.play_on_course(network, config, range(8))
-    assert gpu.type == "cuda" or Graph.replays
-    monkeypatch.setattr(episodes, "CudaGraph", NoGraph)
-    np.testing.assert_array_equal(replayed, episodes.play_on_course(network, config, range(8)))
+    network.observations.mean += 0.3
+    expected = episodes.play_on_course(network, on_cpu, range(70))
+    np.testing.assert_array_equal(episodes.play_on_course(network.to(gpu), on_gpu, range(70)), expected)
 
 
 @pytest.mark.parametrize("kind", ["Adam", "Muon", "RMSprop", "SGD"])
@@ -131,6 +133,22 @@ def test_a_run_moves_between_the_gpu_and_the_cpu(gpu, tmp_path):
         assert result["steps"] == steps
     assert "do not fit" not in Path(roots["log_dir"], "moved", "rank_0.log").read_text()
     assert np.isfinite(Policy(load_model(result["model"])).act(np.zeros(24))).all()
+
+
+@pytest.mark.parametrize(("gpu_id", "saves"), [(0, 2), (-1, 3)])
+def test_a_new_best_waits_for_the_next_checkpoint_only_on_a_gpu(pretended, tmp_path, monkeypatch, gpu_id, saves):
+    best_after_each_save = []
+    save = session.Session.save
+
+    def noting(self):
+        save(self)
+        best_after_each_save.append(self._run.best_model.exists())
+
+    monkeypatch.setattr(session.Session, "save", noting)
+    monkeypatch.setattr(session, "SECONDS_BETWEEN_SAVES", 1e9)
+    roots = {"log_dir": str(tmp_path / "logs"), "model_dir": str(tmp_path / "models")}
+    train(SMALL | roots | {"gpu_ids": (gpu_id,), "step_test": 4}, Observer())  # one check, in six iterations
+    assert best_after_each_save == [False] + [True] * (saves - 1)
 
 
 def test_each_gpu_gets_a_rank_with_thousands_of_walkers():

@@ -94,6 +94,19 @@ def test_a_heavy_hull_grows_only_while_they_walk_and_at_one_pace_on_any_number_o
     assert watch.shared.pace.walking_since is not None
 
 
+def test_four_times_the_walkers_of_a_full_pace_get_four_times_the_steps_to_grow_to_warm_up_and_to_walk():
+    many = {"num_envs": 4 * 512, "total_steps": 20 * MILLION}
+    assert Watch(**many, hull_density=np.e).go(2 * MILLION).shared.pace.growth == pytest.approx(0.5, abs=0.04)
+
+    standing = Watch(**many).go(3 * MILLION, speed=0.1)
+    assert not pace.is_stuck(standing.config, standing.shared)
+    assert pace.is_stuck(standing.config, standing.go(2 * MILLION, speed=0.1).shared)
+
+    loaded = Watch(**many, lr_schedule="constant")
+    loaded.pace.start_fine_tuning()
+    assert loaded.go(200_000).lr == pytest.approx(0.01 / 4)
+
+
 def test_growth_that_lags_is_forced_by_its_deadline():
     assert Watch(scale_legs=2).go(6 * MILLION, speed=0.1).body[:8].tolist() == [2] * 8
 

@@ -20,10 +20,12 @@ from walker.tasks.space import Emphasis, read_ranges, typical_course
 
 MOST_DEFAULT_WORKERS = 8  # more workers would share the same steps, and their gradients would be staler
 FEWEST_CHECKS, MOST_CHECKS = 4, 20  # checks by the tester in one training
-TRAINING_STEPS_PER_TESTED_EPISODE = 12_500  # so that the checks play about a tenth as many steps as the workers
 FEWEST_STEPS_BETWEEN_CHECKS = 10_000
-# Grass is solved so soon that waiting for a later check would take most of the time.
-STEPS_BETWEEN_CHECKS_FOR_SOLVING = 150_000
+# The spacing of the checks, unless the preset gives another.
+CHECK_SPACING = {
+    "steps_per_tested_episode": 12_500,  # so that the checks play about a tenth as many steps as the workers
+    "steps_between_checks_for_solving": 150_000,  # grass is solved so soon that the usual checks would come too late
+}
 Tuned = dict[str, tuple[Any, str]]  # a value and its origin, by name
 
 
@@ -143,14 +145,15 @@ def decide_training(decided: Decision, tuned: Tuned) -> None:
     gpus = sum(gpu >= 0 for gpu in decided["gpu_ids"])
     decided.offer(COMPUTED, {"workers": gpus or min(usable_cores(), MOST_DEFAULT_WORKERS)})
     decided.offer(COMPUTED, {"max_episode_length": COURSES[decided["env"]].max_steps})
-    decided.offer(COMPUTED, {"step_test": _iterations_between_checks(decided, tuned["total_steps"][0])})
+    decided.offer(COMPUTED, {"step_test": _iterations_between_checks(decided, tuned)})
 
 
-def _iterations_between_checks(decided: Decision, usual_steps: int) -> int:
+def _iterations_between_checks(decided: Decision, tuned: Tuned) -> int:
     """Return the default `step_test`. It allows as many checks as the run can afford, within fixed bounds."""
-    steps = min(decided["total_steps"], 4 * usual_steps)  # a huge budget is meant to be cut short
-    affordable = steps / (TRAINING_STEPS_PER_TESTED_EPISODE * decided["tester_episodes"])
+    usual = CHECK_SPACING | {name: value for name, (value, _) in tuned.items()}
+    steps = min(decided["total_steps"], 4 * usual["total_steps"])  # a huge budget is meant to be cut short
+    affordable = steps / (usual["steps_per_tested_episode"] * decided["tester_episodes"])
     between = max(steps / min(max(affordable, FEWEST_CHECKS), MOST_CHECKS), FEWEST_STEPS_BETWEEN_CHECKS)
     if decided["stop_when_solved"] and preset_for_ground(decided) in ("grass", "trail"):
-        between = min(between, STEPS_BETWEEN_CHECKS_FOR_SOLVING)
+        between = min(between, usual["steps_between_checks_for_solving"])
     return max(1, round(between / (decided["workers"] * decided["num_envs"] * decided["num_steps"])))

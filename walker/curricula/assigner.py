@@ -44,6 +44,8 @@ BUILT_IN: dict[str, type[Uniform]] = {
 # On the whole space of levels these take over, because they can treat each kind of obstacle by itself.
 ON_ALL_LEVELS: dict[str, type[LevelLadders | EvolvingLevels]] = {"terrain": LevelLadders, "evolve": EvolvingLevels}
 SAMPLED_STEPS = 2_000_000  # tasks.csv follows enough of rank 0's walkers to cover about this many
+# A teacher spends about 0.1 ms on an episode. If it followed all of a GPU's walkers, it would take most of the time.
+MOST_FOLLOWED = 512
 LEGS = len(anatomy.STOCK_LEGS)
 PHYSICS = len(anatomy.STOCK_PHYSICS)
 BODY_LOW = [anatomy.SMALLEST_SCALE] * LEGS + [anatomy.SMALLEST_MULTIPLIER] * PHYSICS + [*anatomy.NO_DISTURBANCES]
@@ -75,6 +77,7 @@ def _fault_in(task: Any, usual_terrain: Any) -> str | None:
 class TaskAssigner:
     """Asks the curriculum for tasks. `bodies` and `terrain` hold a row for each walker's next episode.
 
+    The curriculum draws for the first `followed` walkers, and hears of their episodes. Any others repeat their tasks.
     `sampled` has rows for tasks.csv: some of the episodes that ended in the latest rollout.
     """
 
@@ -97,18 +100,23 @@ class TaskAssigner:
         # The simulator can draw uniformly from all levels by itself, at less cost.
         needs_draws = bool(config.vary) or self._space.ranges not in ({}, ALL_LEVELS)
         self.is_constant = type(self._curriculum) is Uniform and not needs_draws
-        self._tracker = EpisodeTracker(config.num_envs)
+        is_users = isinstance(self._option, UserCode)  # which may count on hearing of every episode
+        self.followed = config.num_envs if is_users else min(config.num_envs, MOST_FOLLOWED)
+        self._tracker = EpisodeTracker(self.followed)
         self._sampled_walkers = math.ceil(config.num_envs * SAMPLED_STEPS * config.workers / config.total_steps)
         self.sampled: list[dict[str, Any]] = []
         if self.is_constant:
             first = [Task(config.walker_body, config.training_terrain)]
         else:
-            first = [self._sample(progress, InputError) for _ in range(config.num_envs)]
-        self._next = first * (config.num_envs // len(first))
+            first = [self._sample(progress, InputError) for _ in range(self.followed)]
+        self._next = first * (self.followed // len(first))
         self._current = list(self._next)
-        bodies, terrain, _ = _rows_of(first)
-        self.bodies = np.resize(bodies, (config.num_envs, bodies.shape[1]))
-        self.terrain = np.resize(terrain, (config.num_envs, terrain.shape[1]))
+        self._hand_out(*_rows_of(first)[:2])
+
+    def _hand_out(self, bodies: np.ndarray, terrain: np.ndarray) -> None:
+        """Give these rows to the walkers in turn, starting again at the first row until every walker has one."""
+        self.bodies = np.resize(bodies, (self._config.num_envs, bodies.shape[1]))
+        self.terrain = np.resize(terrain, (self._config.num_envs, terrain.shape[1]))
 
     @property
     def picked_levels(self) -> np.ndarray | None:
@@ -139,7 +147,7 @@ class TaskAssigner:
     def follow(self, reports: np.ndarray, advantages: np.ndarray, progress: float) -> bool:
         """Tell the curriculum of the episodes that ended in a rollout, and draw new tasks for those that started.
 
-        Return whether any row of `bodies` or `terrain` may have changed.
+        The arrays are [step, followed walker, …]. Return whether any row of `bodies` or `terrain` may have changed.
         """
         started = set()
         self.sampled = []
@@ -153,8 +161,8 @@ class TaskAssigner:
                     self._add_to_sample(self._current[walker], episode)
         for walker in sorted(started):
             task = self._next[walker] = self._sample(progress)
-            self.bodies[walker] = task.body
-            self.terrain[walker] = terrain_rows(task.terrain)
+            self.bodies[walker :: self.followed] = task.body
+            self.terrain[walker :: self.followed] = terrain_rows(task.terrain)
         return bool(started)
 
     def _add_to_sample(self, task: Task, episode: Episode) -> None:
@@ -186,13 +194,13 @@ class TaskAssigner:
         restore_state(self._curriculum, self._option, snapshot.get("curriculum"))
         if with_episodes and "walkers" in snapshot:
             saved = snapshot["walkers"]
-            self._current = _tasks_of(*saved["current"])
-            self._next = _tasks_of(*saved["next"])
-            self._tracker.state[:] = saved["tracker"]
+            self._current = _tasks_of(*saved["current"])[: self.followed]
+            self._next = _tasks_of(*saved["next"])[: self.followed]
+            self._tracker.state[:] = saved["tracker"][: self.followed]
             self._rng.bit_generator.state = json.loads(saved["rng"])
         else:
             self._next = [self._sample(0.0) for _ in self._next]
-        self.bodies[:], self.terrain[:], _ = _rows_of(self._next)
+        self._hand_out(*_rows_of(self._next)[:2])
 
 
 def _rows_of(tasks: list[Task]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

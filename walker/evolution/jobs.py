@@ -19,7 +19,6 @@ from walker.execution.executors import JobExecutor
 from walker.execution.supervisor import JobContext, ObservedContext
 from walker.learning.episodes import bodies_played, play_on_course
 from walker.learning.network import network_of
-from walker.learning.simulators import device_of
 from walker.runs.folder import RunFolder
 from walker.runs.logs import merged_logs
 from walker.runs.migrations import deciding_a_job
@@ -119,7 +118,7 @@ def run_job(context: JobContext, job: Job) -> Outcome:
     if outcome.troubles or model is None:
         return outcome
     test = job.test
-    network = network_of(unpack_model(model, test.network)).to(device_of(test))
+    network = network_of(unpack_model(model, test.network))
     seeds = draw_seeds(job.episodes, job.trial.terrain_seed, Purpose.CANDIDATE_FITNESS)
     reports = play_on_course(network, test, seeds)
     played = bodies_played(test, seeds, test.walker_body)

@@ -42,7 +42,7 @@ def _holding_gpu_lock() -> Iterator[None]:
 
 @contextmanager
 def gpu_lock_released() -> Iterator[None]:
-    """Let the group's other jobs run. Do nothing inside but wait for the GPU."""
+    """Let the group's other jobs run. Do nothing inside but wait for the GPU, or for other threads."""
     if not getattr(_thread, "holds_lock", False):
         yield
         return

@@ -1,7 +1,12 @@
-"""Plays one episode for each walker of a simulator, with no action noise."""
+"""Plays one episode for each walker of a simulator, with no action noise.
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+These episodes are played on the CPU, even in a training on a GPU. A GPU needs about half a millisecond for a step,
+however few the walkers are, and in that time the CPU steps several hundred.
+"""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from operator import call
 
 import numpy as np
 import torch
@@ -10,23 +15,23 @@ from torch import Tensor
 
 from walker.config.training import TrainConfig
 from walker.envs.courses import COURSES
-from walker.execution.cuda_graph import CudaGraph
+from walker.execution.gpu_groups import gpu_lock_released
 from walker.learning.gaussian import mean_action, motor_commands
 from walker.learning.kernels.acting import STEPS_PER_CALL, Simulation, play_without_noise
 from walker.learning.kernels.binding import BoundKernel
-from walker.learning.kernels.views import simulation_of, stacks_of, statistics_of
+from walker.learning.kernels.views import is_compilable, simulation_of, stacks_of, statistics_of
 from walker.learning.layers import normalise
 from walker.learning.network import ActorCritic, push_frame
-from walker.learning.simulators import GpuBatch, Simulator, as_buffer, make_simulator
+from walker.learning.simulators import Simulator, make_simulator
 from walker.physics.batch import terrain_rows
 from walker.physics.body import Body
+from walker.physics.lanes import LANES
 from walker.physics.rules import RUNNING
-from walker.physics.state import ACTION_SIZE, OBSERVATION_SIZE, REPORT_WIDTH, STATUS
+from walker.physics.state import ACTION_SIZE, OBSERVATION_SIZE, REPORT_WIDTH, STATUS, TERRAIN_WIDTH
 from walker.support.interrupts import stop_if_interrupted
+from walker.support.machine import usable_cores
 from walker.tasks.course import Course, body_of, ground_of
 from walker.tasks.sets import courses_in_turn
-
-STEPS_BETWEEN_LOOKS = 25  # at whether every episode has ended
 
 
 class BatchedPolicy:
@@ -48,14 +53,6 @@ class BatchedPolicy:
         head, self._memory = self._network(inputs, self._memory)
         return motor_commands(mean_action(head), self._network.shape.dead_zone)
 
-    @contextmanager
-    def in_place(self) -> Iterator[None]:
-        """Put the history back in the same tensors afterwards, where a replayed CUDA graph looks for it."""
-        frames, memory = self._frames, self._memory
-        yield
-        self._frames = frames.copy_(self._frames)
-        self._memory = memory.copy_(self._memory)
-
 
 def _compiled_player(
     network: ActorCritic, simulation: Simulation, contexts: Tensor, endings: np.ndarray
@@ -73,29 +70,18 @@ def _compiled_player(
 def _torch_player(
     network: ActorCritic, simulator: Simulator, contexts: Tensor, endings: np.ndarray
 ) -> Callable[[], None]:
-    """Return a function that plays on for a while in torch, and notes the episodes that end in `endings`."""
+    """Return a function that plays one more step in torch, and notes the episodes that end in `endings`."""
     count = len(endings)
-    actions = contexts.new_zeros(count, ACTION_SIZE)
-    reports = contexts.new_zeros(STEPS_BETWEEN_LOOKS, count, REPORT_WIDTH)
-    action_buffer = as_buffer(actions)
-    report_buffers = [as_buffer(row) for row in reports]
-    observations = reports[..., :OBSERVATION_SIZE].unbind()
+    actions = np.zeros((count, ACTION_SIZE), np.float32)
+    reports = np.zeros_like(endings)
+    observations = torch.from_numpy(reports)[:, :OBSERVATION_SIZE]
     policy = BatchedPolicy(network, count, contexts if network.shape.context_size else None)
-    graph = CudaGraph[Tensor](contexts.device) if isinstance(simulator, GpuBatch) else None
-
-    def walk() -> Tensor:
-        with policy.in_place():
-            for buffer, seen in zip(report_buffers, observations, strict=True):
-                simulator.step(action_buffer, buffer)
-                actions.copy_(policy.act(seen))
-                stop_if_interrupted()
-        return reports
 
     def play_on() -> None:
-        steps = (graph(walk) if graph else walk()).cpu().numpy()
-        for step, walker in np.argwhere(steps[..., STATUS] > RUNNING):
-            if endings[walker, STATUS] == RUNNING:
-                endings[walker] = steps[step, walker]
+        simulator.step(actions, reports)
+        actions[:] = policy.act(observations).numpy()
+        has_just_ended = (reports[:, STATUS] > RUNNING) & (endings[:, STATUS] == RUNNING)
+        endings[has_just_ended] = reports[has_just_ended]
 
     return play_on
 
@@ -108,18 +94,38 @@ def _context_rows(network: ActorCritic, count: int, contexts: ArrayLike | None) 
     return rows
 
 
-def play_to_the_end(network: ActorCritic, simulator: Simulator, contexts: ArrayLike | None = None) -> np.ndarray:
-    """Return the last report of each walker's first episode. `contexts` tell a shared policy the bodies."""
+def _player(network: ActorCritic, simulator: Simulator, contexts: ArrayLike | None) -> Callable[[], np.ndarray]:
+    """Return a function that does `play_to_the_end`, with all that it needs set up. The network must be on the CPU."""
     endings = np.zeros((simulator.count, REPORT_WIDTH), np.float32)
-    told = torch.from_numpy(_context_rows(network, simulator.count, contexts)).to(network.observations.mean.device)
+    told = torch.from_numpy(_context_rows(network, simulator.count, contexts))
     if simulation := simulation_of(network, simulator):
         play_on = _compiled_player(network, simulation, told, endings)
     else:
         play_on = _torch_player(network, simulator, told, endings)
-    while (endings[:, STATUS] == RUNNING).any():
-        stop_if_interrupted()
-        play_on()
-    return endings
+
+    def play() -> np.ndarray:
+        # `simulator` is named here to keep it alive, because the compiled player holds only its address.
+        while np.count_nonzero(endings[:, STATUS] > RUNNING) < simulator.count:
+            stop_if_interrupted()
+            play_on()
+        return endings
+
+    return play
+
+
+def play_to_the_end(network: ActorCritic, simulator: Simulator, contexts: ArrayLike | None = None) -> np.ndarray:
+    """Return the last report of each walker's first episode. `contexts` tell a shared policy the bodies."""
+    return _player(network.on_cpu(), simulator, contexts)()
+
+
+def _play_in_threads(players: Sequence[Callable[[], np.ndarray]]) -> list[np.ndarray]:
+    """Call the players on all cores, and return what each returns."""
+    results = []
+    with gpu_lock_released(), ThreadPoolExecutor(usable_cores()) as threads:
+        for endings in threads.map(call, players):
+            stop_if_interrupted()  # the other threads do not hear of an interrupt
+            results.append(endings)
+    return results
 
 
 def _turns(seeds: Sequence[int], task_count: int) -> np.ndarray:
@@ -154,23 +160,29 @@ def play_on_course(
     `bodies` has one row, or one for each seed; by default it is the body of `config`. `terrain` replaces its ground.
     Otherwise, if `config` has a test set, the seeds take its tasks in turn.
     """
-    device = network.observations.mean.device
     courses = courses_in_turn(vars(config), config.test_tasks if terrain is None else [])
     turns = _turns(seeds, len(courses))
     bodies = _in_tasks(config.walker_body if bodies is None else bodies, config, courses, turns)
     if terrain is None:
         terrain = np.array([terrain_rows(ground_of(course)) for course in courses])[turns]
     limits = np.array([COURSES[course["env"]].max_steps for course in courses])[turns]
-    if limits.min() == limits.max():
-        simulator = make_simulator(config, device, seeds, bodies, terrain, int(limits[0]))
-        return play_to_the_end(network, simulator, contexts)
-
-    # The tasks' envs differ in their time limit, and a simulator has only one.
+    grounds = np.broadcast_to(terrain_rows(terrain), (len(seeds), TERRAIN_WIDTH))
     told = _context_rows(network, len(seeds), contexts)
+    network = network.on_cpu()
+
+    # The tasks' envs may differ in their time limit, and a simulator has only one.
+    batches = [np.flatnonzero(limits == limit) for limit in np.unique(limits)]
+    # A training on a GPU leaves the cores idle, so each can take a block of walkers.
+    uses_all_cores = config.on_gpu and is_compilable(network)
+    if uses_all_cores:
+        batches = [batch[first : first + LANES] for batch in batches for first in range(0, len(batch), LANES)]
+
+    players = []
+    for batch in batches:
+        own_seeds = [seeds[index] for index in batch.tolist()]
+        simulator = make_simulator(config, own_seeds, bodies[batch], grounds[batch], int(limits[batch[0]]))
+        players.append(_player(network, simulator, told[batch]))
+    played = _play_in_threads(players) if uses_all_cores else [play() for play in players]
     endings = np.zeros((len(seeds), REPORT_WIDTH), np.float32)
-    for limit in np.unique(limits).tolist():
-        own = np.flatnonzero(limits == limit)
-        own_seeds = [seeds[index] for index in own.tolist()]
-        simulator = make_simulator(config, device, own_seeds, bodies[own], np.asarray(terrain)[own], limit)
-        endings[own] = play_to_the_end(network, simulator, told[own])
+    endings[np.concatenate(batches)] = np.concatenate(played)
     return endings

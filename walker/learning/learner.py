@@ -137,9 +137,9 @@ class Learner:
         log_ratio = (log_probs - self.rollout.log_probs[-1]).clamp(max=LARGEST_LOG_RATIO)
         self._note(kl=(log_ratio.expm1() - log_ratio).mean())
 
-    def host_reports(self, every_step: bool) -> np.ndarray:
-        """Return the rollout's reports as an array. Unless `every_step`, it may have only those that start or end."""
-        return self.rollout.reports.cpu().numpy()
+    def host_reports(self) -> np.ndarray:
+        """Return the rollout's reports as an array. A back end may leave out those that start or end no episode."""
+        return self.rollout.reports.numpy()
 
     # An algorithm calls these. They are public, because a user's own algorithm relies on them.
 

@@ -99,6 +99,14 @@ class ActorCritic(nn.Module):
             tensor.data = part.view_as(tensor)
         return flat
 
+    def on_cpu(self) -> "ActorCritic":
+        """Return this network if it is on the CPU, and otherwise a copy that is."""
+        if self.observations.mean.is_cpu:
+            return self
+        copy = ActorCritic(self.shape)
+        copy.flatten().copy_(self.flatten())
+        return copy
+
     def trainable_weights(self) -> Tensor:
         """Return the part of the flat tensor that an optimiser steps."""
         return self.flatten()[: sum(parameter.numel() for parameter in self.parameters())]

@@ -43,13 +43,13 @@ def device_of(config: TrainConfig, rank: int = 0) -> torch.device:
 
 def make_simulator(
     config: TrainConfig,
-    device: torch.device,
     seeds: Sequence[int],
     bodies: ArrayLike,
     terrain: ArrayLike,
     max_steps: int,
+    gpu: torch.device | None = None,
 ) -> Simulator:
-    """Return the simulator that `config` asks for, with a walker for each seed.
+    """Return the simulator that `config` asks for, with a walker for each seed. It is on the CPU, or on this `gpu`.
 
     `bodies` and `terrain` hold one row, or one for each walker. Episodes are cut after `max_steps`.
     """
@@ -58,8 +58,8 @@ def make_simulator(
         from walker.envs.box2d_batch import Box2DBatch
 
         return Box2DBatch(seeds, bodies, terrain, rules, config.trail)
-    if config.on_gpu:
-        return GpuBatch(seeds, bodies, terrain, rules, device, config.trail)
+    if gpu is not None:
+        return GpuBatch(seeds, bodies, terrain, rules, gpu, config.trail)
     return WalkerBatch(seeds, bodies, terrain, rules, trail=config.trail)
 
 

@@ -101,8 +101,7 @@ class Student:
         config = self._config
         seeds = draw_seeds(count, self._seed, Purpose.TRAINING_EPISODES, count, len(self._rounds))
         bodies = np.array([self._bodies[walker % len(self._bodies)] for walker in range(count)])
-        cpu = torch.device("cpu")
-        return make_simulator(config, cpu, seeds, bodies, config.training_terrain, config.max_episode_length)
+        return make_simulator(config, seeds, bodies, config.training_terrain, config.max_episode_length)
 
     def watch(self, steps: int) -> None:
         """Let the teacher walk with the first body, and set the observation normaliser from what it observes."""

@@ -36,6 +36,16 @@ SCHEDULE_DEADLINE = 0.75
 FINE_TUNING_START = 0.75  # a fine-tuning skips this share of the schedules
 WARM_UP_STEPS = 200_000  # a fine-tuning's learning rate rises over these steps, while its critic and optimiser settle
 
+MOST_WALKERS_AT_FULL_PACE = 512  # of one worker
+
+
+def _stretched(steps: int, config: TrainConfig) -> float:
+    """Return one of the spans of steps above, made longer for a worker with very many walkers, as on a GPU.
+
+    Otherwise the span would be over after a few updates, and before a single episode had ended.
+    """
+    return steps * max(config.num_envs / MOST_WALKERS_AT_FULL_PACE, 1)
+
 
 def grown(bodies: np.ndarray, pace: SharedPace) -> np.ndarray:
     """Return these bodies at the present stage of their growth from `pace.origin`. The growth is geometric."""
@@ -56,7 +66,7 @@ def paced_schedule(config: TrainConfig, shared: SharedState) -> Schedule:
     done = min(max((steps - start) / (config.total_steps - start), 0.0), 1.0)
     if pace.is_fine_tuning:
         schedule = schedule_at(config, FINE_TUNING_START + done * (1 - FINE_TUNING_START))
-        warm_up = min(WARM_UP_STEPS, config.total_steps / 2)
+        warm_up = min(_stretched(WARM_UP_STEPS, config), config.total_steps / 2)
         schedule = schedule._replace(lr=schedule.lr * min(steps / warm_up, 1.0))
     else:
         schedule = schedule_at(config, done)
@@ -69,7 +79,7 @@ def paced_schedule(config: TrainConfig, shared: SharedState) -> Schedule:
 
 def is_stuck(config: TrainConfig, shared: SharedState) -> bool:
     """Return whether the walkers have gone so long without walking that they are unlikely to learn it now."""
-    return shared.steps - shared.pace.last_walked > max(STUCK_STEPS, config.total_steps / 10)
+    return shared.steps - shared.pace.last_walked > max(_stretched(STUCK_STEPS, config), config.total_steps / 10)
 
 
 class Pace:
@@ -110,7 +120,7 @@ class Pace:
         if not new_steps:
             return
         self._seen = now
-        self._recent = self._recent * math.exp(-new_steps / MEMORY_STEPS) + news
+        self._recent = self._recent * math.exp(-new_steps / _stretched(MEMORY_STEPS, self._config)) + news
         recent_steps, metres, effort, failures = self._recent
         walks = metres > WALKING_SPEED * recent_steps and metres > METRES_BETWEEN_FAILURES * (failures + 1)
         self._pace.effort_limit = float(REWARD_PER_METRE) * max(metres, 0.0) / max(effort, 1e-9)
@@ -123,7 +133,8 @@ class Pace:
 
     def _grow(self, steps: int, steps_walked: float) -> None:
         config = self._config
-        needed = GROWTH_STEPS * self._target.distance_from(Body.from_row(self._pace.origin.tolist()))
+        distance = self._target.distance_from(Body.from_row(self._pace.origin.tolist()))
+        needed = _stretched(GROWTH_STEPS, config) * distance
         earned = self._pace.growth + steps_walked / max(needed, 1)
         spent = steps / config.total_steps
         if config.curriculum_ramp is None:

@@ -71,12 +71,11 @@ def check_not_spoiled_by_fork(config: TrainConfig) -> None:
 
 def compile_kernels(config: TrainConfig, observer: Observer) -> None:
     """Fill the cache with the machine code that this training needs."""
+    needed = [learner_code()]
+    if config.sim == "fast":
+        needed.append(simulator_code())
     if config.on_gpu:
-        needed = [kernel_code(torch.cuda.get_device_capability(gpu)) for gpu in config.gpu_ids]
-    elif config.sim == "fast":
-        needed = [learner_code(), simulator_code()]
-    else:
-        needed = [learner_code()]
+        needed += [kernel_code(torch.cuda.get_device_capability(gpu)) for gpu in config.gpu_ids]
     if not all(code.is_ready for code in needed):
         observer.note("Compiling the simulator for this machine. It happens once, and takes about a minute.")
         ensure_compiled(*needed)

@@ -13,7 +13,6 @@ from walker.envs.constants import edited_constants
 from walker.errors import InputError
 from walker.evaluation.walking import with_advice
 from walker.learning.network import ActorCritic, fold_context, network_of, with_context
-from walker.learning.simulators import device_of
 from walker.runs.archive import with_arrays
 from walker.runs.folder import RunFolder
 from walker.runs.logs import Log
@@ -83,7 +82,7 @@ class Session:
         if saved:
             self._shared.restore(with_arrays(saved["shared"]))
             self._pace.restore(with_arrays(saved["pace"]))
-        elif start and gets_far(network.to(device_of(config)), config, callbacks):
+        elif start and gets_far(network, config, callbacks):
             self._pace.start_fine_tuning()
         else:
             self._pace.start_afresh(course_for(start, {}).walker_body if start else None)
@@ -112,6 +111,7 @@ class Session:
         self._bodies = np.empty(0)
         self._share_bodies()
         self._next_poll = 0.0
+        self._has_unsaved_best = True
 
     @property
     def steps(self) -> int:
@@ -123,7 +123,7 @@ class Session:
             self._observer.note(f"Warning: {warning}")
             self._log.warning(warning)
         self._metrics.start_clock()
-        self.save(with_best=True)
+        self.save()
         if not self.is_over():
             self._workers.start(other_ranks)
 
@@ -294,17 +294,23 @@ class Session:
     # Saving
 
     def save_if_due(self, improved: bool) -> None:
-        """Save after a new best, and every few seconds."""
-        if improved or time.monotonic() - self._saved_at > SECONDS_BETWEEN_SAVES:
-            self.save(with_best=improved)
+        """Save every few seconds, and on a CPU also after a new best.
 
-    def save(self, with_best: bool = False) -> None:
-        """Write last.pt, and best.pt if asked. last.pt holds the best weights too, so the two cannot disagree."""
+        A GPU's checkpoint holds thousands of walkers. Saving it after each new best would take a quarter of the time.
+        """
+        self._has_unsaved_best |= improved
+        is_late = time.monotonic() - self._saved_at > SECONDS_BETWEEN_SAVES
+        if is_late or (improved and not self._config.on_gpu):
+            self.save()
+
+    def save(self) -> None:
+        """Write last.pt, and best.pt if it is new. last.pt holds the best weights too, so the two cannot disagree."""
         self.worker.fetch_weights()
         if self._callbacks.resumable:
             self._save_checkpoint()
-        if with_best and self._tester.best is not None:
+        if self._has_unsaved_best and self._tester.best is not None:
             self._save_best(self._tester.best)
+        self._has_unsaved_best = False
         self._saved_at = time.monotonic()
 
     def _save_best(self, chosen: TestedWeights) -> None:

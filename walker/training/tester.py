@@ -134,7 +134,7 @@ class Tester:
         config = self._config
         steps_per_check = config.step_test * config.workers * config.num_envs * config.num_steps
         interval = config.step_test * max(round(STEPS_BETWEEN_FRONTIERS / steps_per_check), 1)
-        if config.terrain != ANY_LEVEL or config.on_gpu or iteration == 0 or iteration % interval:
+        if config.terrain != ANY_LEVEL or iteration == 0 or iteration % interval:
             return {}
         play = partial(play_to_the_end, self._network, contexts=self._callbacks.contexts(np.array([self._body])))
         frontier = fast_frontier(play, self._body, FIRST_TRAINING_SEED)

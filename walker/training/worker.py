@@ -61,11 +61,11 @@ class Worker:
         episode_seeds = seeds(Purpose.TRAINING_EPISODES, config.num_envs)
         simulator = make_simulator(
             config,
-            device,
             episode_seeds,
             grown(self.tasks.bodies, shared.pace),
             self.tasks.terrain,
             config.max_episode_length,
+            gpu=device if config.on_gpu else None,
         )
         self._generator = torch.Generator(device).manual_seed(seeds(Purpose.ACTION_NOISE)[0])
         # A CompiledLearner on a CPU, or a CudaLearner on a GPU. Both are in learning/backends/.
@@ -125,21 +125,27 @@ class Worker:
         """Record an iteration: count its steps and episodes, tell the curriculum, and log if that is due."""
         if self.rank == 0:
             self._shared_statistics.copy_(self._own_statistics)
-        reports = self.learner.host_reports(every_step=not self.tasks.is_constant)
+        reports = self.learner.host_reports()
         ended = reports[reports[..., STATUS] > RUNNING]
         self._latest = experience, ended
         self._count(experience, ended)
         if not self.tasks.is_constant:
-            advantages = (experience.returns - experience.values).cpu().numpy()
-            progress = min(self._shared.steps / self._config.total_steps, 1.0)
-            if self.tasks.follow(reports, advantages, progress):
-                self._assign_tasks()
-            if self.rank == 0:
-                self._log.tasks(self._shared.steps, self.tasks.sampled)
+            self._tell_curriculum(experience)
         elif self._pool_version and (reports[..., STATUS] == RESTARTED).any():
             self._assign_tasks()
         if self.report_is_due:
             self.write_log()
+
+    def _tell_curriculum(self, experience: Experience) -> None:
+        """Show the curriculum the steps of the walkers that it follows, and hand out the tasks that it draws."""
+        followed = slice(self.tasks.followed)
+        reports = self.learner.rollout.reports[:, followed].cpu().numpy()
+        advantages = (experience.returns - experience.values)[:, followed].cpu().numpy()
+        progress = min(self._shared.steps / self._config.total_steps, 1.0)
+        if self.tasks.follow(reports, advantages, progress):
+            self._assign_tasks()
+        if self.rank == 0:
+            self._log.tasks(self._shared.steps, self.tasks.sampled)
 
     def _count(self, experience: Experience, ended: np.ndarray) -> None:
         dropped = self.learner.optimiser.dropped - self._dropped

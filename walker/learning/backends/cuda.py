@@ -53,10 +53,9 @@ class CudaLearner(Learner):
         self.optimiser.publish()
         return experience
 
-    def host_reports(self, every_step: bool) -> np.ndarray:
+    def host_reports(self) -> np.ndarray:
         reports = self.rollout.reports
-        wanted = reports if every_step else reports[reports[..., STATUS] != RUNNING]
-        return wanted.cpu().numpy()
+        return reports[reports[..., STATUS] != RUNNING].cpu().numpy()
 
     def _permutation(self, count: int) -> Tensor:
         """Return the next order drawn ahead. The first iteration, which is not recorded, shows which are needed."""
