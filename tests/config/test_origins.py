@@ -132,6 +132,13 @@ def test_the_defaults_move_with_the_load_in_small_steps():
         assert max(abs(b - a) for a, b in pairwise(values)) < 0.03 * abs(values[-1] - values[0]), name
 
 
+@pytest.mark.parametrize(("cores", "given", "millions"), [(2, {}, 10), (8, {}, 20), (8, {"workers": 1}, 10)])
+def test_many_workers_keep_the_whole_budget_to_solve_hardcore(monkeypatch, cores, given, millions):
+    monkeypatch.setattr("walker.config.defaults.usable_cores", lambda: cores)
+    config = TrainConfig.build({"env": HARDCORE, "algo": "ppo", "stop_when_solved": True} | given)
+    assert config.total_steps == millions * 10**6
+
+
 def test_a_gpus_budget_follows_the_course_and_the_body_and_gets_the_usual_checks():
     grass, *harder = (
         TrainConfig.build({"algo": "ppo", "gpu_ids": 0} | options)

@@ -169,3 +169,20 @@ def test_muons_steps_stay_bounded_while_another_worker_changes_the_momentum():
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(work, networks, (1, -1)))
     assert (weights - before).abs().max() < 0.2  # 2,000 steps of at most a few learning rates
+
+
+@pytest.mark.parametrize(("kind", "workers", "steps_ahead"), [("Muon", 1, 0), ("Muon", 7, 3), ("Adam", 7, 0)])
+def test_among_several_workers_muons_copy_of_the_weights_looks_ahead(kind, workers, steps_ahead):
+    network = ActorCritic(Shape("MLP", 1, 64, 0))
+    own = network.trainable_weights()
+    before = own.clone()
+    state = OptimiserState(own.clone(), torch.zeros(2, len(own)), np.zeros(1))
+    optimiser = CpuOptimiser(kind, state, network, max_norm=1.0, workers=workers)
+    optimiser.gradient.normal_(generator=torch.Generator().manual_seed(0))
+    optimiser.step(0.01)
+    step = state.weights - before
+    assert step.abs().mean() > 1e-3
+    torch.testing.assert_close(own - state.weights, steps_ahead * step)
+
+    optimiser.catch_up()
+    assert torch.equal(own, state.weights)

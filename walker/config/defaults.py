@@ -19,6 +19,7 @@ from walker.tasks.rungs import SIZES
 from walker.tasks.space import Emphasis, read_ranges, typical_course
 
 MOST_DEFAULT_WORKERS = 8  # more workers would share the same steps, and their gradients would be staler
+MOST_WORKERS_FOR_SOLVING = 2  # more workers learn less from each step, so the shorter budget of [solving] would not do
 FEWEST_CHECKS, MOST_CHECKS = 4, 20  # checks by the tester in one training
 FEWEST_STEPS_BETWEEN_CHECKS = 10_000
 # The spacing of the checks, unless the preset gives another.
@@ -63,6 +64,12 @@ def _may_need_rungs(chosen: Mapping[str, Any]) -> bool:
     return not isinstance(ground, Terrain) or any(getattr(ground, name) > 1 for name in SIZES[Terrain])
 
 
+def _default_workers(chosen: Mapping[str, Any]) -> int:
+    """Return one worker for each GPU, or else for each core, up to a limit."""
+    gpus = sum(gpu >= 0 for gpu in chosen["gpu_ids"])
+    return gpus or min(usable_cores(), MOST_DEFAULT_WORKERS)
+
+
 def choose_preset(decided: Decision, stops_when_solved: bool = False) -> Preset:
     """Decide the preset, and return those of its sections that can hold in this run.
 
@@ -77,7 +84,8 @@ def choose_preset(decided: Decision, stops_when_solved: bool = False) -> Preset:
         "shared_policy": bool(decided.get("shared_policy")),
     }
     is_usual_ground = not (facts["varied"] or facts["hard_course"])
-    facts["solving"] = stops_when_solved and is_usual_ground and body_of(decided) == STOCK_BODY
+    has_few_workers = decided.get("workers", _default_workers(decided)) <= MOST_WORKERS_FOR_SOLVING
+    facts["solving"] = stops_when_solved and is_usual_ground and has_few_workers and body_of(decided) == STOCK_BODY
     return narrowed(read_preset(decided["preset"]), facts)
 
 
@@ -142,8 +150,7 @@ def decide_training(decided: Decision, tuned: Tuned) -> None:
     decide_episodes(decided, tester_episodes=tuned["tester_episodes"][0], test_episodes=decided["test_episodes"])
     for name, (value, origin) in tuned.items():
         decided.offer(origin, {name: value})
-    gpus = sum(gpu >= 0 for gpu in decided["gpu_ids"])
-    decided.offer(COMPUTED, {"workers": gpus or min(usable_cores(), MOST_DEFAULT_WORKERS)})
+    decided.offer(COMPUTED, {"workers": _default_workers(decided)})
     decided.offer(COMPUTED, {"max_episode_length": COURSES[decided["env"]].max_steps})
     decided.offer(COMPUTED, {"step_test": _iterations_between_checks(decided, tuned)})
 

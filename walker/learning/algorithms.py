@@ -52,6 +52,8 @@ class PPO:
         self._loss = BuiltInLoss(partial(clipped_loss, clip_range=config.clip_range), config.clip_range)
 
     def update(self, learner: Learner, experience: Experience) -> None:
+        # The clipped ratio allows for a policy that has moved on since the rollout, so the newest weights are the best.
+        learner.optimiser.catch_up()
         for _ in range(self._config.epochs):
             for batch in learner.minibatches(experience, self._config.minibatch_size):
                 learner.descend(batch, self._loss)

@@ -28,6 +28,7 @@ from walker.learning.kernels.optimiser import MuonPlan, optimiser_step, padded
 from walker.learning.network import ActorCritic
 
 MOST_DROPPED_IN_A_ROW = 20
+UPDATING_SHARE = 0.5  # a worker spends about this share of its time on updates, and the rest on rollouts
 SETTLED_UPDATES = 1e6  # Adam has long forgotten its start, and a float32 still counts in ones
 
 
@@ -45,6 +46,9 @@ class Optimiser(Protocol):
 
     gradient: Tensor
     dropped: int
+
+    def catch_up(self) -> None:
+        """Take up the steps that other workers have made since this one's last."""
 
     def step(self, lr: float) -> None:
         """Clip `gradient`, and step by it. One that is not finite is dropped."""
@@ -81,10 +85,18 @@ def orthogonalised(matrices: Tensor) -> Tensor:
 
 
 class CpuOptimiser:
-    """Steps the `shared` weights without a lock, and copies them to the worker's own `network`."""
+    """Steps the `shared` weights without a lock, and copies them to the worker's own `network`.
 
-    def __init__(self, kind: str, shared: OptimiserState, network: ActorCritic, max_norm: float) -> None:
-        own = network.trainable_weights()
+    While one of several `workers` computes its next gradient, the others step the weights on. A gradient from where the
+    weights used to be makes Muon overshoot, because its steps never shrink by themselves. So with Muon the copy looks
+    ahead: it goes on in the direction of this step, as far as the others are expected to take the weights.
+    """
+
+    def __init__(
+        self, kind: str, shared: OptimiserState, network: ActorCritic, max_norm: float, workers: int = 1
+    ) -> None:
+        own = self._weights = network.trainable_weights()
+        self._shared = shared
         self.gradient = torch.zeros_like(own)
         self.dropped = self._dropped_in_a_row = 0
         self._sums = np.zeros(PARTIAL_SUMS, np.float32)
@@ -94,7 +106,11 @@ class CpuOptimiser:
         self._step = BoundKernel(
             optimiser_step, shared=shared.weights, moments=shared.moments, updates=shared.updates, own=own,
             gradient=self.gradient, sums=self._sums, muon=muon, kind=OPTIMISERS.index(kind), max_norm=max_norm, lr=0,
+            look_ahead=UPDATING_SHARE * (workers - 1) if kind == "Muon" else 0,
         )  # fmt: skip
+
+    def catch_up(self) -> None:
+        self._weights.copy_(self._shared.weights)
 
     def step(self, lr: float) -> None:
         """Run the kernel `optimiser_step`, and count the gradient as dropped if it was not finite."""
@@ -142,6 +158,9 @@ class GpuOptimiser:
         self._weights.copy_(self._shared.weights)
         self._shared.moments.copy_(self._moments)
         self._shared.updates[0] += taken - self._first_update
+
+    def catch_up(self) -> None:
+        """Do nothing, because a graph cannot ask the host. GPUs merge their steps in `publish`."""
 
     def step(self, lr: float | Tensor) -> None:
         taken, dropped, in_a_row, longest = self._counts.unbind()

@@ -71,7 +71,7 @@ class CompiledLearner(Learner):
     ) -> None:
         collector_class = CompiledCollector if simulation_of(network, simulator) else Collector
         collector = collector_class(network, simulator, config.num_steps, generator)
-        optimiser = CpuOptimiser(config.optimizer, shared, network, config.max_grad_norm)
+        optimiser = CpuOptimiser(config.optimizer, shared, network, config.max_grad_norm, config.workers)
         super().__init__(config, network, collector, optimiser, generator)
         self._bind_rewards_and_advantages()
         self._runs_network = is_compilable(network)

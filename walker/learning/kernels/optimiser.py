@@ -84,7 +84,7 @@ def orthogonalise(room: Matrix, short: int, long: int) -> None:
 @kernel
 def muon_step(
     shared: Vector, own: Vector, means: Vector, gradient: Vector, rows: int, columns: int, scale: Number, lr: Number,
-    room: Matrix, sums: Vector,
+    look_ahead: Number, room: Matrix, sums: Vector,
 ) -> None:  # fmt: skip
     """Step one matrix, which starts each of the four vectors, along its orthogonalised momentum."""
     size = rows * columns
@@ -111,13 +111,15 @@ def muon_step(
     for row in range(rows):
         for column in range(columns):
             place = np.uintp(row * columns + column)
-            own[place] = shared[place] = shared[place] - rate * x[np.uintp(row * row_stride + column * column_stride)]
+            change = rate * x[np.uintp(row * row_stride + column * column_stride)]
+            stepped = shared[place] = shared[place] - change
+            own[place] = stepped - look_ahead * change
 
 
 @kernel
 def adam_step(
     shared: Vector, own: Vector, means: Vector, squares: Vector, gradient: Vector, scale: Number, momentum: Number,
-    rate: Number, epsilon: Number,
+    rate: Number, epsilon: Number, look_ahead: Number,
 ) -> None:  # fmt: skip
     """Step the weights that `gradient` covers. `rate` and `epsilon` already hold the correction of Adam's bias."""
     for index in range(len(gradient)):
@@ -126,7 +128,9 @@ def adam_step(
         square = SQUARE_DECAY * squares[index] + (ONE - SQUARE_DECAY) * grad * grad
         means[index] = flushed(mean)
         squares[index] = flushed(square)
-        own[index] = shared[index] = shared[index] - rate * mean / (math.sqrt(square) + epsilon)
+        change = rate * mean / (math.sqrt(square) + epsilon)
+        stepped = shared[index] = shared[index] - change
+        own[index] = stepped - look_ahead * change
 
 
 @entry_point({
@@ -139,10 +143,11 @@ def adam_step(
 })  # fmt: skip
 def optimiser_step(
     shared: Vector, moments: Matrix, updates: Doubles, own: Vector, gradient: Vector, sums: Vector, muon: MuonPlan,
-    kind: Integer, max_norm: Number, lr: Number,
+    kind: Integer, max_norm: Number, lr: Number, look_ahead: Number,
 ) -> None:  # fmt: skip
     """Clip the gradient, step the `shared` weights, and copy them to the worker's `own`.
 
+    Except with SGD, the copy is moved on by `look_ahead` more steps like this one.
     If the gradient's norm is not finite, nothing changes but `sums[0]`, which gets that norm.
     """
     norm = sums[0] = norm_of(gradient, sums)
@@ -172,10 +177,15 @@ def optimiser_step(
     for index in range(len(muon.matrices) + 1):
         is_last = index == len(muon.matrices)
         end = len(gradient) if is_last else muon.matrices[index, 0]
-        between = gradient[start:end]
-        adam_step(shared[start:], own[start:], means[start:], squares[start:], between, scale, momentum, rate, epsilon)
+        adam_step(
+            shared[start:], own[start:], means[start:], squares[start:], gradient[start:end], scale, momentum, rate,
+            epsilon, look_ahead,
+        )  # fmt: skip
         if not is_last:
             rows = muon.matrices[index, 1]
             columns = muon.matrices[index, 2]
-            muon_step(shared[end:], own[end:], means[end:], gradient[end:], rows, columns, scale, lr, muon.room, sums)
+            muon_step(
+                shared[end:], own[end:], means[end:], gradient[end:], rows, columns, scale, lr, look_ahead, muon.room,
+                sums,
+            )  # fmt: skip
             start = end + rows * columns
