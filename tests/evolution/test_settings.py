@@ -58,7 +58,7 @@ def test_gene_scales_worked_by_hand():
     assert [Gene("algo", "choice", choices=("a3c", "ppo")).value_at(at) for at in (0, 0.5, 1)] == ["a3c", "ppo", "ppo"]
 
 
-@pytest.mark.parametrize(("preset", "short_dead_zone"), [("grass-long", 0), ("hardcore-long", 0.15)])
+@pytest.mark.parametrize(("preset", "short_dead_zone"), [("grass-long", 0.1), ("hardcore-long", 0.15)])
 def test_a_long_searchs_short_confirmations_get_only_the_defaults_that_suit_them(preset, short_dead_zone):
     config = EvolveConfig.build({"preset": preset, "shared_policy": True, "gamma": 0.9, "confirm_steps": 6_000_000})
     usual = TrainConfig.build({"algo": "ppo", "preset": preset.removesuffix("-long")})

@@ -182,6 +182,7 @@ def test_islands_without_a_shared_disk_and_playable_cells(cli, tmp_path, inline)
     inline.shares_disk = False
     options = TINY | {"islands": 2, "strategy": "map_elites", "bins": 2, "model": "CONV", "algo": "ppo"}
     options |= {"confirm_seeds": 1, "confirm_steps": 64, "confirm_episodes": 1, "minibatch_size": 64}
+    options |= {"dead_zone": 0}  # or so young a policy would never move its motors
     done = cli("evolve", *flags(**options))
     assert (done.status, "Baseline" in done.out) == (0, False)  # its 64 steps are not set against the winner's 1,280
     result, logs = result_in(tmp_path), tmp_path / "logs/run"

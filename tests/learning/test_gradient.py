@@ -51,8 +51,8 @@ def test_the_gradient_equals_autograds(algo, shape, lstm_size, compiled):
     shape = shape._replace(lstm_size=lstm_size)
     losses = {"entropy_coef": 0.3, "value_loss_coef": 0.7, "clip_range": 0.2, "std_floor": 0.3}
     network = plain.stirred(shape)
-    made = rig(config_of(**losses, algo=algo, epochs=1, minibatch_size=1000), network, compiled)
     network.policy_head.biases[0].data[[0, 4, 5], 0] = torch.tensor([-4.0, 2.0, -2.0])  # so that some outputs stray
+    made = rig(config_of(**losses, algo=algo, epochs=1, minibatch_size=1000), network, compiled)
     weights = {name: tensor.detach().clone().requires_grad_() for name, tensor in network.named_parameters()}
     batch = random_batch(weights, shape, 0.3)
 
