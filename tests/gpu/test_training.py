@@ -1,12 +1,15 @@
 """Training with `gpu_ids 0`."""
 
 import importlib.util
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
+from tests.conftest import ROOT
 from tests.gpu.pretend import Graph, NoGraph
 from walker.agent.policy import Policy
 from walker.config.shape import Shape
@@ -80,6 +83,11 @@ def test_it_learns_what_the_cpu_learns(pretended, workers, kind, monkeypatch):
     assert on_gpu[0].optimiser.updates == on_cpu[0].optimiser.updates > 0
 
 
+def test_on_a_cpu_an_iteration_ends_with_the_shared_weights_and_not_those_that_look_ahead(workers):
+    shared, worker, *_ = workers(workers=4, algo="ppo", gpu_ids=(-1,))
+    assert torch.equal(after(1, shared, worker), worker.weights)
+
+
 def test_ranks_add_up_their_changes(pretended, workers):
     shared, first, second = workers(workers=2, algo="ppo")
     once = after(1, shared, first)
@@ -98,6 +106,26 @@ def test_the_tester_plays_the_same_episodes_as_in_a_training_on_the_cpu(gpu, kin
     network.observations.mean += 0.3
     expected = episodes.play_on_course(network, on_cpu, range(70))
     np.testing.assert_array_equal(episodes.play_on_course(network.to(gpu), on_gpu, range(70)), expected)
+
+
+@pytest.mark.slow
+def test_the_tester_plays_in_a_thread_that_outlives_the_main_one():
+    script = """
+import threading
+from walker.config.training import TrainConfig
+from walker.learning.episodes import play_on_course
+from walker.learning.network import ActorCritic
+
+def late():
+    threading.main_thread().join()
+    print(len(play_on_course(ActorCritic(config.shape), config, range(40))))
+
+config = TrainConfig.build({"gpu_ids": [0]})
+play_on_course(ActorCritic(config.shape), config, range(1))
+threading.Thread(target=late).start()
+"""
+    done = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True)
+    assert done.stdout == "40\n", done.stderr
 
 
 @pytest.mark.parametrize("kind", ["Adam", "Muon", "RMSprop", "SGD"])

@@ -43,7 +43,7 @@ BUILT_IN: dict[str, type[Uniform]] = {
 }
 # On the whole space of levels these take over, because they can treat each kind of obstacle by itself.
 ON_ALL_LEVELS: dict[str, type[LevelLadders | EvolvingLevels]] = {"terrain": LevelLadders, "evolve": EvolvingLevels}
-SAMPLED_STEPS = 2_000_000  # tasks.csv follows enough of rank 0's walkers to cover about this many
+SAMPLED_STEPS = 2_000_000  # tasks.csv records enough of rank 0's followed walkers to cover up to about this many
 # A teacher spends about 0.1 ms on an episode. If it followed all of a GPU's walkers, it would take most of the time.
 MOST_FOLLOWED = 512
 LEGS = len(anatomy.STOCK_LEGS)

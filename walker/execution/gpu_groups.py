@@ -25,7 +25,7 @@ from walker.support.observer import Progress
 
 Item = TypeVar("Item")
 Place = tuple[int, int]  # a group's number in its batch, and a job's number in that group
-MAX_GROUP_SIZE = 16  # with 4,096 walkers each, about as many threads as a large card holds at once
+MAX_GROUP_SIZE = 16  # enough small trainings to keep a large card busy
 _lock = threading.Lock()
 _thread = threading.local()
 

@@ -5,7 +5,7 @@ however few the walkers are, and in that time the CPU steps several hundred.
 """
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from multiprocessing.pool import ThreadPool
 from operator import call
 
 import numpy as np
@@ -121,8 +121,9 @@ def play_to_the_end(network: ActorCritic, simulator: Simulator, contexts: ArrayL
 def _play_in_threads(players: Sequence[Callable[[], np.ndarray]]) -> list[np.ndarray]:
     """Call the players on all cores, and return what each returns."""
     results = []
-    with gpu_lock_released(), ThreadPoolExecutor(usable_cores()) as threads:
-        for endings in threads.map(call, players):
+    # A ThreadPoolExecutor would refuse the work in a training that outlives the main thread.
+    with gpu_lock_released(), ThreadPool(min(usable_cores(), len(players))) as threads:
+        for endings in threads.imap(call, players):
             stop_if_interrupted()  # the other threads do not hear of an interrupt
             results.append(endings)
     return results

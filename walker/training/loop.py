@@ -23,6 +23,7 @@ def learn_from_one_rollout(worker: Worker) -> Experience:
         learner.update_normalisers(rewards, with_observations=not worker.is_fine_tuning)
     experience = learner.estimate_advantages(rewards)
     worker.algorithm.update(learner, experience)
+    learner.optimiser.catch_up()  # so that the tester gets the shared weights, and not a copy that looks ahead
     learner.measure_kl()
     return experience
 
