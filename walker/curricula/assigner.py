@@ -77,7 +77,7 @@ def _fault_in(task: Any, usual_terrain: Any) -> str | None:
 class TaskAssigner:
     """Asks the curriculum for tasks. `bodies` and `terrain` hold a row for each walker's next episode.
 
-    The curriculum draws for the first `followed` walkers, and hears of their episodes. Any others repeat their tasks.
+    The curriculum draws for the first `followed` walkers, and hears of their episodes. Any others get copies of those.
     `sampled` has rows for tasks.csv: some of the episodes that ended in the latest rollout.
     """
 
@@ -111,10 +111,11 @@ class TaskAssigner:
             first = [self._sample(progress, InputError) for _ in range(self.followed)]
         self._next = first * (self.followed // len(first))
         self._current = list(self._next)
-        self._hand_out(*_rows_of(first)[:2])
+        self._hand_out(first)
 
-    def _hand_out(self, bodies: np.ndarray, terrain: np.ndarray) -> None:
-        """Give these rows to the walkers in turn, starting again at the first row until every walker has one."""
+    def _hand_out(self, tasks: list[Task]) -> None:
+        """Give these tasks to the walkers in turn, starting again at the first until every walker has one."""
+        bodies, terrain, _ = _rows_of(tasks)
         self.bodies = np.resize(bodies, (self._config.num_envs, bodies.shape[1]))
         self.terrain = np.resize(terrain, (self._config.num_envs, terrain.shape[1]))
 
@@ -200,7 +201,7 @@ class TaskAssigner:
             self._rng.bit_generator.state = json.loads(saved["rng"])
         else:
             self._next = [self._sample(0.0) for _ in self._next]
-        self._hand_out(*_rows_of(self._next)[:2])
+        self._hand_out(self._next)
 
 
 def _rows_of(tasks: list[Task]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

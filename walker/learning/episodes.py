@@ -1,7 +1,7 @@
 """Plays one episode for each walker of a simulator, with no action noise.
 
-These episodes are played on the CPU, even in a training on a GPU. A GPU needs about half a millisecond for a step,
-however few the walkers are, and in that time the CPU steps several hundred.
+These episodes are played on the CPU, even in a training on a GPU. A GPU needs half a millisecond or more for a
+step, however few the walkers are, and in that time the CPU steps several hundred.
 """
 
 from collections.abc import Callable, Sequence
