@@ -35,6 +35,7 @@ SIDES = (BOTH, Side("evolved", NO_RUNGS), Side("stock", RUNGS), Side("stock", NO
 
 
 def common_options(folder: str) -> dict[str, Any]:
+    """Return the options that the search and the trainings share, for a run that is saved in `folder`."""
     folders = {"log_dir": f"{folder}/logs", "model_dir": f"{folder}/models"}
     return {"level": HIGH_STUMP, "workers": 1, "test_episodes": 0} | folders
 
