@@ -107,6 +107,13 @@ def test_four_times_the_walkers_of_a_full_pace_get_four_times_the_steps_to_grow_
     assert loaded.go(200_000).lr == pytest.approx(0.01 / 4)
 
 
+def test_a_fine_tunings_noise_rises_gradually_from_the_final_one():
+    watch = Watch(std_floor=0.5, final_std_floor=0.1, total_steps=1000 * MILLION)
+    watch.pace.start_fine_tuning()
+    floors = [pace.paced_schedule(watch.config, watch.go(steps).shared).std_floor for steps in (0, 100_000, 100_000)]
+    assert floors == pytest.approx([0.1, 0.15, 0.2], abs=1e-3)
+
+
 def test_growth_that_lags_is_forced_by_its_deadline():
     assert Watch(scale_legs=2).go(6 * MILLION, speed=0.1).body[:8].tolist() == [2] * 8
 

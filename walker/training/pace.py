@@ -34,7 +34,7 @@ GROWTH_DEADLINE = 0.6
 SCHEDULE_DEADLINE = 0.75
 
 FINE_TUNING_START = 0.75  # a fine-tuning skips this share of the schedules
-WARM_UP_STEPS = 200_000  # a fine-tuning's learning rate rises over these steps, while its critic and optimiser settle
+WARM_UP_STEPS = 200_000  # of a fine-tuning
 
 MOST_WALKERS_AT_FULL_PACE = 512  # of one worker
 
@@ -58,6 +58,18 @@ def schedules_start(config: TrainConfig, pace: SharedPace) -> float:
     return deadline if pace.walking_since is None else min(pace.walking_since, deadline)
 
 
+def _warming_up(config: TrainConfig, schedule: Schedule, steps: int) -> Schedule:
+    """Return a fine-tuning's schedule with its learning rate and its noise brought in gradually.
+
+    The critic and the optimiser need time to settle. And the model has ended its training under little noise, so a
+    sudden rise would make most of its episodes fall. Its answer to all those falls can spoil its gait.
+    """
+    warm_up = min(_stretched(WARM_UP_STEPS, config), config.total_steps / 2)
+    share = min(steps / warm_up, 1.0)
+    std_floor = config.final_std_floor + share * (schedule.std_floor - config.final_std_floor)
+    return schedule._replace(lr=share * schedule.lr, std_floor=std_floor)
+
+
 def paced_schedule(config: TrainConfig, shared: SharedState) -> Schedule:
     """Return the values in force now. Once the schedules start, they run over the steps that are left."""
     pace = shared.pace
@@ -65,9 +77,7 @@ def paced_schedule(config: TrainConfig, shared: SharedState) -> Schedule:
     start = schedules_start(config, pace)
     done = min(max((steps - start) / (config.total_steps - start), 0.0), 1.0)
     if pace.is_fine_tuning:
-        schedule = schedule_at(config, FINE_TUNING_START + done * (1 - FINE_TUNING_START))
-        warm_up = min(_stretched(WARM_UP_STEPS, config), config.total_steps / 2)
-        schedule = schedule._replace(lr=schedule.lr * min(steps / warm_up, 1.0))
+        schedule = _warming_up(config, schedule_at(config, FINE_TUNING_START + done * (1 - FINE_TUNING_START)), steps)
     else:
         schedule = schedule_at(config, done)
     if not config.cap_effort:
