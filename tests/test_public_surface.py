@@ -36,7 +36,7 @@ TRAINING = (
     vary test_on max_episode_length stagnation_window stagnation_distance total_steps max_seconds stop_when_solved
     workers seed gpu_ids step_test tester_episodes test_episodes name log_dir model_dir load logger
     hidden_layers reward fitness upright_bonus training_roughness curriculum_ramp dead_zone preset cap_effort
-    initial_std critic_size critic_sees_ground training_stump_rate raised_leg_penalty
+    initial_std critic_size critic_sees_ground training_stump_rate raised_leg_penalty action_repeat
 """
 )
 OPTIONS = {

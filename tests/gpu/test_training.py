@@ -38,6 +38,7 @@ KINDS = [
     {"algo": "a3c", "model": "MLP", "optimizer": "Adam"},
     {"algo": "ppo", "optimizer": "Muon"},
     {"algo": "a3c", "model": "CONV", "optimizer": "RMSprop"},
+    {"algo": "ppo", "stack_frames": 2, "action_repeat": 3},
     {"algo": "ppo", "model": "CONV", "env": "BipedalWalkerHardcore-v3", "curriculum": "terrain", "seed": 2},
     {"algo": "ppo", "model": "MLP", "lstm_size": 4},
     {"algo": "ppo", "env": "BipedalWalkerLevel-v0", "curriculum": "evolve", "torque": 0.7, "hidden_layers": 3},

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from walker.config.training import TrainConfig
-from walker.learning.advantages import Experience, generalised_advantages, standardise
+from walker.learning.advantages import Experience, generalised_advantages, outcomes_of_actions, standardise
 from walker.learning.algorithms import clipped_loss
 from walker.learning.constants import OBSERVATION_CLIP
 from walker.learning.kernels.advantages import shape_rewards
@@ -29,6 +29,28 @@ def test_advantages_with_an_ending_in_the_middle(ending, at_the_end):
     found = generalised_advantages(rewards, values, status, gamma=0.5, tau=0.5)[:, 0].tolist()
     assert found[:2] == [(1 + 2 - 2) + 0.25 * at_the_end, at_the_end]
     assert found[3:] == [(3 + 1 - 1) + 0.25 * 2, 1 + 3 - 2]
+
+
+@pytest.mark.parametrize(
+    ("statuses", "reward", "outcome"),
+    [
+        ((RUNNING, RUNNING, RUNNING), 8 + 4 + 2, RUNNING),
+        ((RUNNING, RUNNING, FINISHED), 8 + 4 + 2, FINISHED),
+        ((RUNNING, RUNNING, FELL), 8 + 4 + 2, FELL),
+        ((RUNNING, STAGNATED, RESTARTED), 8 + 4, STAGNATED),
+        ((FELL, RESTARTED, RUNNING), 8, FELL),  # the next episode's reward is not this action's
+        ((RUNNING, TIMED_OUT, RESTARTED), 8 + 4, RESTARTED),  # the next frame is of another episode
+        ((RESTARTED, RUNNING, STAGNATED), 8, RESTARTED),
+    ],
+)
+def test_an_action_that_is_held_for_three_steps(statuses, reward, outcome):
+    found = outcomes_of_actions(column(8, 8, 8), column(*statuses), gamma=0.5, repeat=3)
+    assert [each.item() for each in found] == [reward, outcome]
+
+
+def test_an_action_that_was_cut_short_passes_nothing_back():
+    found = generalised_advantages(column(1, 50), column(2, 4, 8), column(RUNNING, RESTARTED), gamma=0.5, tau=0.5)
+    assert found[:, 0].tolist() == [1 + 2 - 2, 0]
 
 
 def test_standardising_passes_over_the_step_between_episodes():

@@ -95,7 +95,15 @@ def test_an_update_that_is_not_finite_changes_nothing(algo):
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"upright_bonus": 0.3}, {"normalize_rewards": False, "model": "CONV", "algo": "ppo"}], ids=str
+    "options",
+    [
+        {},
+        {"upright_bonus": 0.3},
+        {"normalize_rewards": False, "model": "CONV", "algo": "ppo"},
+        {"action_repeat": 2, "algo": "ppo"},
+        {"action_repeat": 4},
+    ],
+    ids=str,
 )
 def test_the_kernels_rewards_advantages_and_measures_equal_torchs(options):
     config = config_of(**options, num_envs=37, num_steps=12, speed_limit=0.1, effort_weight=2, optimizer="SGD", lr=0.1)
@@ -152,6 +160,15 @@ def test_the_critic_does_not_take_a_time_limit_for_a_fall(ending, worth):
     assert network.value(rollout.frames[0], rollout.memories[0], rollout.surveys[0])[0].item() == pytest.approx(
         worth, rel=0.02
     )
+
+
+def test_a_reward_of_your_own_sees_every_time_step_of_a_held_action():
+    config = config_of(action_repeat=3, num_steps=4, reward=lambda step: step.action[..., 0])
+    made = rig(config, ActorCritic(config.shape))
+    rollout = made.collect()
+    is_valid = rollout.reports[..., STATUS] != RESTARTED
+    held = rollout.actions[[0, 0, 0, 1, 1, 1, 2, 2, 2, 3, 3, 3], :, 0].clamp(-1, 1)
+    assert made.learner.compute_rewards().equal(held * is_valid)
 
 
 @pytest.mark.parametrize("every", [1, 3, 10, 12, 61, 244])

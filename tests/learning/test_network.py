@@ -11,11 +11,12 @@ from walker.config.training import TrainConfig
 from walker.learning.backends.compiled import CompiledCollector
 from walker.learning.episodes import BatchedPolicy, play_to_the_end
 from walker.learning.gaussian import motor_commands
+from walker.learning.layers import normalise
 from walker.learning.network import ActorCritic, fold_context, with_context
 from walker.learning.rollout import Collector
 from walker.physics.batch import WalkerBatch
 from walker.physics.rules import RESTARTED, Rules
-from walker.physics.state import EPISODE_RETURN, STATUS
+from walker.physics.state import EPISODE_RETURN, REPORT_WIDTH, STATUS, SURVEY
 from walker.runs.models import Model, pack_model
 
 SHAPES = [Shape("MLP", 1, 8, 0), Shape("MLP", 3, 8, 5), Shape("CONV", 1, 8, 0), Shape("CONV", 4, 8, 5)]
@@ -138,6 +139,23 @@ def test_a_compiled_rollout_equals_torchs(shape, monkeypatch):
         assert share_alike(*(torch.cat(parts, dim=1).numpy() for parts in rollouts)) > 0.85
     if shape.context_size:  # step 5 of 10 was in mid-episode, so the new context waited
         assert pair[1].rollout.frames[:, 0, -1].tolist() == [0, 0, 1, 1, 1, 1]
+
+
+@pytest.mark.parametrize("kind", [Collector, CompiledCollector])
+def test_a_held_action_drives_several_steps_and_the_stack_gets_every_frame(kind, monkeypatch):
+    monkeypatch.setattr("walker.learning.kernels.acting.STEPS_PER_CALL", 30)  # so that it takes several calls
+    network = plain.stirred(Shape("MLP", 2, 8, 0, critic_sees_ground=True))
+    rollout = collect(kind(network, walkers(5, 100), 5, torch.Generator().manual_seed(0), repeat=3), 0.3)
+
+    twin = walkers(5, 100)
+    twin.start_surveying()
+    reports = torch.zeros(15, 5, REPORT_WIDTH)
+    for time, report in enumerate(reports):
+        twin.step(rollout.actions[time // 3].numpy(), report.numpy())
+    assert rollout.reports.equal(reports)
+    frames = normalise(reports[..., :24], *network.observations.affine())
+    torch.testing.assert_close(rollout.frames[1:], torch.cat((frames[1::3], frames[2::3]), dim=-1))
+    assert rollout.surveys[1:].equal(reports[2::3, :, SURVEY:])
 
 
 @pytest.mark.parametrize("shape", COMPILED, ids=str)

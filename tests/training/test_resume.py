@@ -26,6 +26,7 @@ VARIANTS = {
     "a3c": {"algo": "a3c"},
     "rmsprop conv": {"model": "CONV", "optimizer": "RMSprop"},
     "ppo lstm": {"algo": "ppo", "lstm_size": 3, "minibatch_size": 100, "epochs": 2},
+    "held actions and a teacher": {"action_repeat": 4, "num_envs": 8, "num_steps": 8, "vary": "friction=0.5:1"},
     "disturbed on a track": {"push": 5, "sensor_noise": 0.05, "action_delay": 3, "track_height": 1, "scale_legs": 1.5},
 }
 

@@ -32,6 +32,19 @@ def test_one_seed_gives_one_result_and_leaves_the_callers_torch_alone():
     assert torch.get_num_threads() == before[1]
 
 
+def test_every_time_step_of_a_held_action_counts_against_the_budget():
+    options = QUICK | {"num_envs": 4, "num_steps": 5, "total_steps": 600, "max_episode_length": 9, "step_test": 1}
+    assert walker.train(**options, action_repeat=3, name="run").steps == 600
+    last = metrics_of("run")[-1]
+    assert (int(last["iteration"]), float(last["episode_length"])) == (10, 9)
+
+
+def test_an_lstm_cannot_hold_its_actions(cli):
+    done = cli("--lstm_size", "4", "--action_repeat", "2")
+    assert done.status == 2
+    assert "lstm_size needs action_repeat 1" in done.err
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("algo", ["a3c", "ppo"])
 def test_the_real_defaults_learn_to_walk(algo):

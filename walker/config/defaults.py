@@ -163,4 +163,5 @@ def _iterations_between_checks(decided: Decision, tuned: Tuned) -> int:
     between = max(steps / min(max(affordable, FEWEST_CHECKS), MOST_CHECKS), FEWEST_STEPS_BETWEEN_CHECKS)
     if decided["stop_when_solved"] and preset_for_ground(decided) in ("grass", "trail"):
         between = min(between, usual["steps_between_checks_for_solving"])
-    return max(1, round(between / (decided["workers"] * decided["num_envs"] * decided["num_steps"])))
+    actions = decided["workers"] * decided["num_envs"] * decided["num_steps"]
+    return max(1, round(between / (actions * decided["action_repeat"])))

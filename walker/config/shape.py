@@ -81,7 +81,8 @@ COPIES_PER_WORKER, COPIES_PER_TRAINING = 3, 12
 def training_bytes(shape: Shape, settings: Mapping[str, Any]) -> float:
     """Return an estimate of all workers' memory. A user's own network is taken to be as large as the built-in one."""
     samples = settings["num_envs"] * settings["num_steps"]
-    kept = REPORT_WIDTH + 2 * (shape.inputs + shape.survey_size) + 4 * shape.lstm_size + shape.hidden_size
+    reports = settings["action_repeat"] * REPORT_WIDTH
+    kept = reports + 2 * (shape.inputs + shape.survey_size) + 4 * shape.lstm_size + shape.hidden_size
     updated = samples if settings["algo"] == "a3c" else min(samples, settings["minibatch_size"])
     activations = updated * (4 * shape.hidden_layers * shape.hidden_size + 16 * shape.lstm_size)
     floats = samples * kept + activations + COPIES_PER_WORKER * shape.weight_count

@@ -114,16 +114,19 @@ class TrainConfig(Roots, TaskSettings):
     max_grad_norm: float = option(1.0, Number(1e-6, 1e6), LEARNING, "clip the gradient of each update to this norm")
     num_steps: int = option(
         TUNED, whole(1, 10_000), LEARNING,
-        "the length of a rollout: the steps that each environment takes before the weights are updated",
+        "the length of a rollout: the actions that each environment takes before the weights are updated",
+    )  # fmt: skip
+    action_repeat: int = option(
+        1, whole(1, 16), LEARNING,
+        "in training, hold each action for this many time steps, which saves computing time. Tests still choose a "
+        "new action at every time step",
     )  # fmt: skip
     num_envs: int = option(
         TUNED, whole(1, 2**20), LEARNING,
         "environments that each worker process runs in parallel, with one walker in each",
     )  # fmt: skip
     epochs: int = option(TUNED, whole(1, 100), LEARNING, "how many passes PPO makes over each rollout", needs=PPO)
-    minibatch_size: int = option(
-        TUNED, whole(1, 2**24), LEARNING, "environment steps in each of PPO's minibatches", needs=PPO
-    )
+    minibatch_size: int = option(TUNED, whole(1, 2**24), LEARNING, "actions in each of PPO's minibatches", needs=PPO)
     clip_range: float = option(
         0.2, Number(0.001, 10), LEARNING,
         "PPO's epsilon: the ratio of an action's new probability to its old one is clipped to 1 plus or minus this",
@@ -284,6 +287,8 @@ class TrainConfig(Roots, TaskSettings):
         self._check_curriculum()
         if self.network is not None and (self.model != "MLP" or self.lstm_size):
             raise InputError("network takes the place of the built-in layers: leave out --model CONV and --lstm_size")
+        if self.lstm_size and self.action_repeat > 1:
+            raise InputError("lstm_size needs action_repeat 1, because a saved LSTM is updated at every time step")
         for name in ("network", "reward", "algo"):
             if self.on_gpu and isinstance(getattr(self, name), UserCode):
                 raise InputError(
@@ -298,6 +303,11 @@ class TrainConfig(Roots, TaskSettings):
     @property
     def on_gpu(self) -> bool:
         return self.gpu_ids[0] >= 0
+
+    @property
+    def rollout_steps(self) -> int:
+        """The time steps that all of a worker's environments take in one rollout, as total_steps counts them."""
+        return self.num_envs * self.num_steps * self.action_repeat
 
     @property
     def typical_body(self) -> Body:

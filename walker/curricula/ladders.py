@@ -17,7 +17,7 @@ NUMBERS_BY_KIND = {
     "stump": ("stump_from", "stump_to"),
     "stairs": ("stair_from", "stair_to", "stair_limit"),
 }
-MIXED_SHARE = 0.45  # of the steps go to levels that mix the kinds
+MIXED_SHARE = 0.3  # of the steps go to levels that mix the kinds
 LEAST_NEED = 0.15  # a ladder that is mastered still gets some steps, so that the walker does not forget it
 FIRST_LENGTH = 200.0  # steps: the guess at an episode's length, before any has ended
 MEMORY = 100  # each running mean of the lengths covers about this many episodes

@@ -204,10 +204,9 @@ class JobFactory:
         steps = self.steps_in(generation)
         options = self.space.options(genome)
         training = self._training(options, steps, self._seed(Purpose.CANDIDATE_TRAINING, id), id)
-        iteration_steps = training.num_envs * training.num_steps
-        step_test = self.config.step_test or max(steps // (CHECKS * iteration_steps), 1)
+        step_test = self.config.step_test or max(steps // (CHECKS * training.rollout_steps), 1)
         training = training.renewed({"step_test": step_test})
-        check_steps = step_test * iteration_steps
+        check_steps = step_test * training.rollout_steps
         halfway = max(steps // (2 * check_steps), 1) * check_steps
         trial = Trial(self._seed(Purpose.GENERATION_TERRAINS, generation), prune_threshold, halfway)
         return self._job(training, parent or self.loaded, options, trial, id, GENERATION_MULTIPLE)

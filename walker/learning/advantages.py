@@ -8,14 +8,14 @@ import torch
 from torch import Tensor
 
 from walker.learning.rollout import Rollout
-from walker.physics.rules import FELL, RUNNING
+from walker.physics.rules import FELL, RESTARTED, RUNNING
 
 
 class Experience(NamedTuple):
     """A rollout with its targets, each as [step, walker, …].
 
     `advantages` are standardised; before that they were `returns` less `values`. `weights` masks the valid steps:
-    it is 0 for the step between two episodes, and else 1.
+    it is 0 for the step between two episodes, and for a held action that a truncation cut short.
     """
 
     frames: Tensor
@@ -37,16 +37,35 @@ class Experience(NamedTuple):
         )
 
 
+def outcomes_of_actions(rewards: Tensor, status: Tensor, gamma: float, repeat: int) -> tuple[Tensor, Tensor]:
+    """Return the reward and the status of each action, from those of the `repeat` time steps for which it was held.
+
+    Its reward is their discounted sum, up to the end of the episode. If the episode is truncated before the last of
+    those steps, the rollout has no frame to bootstrap from. The action then gets the status RESTARTED, which the
+    loss ignores.
+    """
+    total = rewards[::repeat]
+    outcome = status[::repeat]
+    for held in range(1, repeat):
+        is_running = outcome == RUNNING
+        total = total + gamma**held * rewards[held::repeat] * is_running
+        terminated = outcome >= FELL
+        after_the_end = outcome.masked_fill(~terminated, RESTARTED)
+        outcome = torch.where(is_running, status[held::repeat], after_the_end)
+    return total, outcome
+
+
 def generalised_advantages(rewards: Tensor, values: Tensor, status: Tensor, gamma: float, tau: float) -> Tensor:
     """Return GAE advantages over [step, walker], with discount `gamma` and lambda `tau`.
 
     `values` has one more step, for the observation after the last action. A fall or a stagnation terminates an episode.
     The time limit and the finish line only truncate it: the walker cannot observe them, so the advantage bootstraps
-    from the next value.
+    from the next value. The step between two episodes has no advantage.
     """
     terminated = status >= FELL
     continues = status == RUNNING  # neither terminated nor truncated
     deltas = rewards + gamma * values[1:] * ~terminated - values[:-1]
+    deltas *= status != RESTARTED
     decays = gamma * tau * continues
     advantages = deltas  # summed in place, from the last step back
     for step in reversed(range(len(advantages) - 1)):
@@ -67,7 +86,7 @@ def explained_variance(values: Tensor, returns: Tensor) -> Tensor:
 
 
 def split(experience: Experience, size: int) -> Iterator[Experience]:
-    """Yield views of about `size` steps each, as even as can be, cut between walkers."""
+    """Yield views of about `size` actions each, as even as can be, cut between walkers."""
     parts = min(math.ceil(experience.weights.numel() / size), experience.weights.shape[1])
     pieces = [torch.tensor_split(tensor, parts, dim=1) for tensor in experience]
     return map(Experience._make, zip(*pieces, strict=True))

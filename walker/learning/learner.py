@@ -14,6 +14,7 @@ from walker.learning.advantages import (
     Experience,
     explained_variance,
     generalised_advantages,
+    outcomes_of_actions,
     shuffled,
     split,
     standardise,
@@ -96,7 +97,7 @@ class Learner:
         return stages()
 
     def collect_rollout(self) -> None:
-        """Walk `num_steps` steps with each walker, and record them in `rollout`."""
+        """Take `num_steps` actions with each walker, and record them in `rollout`."""
         self.collector.collect_rollout(self.schedule.std_floor)
 
     def compute_rewards(self) -> Tensor:
@@ -104,6 +105,7 @@ class Learner:
         rewards = self._shaped_rewards()
         if self.config.reward is not None:
             commands = gaussian.motor_commands(self.rollout.actions, self.network.shape.dead_zone)
+            commands = commands.repeat_interleave(self.config.action_repeat, dim=0)
             rewards = user_rewards(self.config.reward, rewards, commands, self.rollout.reports)
         return rewards
 
@@ -121,10 +123,11 @@ class Learner:
         """Return the rollout with the GAE advantages and the returns that these rewards give."""
         if self._typical_reward:
             rewards = rewards * (self._typical_reward / self.network.rewards.root_mean_square())
-        status = self.rollout.reports[..., STATUS]
+        gamma, tau, repeat = self.config.gamma, self.config.tau, self.config.action_repeat
+        rewards, status = outcomes_of_actions(rewards, self.rollout.reports[..., STATUS], gamma, repeat)
         valid = (status != RESTARTED).float()
         values = self.network.value(self.rollout.frames, self.rollout.memories, self.rollout.surveys)
-        advantages = generalised_advantages(rewards, values, status, self.config.gamma, self.config.tau)
+        advantages = generalised_advantages(rewards, values, status, gamma**repeat, tau**repeat)
         returns = torch.addcmul(values[:-1], advantages, valid)
         self._note(explained_variance=explained_variance(values[:-1], returns))
         return Experience.of(self.rollout, standardise(advantages, valid), returns, values, valid)
@@ -144,7 +147,7 @@ class Learner:
     # An algorithm calls these. They are public, because a user's own algorithm relies on them.
 
     def minibatches(self, experience: Experience, size: int) -> Iterator[Experience]:
-        """Yield one shuffled pass over `experience`, `size` steps at a time.
+        """Yield one shuffled pass over `experience`, `size` actions at a time.
 
         With an LSTM, the walkers are shuffled but each one's steps stay in order.
         """

@@ -21,7 +21,8 @@ class Rollout(NamedTuple):
 
     `frames` are the network's inputs, `memories` the LSTM's, and `surveys` those that only the critic has. These three
     have one more step: where the next rollout begins. `reports` are the simulator's rows, with the raw observation,
-    the reward and the episode's status.
+    the reward and the episode's status. If each action is held for several time steps, `reports` has a row for each
+    time step, and the others have one for each action.
     """
 
     frames: Tensor
@@ -33,14 +34,17 @@ class Rollout(NamedTuple):
 
 
 class Collector:
-    """Collects rollouts in torch. Each overwrites the last.
+    """Collects rollouts in torch. Each overwrites the last, and has `steps` actions that last `repeat` time steps each.
 
     A walker takes up its row of `contexts`, which tell a shared policy its body, when its next episode starts.
     """
 
-    def __init__(self, network: ActorCritic, simulator: Simulator, steps: int, generator: torch.Generator) -> None:
+    def __init__(
+        self, network: ActorCritic, simulator: Simulator, steps: int, generator: torch.Generator, repeat: int = 1
+    ) -> None:
         self._network = network
         self._generator = generator
+        self._repeat = repeat
         self.simulator = simulator
 
         def zeros(length: int, *width: int) -> Tensor:
@@ -51,7 +55,7 @@ class Collector:
             memories=zeros(steps + 1, 2 * network.shape.lstm_size),
             actions=zeros(steps, ACTION_SIZE),
             log_probs=zeros(steps),
-            reports=zeros(steps, REPORT_WIDTH),
+            reports=zeros(steps * repeat, REPORT_WIDTH),
             surveys=zeros(steps + 1, network.shape.survey_size),
         )
         if network.shape.survey_size:
@@ -69,34 +73,41 @@ class Collector:
         network = self._network
         frames, memories, actions, log_probs, reports, _ = self.rollout
         scale, offset = network.observations.affine()
-        stacked = OBSERVATION_SIZE * network.shape.stack_frames
         inputs = frames[0].copy_(frames[-1])
         memory = memories[0].copy_(memories[-1])
         stds = []
-        for step, (noise, action, report) in enumerate(zip(self._noise, actions, reports, strict=True)):
+        for step, (noise, action) in enumerate(zip(self._noise, actions, strict=True)):
             head, memory = network(inputs, memory)
             stds.append(action_std(head, std_floor))
             torch.addcmul(mean_action(head), stds[-1], noise, out=action)
             commands = motor_commands(action, network.shape.dead_zone)
-            self.simulator.step(as_buffer(commands), as_buffer(report))  # which clips them
-            frame = normalise(report[:, :OBSERVATION_SIZE], scale, offset)
-            if inputs.shape != frame.shape or network.lstm:  # there is history, which a new episode clears
-                carried = report[:, STATUS, None] != RESTARTED
-                memory = memories[step + 1].copy_(memory * carried)
-                frame = push_frame(inputs[:, :stacked] * carried, frame)
-                if network.shape.context_size:
-                    frame = torch.cat((frame, torch.where(carried, inputs[:, stacked:], self.contexts)), dim=1)
-            inputs = frames[step + 1].copy_(frame)
+            for report in reports[step * self._repeat : (step + 1) * self._repeat]:
+                self.simulator.step(as_buffer(commands), as_buffer(report))  # which clips them
+                frame = normalise(report[:, :OBSERVATION_SIZE], scale, offset)
+                if inputs.shape != frame.shape or network.lstm:  # there is history, which a new episode clears
+                    carried = report[:, STATUS, None] != RESTARTED
+                    memory = memories[step + 1].copy_(memory * carried)
+                    frame = self._with_history(inputs, frame, carried)
+                inputs = frames[step + 1].copy_(frame)
             stop_if_interrupted(PATIENCE)
         log_probs.copy_(log_prob(self._noise, torch.stack(stds)))
         self._take_surveys()
+
+    def _with_history(self, inputs: Tensor, frame: Tensor, carried: Tensor) -> Tensor:
+        """Return the `inputs` with this new frame. A walker whose episode is not `carried` on starts afresh."""
+        shape = self._network.shape
+        stacked = OBSERVATION_SIZE * shape.stack_frames
+        stack = push_frame(inputs[:, :stacked] * carried, frame)
+        if not shape.context_size:
+            return stack
+        return torch.cat((stack, torch.where(carried, inputs[:, stacked:], self.contexts)), dim=1)
 
     def _take_surveys(self) -> None:
         """Copy the surveys out of the rollout's reports. Each belongs to the step after its report, as a frame does."""
         surveys = self.rollout.surveys
         if size := surveys.shape[-1]:
             surveys[0] = surveys[-1]
-            surveys[1:] = self.rollout.reports[..., SURVEY : SURVEY + size]
+            surveys[1:] = self.rollout.reports[self._repeat - 1 :: self._repeat, :, SURVEY : SURVEY + size]
 
     def snapshot(self) -> dict[str, Any]:
         """Return the episodes under way."""

@@ -34,7 +34,7 @@ GROWTH_DEADLINE = 0.6
 SCHEDULE_DEADLINE = 0.75
 
 FINE_TUNING_START = 0.75  # a fine-tuning skips this share of the schedules
-WARM_UP_STEPS = 200_000  # of a fine-tuning
+WARM_UP_STEPS = 200_000  # a fine-tuning's learning rate and noise rise over these steps
 
 MOST_WALKERS_AT_FULL_PACE = 512  # of one worker
 
@@ -61,8 +61,8 @@ def schedules_start(config: TrainConfig, pace: SharedPace) -> float:
 def _warming_up(config: TrainConfig, schedule: Schedule, steps: int) -> Schedule:
     """Return a fine-tuning's schedule with its learning rate and its noise brought in gradually.
 
-    The critic and the optimiser need time to settle. And the model has ended its training under little noise, so a
-    sudden rise would make most of its episodes fall. Its answer to all those falls can spoil its gait.
+    The critic and the optimiser need time to settle. The noise starts at final_std_floor, where a training on this
+    kind of ground ends. A sudden rise can make most episodes fall, and the updates from those can spoil the gait.
     """
     warm_up = min(_stretched(WARM_UP_STEPS, config), config.total_steps / 2)
     share = min(steps / warm_up, 1.0)

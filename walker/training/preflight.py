@@ -32,7 +32,7 @@ def check_user_code(config: TrainConfig) -> None:
         if config.network is not None:
             ActorCritic(config.shape)
         if config.reward is not None:
-            check_reward(config.reward, config.num_steps, config.num_envs)
+            check_reward(config.reward, config.num_steps * config.action_repeat, config.num_envs)
         if isinstance(config.fitness, UserCode):
             check_fitness(config.fitness)
         if isinstance(config.algo, UserCode):

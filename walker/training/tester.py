@@ -132,7 +132,7 @@ class Tester:
     def _frontier_if_due(self, iteration: int) -> dict[str, float]:
         """Return the largest obstacles that are passed, every so many checks of a training on levels."""
         config = self._config
-        steps_per_check = config.step_test * config.workers * config.num_envs * config.num_steps
+        steps_per_check = config.step_test * config.workers * config.rollout_steps
         interval = config.step_test * max(round(STEPS_BETWEEN_FRONTIERS / steps_per_check), 1)
         if config.terrain != ANY_LEVEL or iteration == 0 or iteration % interval:
             return {}

@@ -128,7 +128,7 @@ class Worker:
         reports = self.learner.host_reports()
         ended = reports[reports[..., STATUS] > RUNNING]
         self._latest = experience, ended
-        self._count(experience, ended)
+        self._count(ended)
         if not self.tasks.is_constant:
             self._tell_curriculum(experience)
         elif self._pool_version and (reports[..., STATUS] == RESTARTED).any():
@@ -141,20 +141,21 @@ class Worker:
         followed = slice(self.tasks.followed)
         reports = self.learner.rollout.reports[:, followed].cpu().numpy()
         advantages = (experience.returns - experience.values)[:, followed].cpu().numpy()
+        advantages = advantages.repeat(self._config.action_repeat, axis=0)
         progress = min(self._shared.steps / self._config.total_steps, 1.0)
         if self.tasks.follow(reports, advantages, progress):
             self._assign_tasks()
         if self.rank == 0:
             self._log.tasks(self._shared.steps, self.tasks.sampled)
 
-    def _count(self, experience: Experience, ended: np.ndarray) -> None:
+    def _count(self, ended: np.ndarray) -> None:
         dropped = self.learner.optimiser.dropped - self._dropped
         self._dropped += dropped
         measures = [value if math.isfinite(value) else 0.0 for value in self.learner.measures.tolist()]
         totals = self.learner.rollout.reports.sum(dim=(0, 1)).tolist()
         metres = totals[FORWARD_SPEED] * METRES_PER_SPEED
         grass_failures = int(((ended[:, STATUS] >= FELL) & (ended[:, ZONE] == GRASS)).sum())
-        steps = experience.weights.numel()
+        steps = self._config.rollout_steps
         sums = [steps, 1, dropped, metres, totals[EFFORT], grass_failures, *measures]  # in the order of COUNTERS
         if len(ended):
             sums += count_episodes(ended)

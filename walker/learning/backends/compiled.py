@@ -25,19 +25,22 @@ from walker.support.user_code import UserCode
 class CompiledCollector(Collector):
     """Collects rollouts in machine code, for a built-in network on the fast simulator."""
 
-    def __init__(self, network: ActorCritic, simulator: Simulator, steps: int, generator: torch.Generator) -> None:
-        super().__init__(network, simulator, steps, generator)
+    def __init__(
+        self, network: ActorCritic, simulator: Simulator, steps: int, generator: torch.Generator, repeat: int = 1
+    ) -> None:
+        super().__init__(network, simulator, steps, generator, repeat)
         rollout = self.rollout
         policy, _ = stacks_of(network)
-        stride = max(acting.STEPS_PER_CALL // simulator.count, 1)
+        stride = max(acting.STEPS_PER_CALL // (simulator.count * repeat), 1)
         self._frames = rollout.frames.numpy()
         self._parts = []
         for first in range(0, steps, stride):
             part = slice(first, first + stride)
+            reports = rollout.reports[part.start * repeat : part.stop * repeat]
             self._parts.append(BoundKernel(
                 acting.collect_rollout, policy=policy, observations=statistics_of(network.observations),
                 contexts=self.contexts, frames=rollout.frames[first : first + stride + 1], noise=self._noise[part],
-                actions=rollout.actions[part], log_probs=rollout.log_probs[part], reports=rollout.reports[part],
+                actions=rollout.actions[part], log_probs=rollout.log_probs[part], reports=reports,
                 simulation=simulation_of(network, simulator), commands=torch.zeros_like(rollout.actions[0]),
                 dead_zone=network.shape.dead_zone, std_floor=0,
             ))  # fmt: skip
@@ -70,7 +73,7 @@ class CompiledLearner(Learner):
         generator: torch.Generator,
     ) -> None:
         collector_class = CompiledCollector if simulation_of(network, simulator) else Collector
-        collector = collector_class(network, simulator, config.num_steps, generator)
+        collector = collector_class(network, simulator, config.num_steps, generator, config.action_repeat)
         optimiser = CpuOptimiser(config.optimizer, shared, network, config.max_grad_norm, config.workers)
         super().__init__(config, network, collector, optimiser, generator)
         self._bind_rewards_and_advantages()
@@ -86,7 +89,7 @@ class CompiledLearner(Learner):
         config = self.config
         reports = self.rollout.reports
         self._rewards = torch.zeros(reports.shape[:2])
-        estimates, returns, valid = torch.zeros(3, *reports.shape[:2])
+        estimates, returns, valid = torch.zeros(3, *self.rollout.log_probs.shape)
         self._values = torch.zeros(self.rollout.frames.shape[:2])
         self._experience = Experience.of(self.rollout, estimates, returns, self._values, valid)
         self._shape_rewards = BoundKernel(

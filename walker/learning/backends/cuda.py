@@ -32,7 +32,7 @@ class CudaLearner(Learner):
         shared: OptimiserState,
         generator: torch.Generator,
     ) -> None:
-        collector = Collector(network, simulator, config.num_steps, generator)
+        collector = Collector(network, simulator, config.num_steps, generator, config.action_repeat)
         optimiser = GpuOptimiser(config.optimizer, shared, network, config.max_grad_norm)
         super().__init__(config, network, collector, optimiser, generator)
         self._schedule = torch.zeros(len(Schedule._fields), device=generator.device)

@@ -67,7 +67,7 @@ def push_frames(before: Matrix, after: Matrix, reports: Matrix, observations: St
     "noise": ("steps", "walkers", ACTION_SIZE),
     "actions": ("steps", "walkers", ACTION_SIZE),
     "log_probs": ("steps", "walkers"),
-    "reports": ("steps", "walkers", REPORT_WIDTH),
+    "reports": ("time steps", "walkers", REPORT_WIDTH),
 })  # fmt: skip
 def collect_rollout(
     policy: Stack, observations: Statistics, contexts: Matrix, frames: Cube, noise: Cube, actions: Cube,
@@ -75,9 +75,11 @@ def collect_rollout(
 ) -> None:  # fmt: skip
     """Walk from `frames[0]` under the Gaussian policy, with the given standard normal `noise`, and record each step.
 
-    `commands` is scratch room for what the motors are given.
+    Each action is held for an equal share of the time steps in `reports`. `commands` is scratch room for what the
+    motors are given.
     """
     walkers = frames.shape[1]
+    repeat = len(reports) // len(actions)
     for step in range(len(actions)):
         for first in range(0, walkers, TILE):
             forward(policy, 0, frames[step, first:])
@@ -95,8 +97,11 @@ def collect_rollout(
                     squared_noise += draw * draw
                     std_product *= std
                 log_probs[step, walker] = log_prob_of(squared_noise, std_product)
-        step_simulator(simulation, commands, reports[step])
-        push_frames(frames[step], frames[step + 1], reports[step], observations, contexts)
+        before = frames[step]
+        for time in range(step * repeat, (step + 1) * repeat):
+            step_simulator(simulation, commands, reports[time])
+            push_frames(before, frames[step + 1], reports[time], observations, contexts)
+            before = frames[step + 1]
 
 
 @entry_point({

@@ -116,10 +116,27 @@ def estimate_values(frames: Matrix, surveys: Matrix, critic: Stack, values: Vect
             values[first + sample] = head[sample]
 
 
+@kernel
+def outcome_of_action(reports: Cube, rewards: Matrix, walker: int, gamma: Number) -> tuple[Number, Number]:
+    """Return the reward and the status of one action, from its time steps, as `advantages.outcomes_of_actions` does."""
+    reward = ZERO
+    status = f32(RUNNING)
+    discount = ONE
+    for time in range(len(rewards)):
+        if status == RUNNING:
+            reward += discount * rewards[time, walker]
+            status = reports[time, walker, STATUS]
+        elif status < FELL:  # truncated or restarted in an earlier time step
+            status = f32(RESTARTED)
+        discount *= gamma
+    return reward, status
+
+
 @entry_point({
-    "reports": ("steps", "walkers", REPORT_WIDTH),
+    "reports": ("time steps", "walkers", REPORT_WIDTH),
+    "rewards": ("time steps", "walkers"),
     "values": ("steps + 1", "walkers"),
-    **dict.fromkeys(("rewards", "advantages", "returns", "valid"), ("steps", "walkers")),
+    **dict.fromkeys(("advantages", "returns", "valid"), ("steps", "walkers")),
     "measures": (len(MEASURES),),
 })  # fmt: skip
 def estimate_advantages(
@@ -130,22 +147,30 @@ def estimate_advantages(
 
     Rewards are scaled so that their running size becomes `typical_reward`, unless that is 0.
     """
-    steps, walkers = rewards.shape
+    steps, walkers = advantages.shape
+    repeat = len(rewards) // steps
+    discount = decay = ONE  # from one action to the next
+    for _ in range(repeat):
+        discount *= gamma
+        decay *= gamma * tau
     mean_reward = reward_statistics.mean[0]
     reward_size = math.sqrt(reward_statistics.variance[0] + mean_reward * mean_reward + LEAST_VARIANCE)
     scale = typical_reward / reward_size if typical_reward > ZERO else ONE
     count: Number = 0.0
     total = squares = return_total = return_squares = 0.0
     for step in range(steps - 1, -1, -1):
+        held = slice(step * repeat, (step + 1) * repeat)
+        held_reports = reports[held]
+        held_rewards = rewards[held]
         for walker in range(walkers):
-            status = reports[step, walker, STATUS]
+            reward, status = outcome_of_action(held_reports, held_rewards, walker, gamma)
             value = values[step, walker]
             terminated = status >= FELL
-            advantage = scale * rewards[step, walker] - value
+            advantage = scale * reward - value
             if not terminated:
-                advantage += gamma * values[step + 1, walker]
+                advantage += discount * values[step + 1, walker]
             if status == RUNNING and step + 1 < steps:
-                advantage += gamma * tau * advantages[step + 1, walker]
+                advantage += decay * advantages[step + 1, walker]
             is_valid = ZERO if status == RESTARTED else ONE
             advantage *= is_valid
             advantages[step, walker] = advantage
@@ -157,7 +182,7 @@ def estimate_advantages(
             return_total = return_total + value + advantage
             return_squares += (value + advantage) ** 2
 
-    samples = rewards.size
+    samples = advantages.size
     unexplained = squares / samples - (total / samples) ** 2
     return_variance = return_squares / samples - (return_total / samples) ** 2
     measures[EXPLAINED_VARIANCE] = 1 - unexplained / (max(return_variance, 0.0) + 1e-8)

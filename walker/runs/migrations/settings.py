@@ -17,7 +17,7 @@ from walker.runs.formats import read_json
 UNSTATED = {
     "hidden_layers": 2, "dead_zone": 0.0, "network": None, "cap_effort": True, **STOCK_PHYSICS._asdict(),
     "critic_size": 0, "critic_sees_ground": False, "training_stump_rate": 1.0, "raised_leg_penalty": 0.0,
-    **NO_DISTURBANCES._asdict(),
+    "action_repeat": 1, **NO_DISTURBANCES._asdict(),
 }  # fmt: skip
 RENAMED_CURRICULA = {"legs": "body", "both": "terrain"}
 UNCHANGED_COURSE = "push=0"  # a task that changes nothing, because there were no pushes before format 4
@@ -224,7 +224,7 @@ def current_config(saved: dict[str, Any], logs: Path) -> dict[str, Any]:
 def deciding_a_job(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Return the settings less those of format 4 that are as they always were, so that older journals' digests hold."""
     newer = (
-        "cap_effort", "critic_size", "critic_sees_ground", "training_stump_rate", "raised_leg_penalty",
+        "cap_effort", "critic_size", "critic_sees_ground", "training_stump_rate", "raised_leg_penalty", "action_repeat",
         *NO_DISTURBANCES._fields,
     )  # fmt: skip
     as_ever = [(name, UNSTATED[name]) for name in newer]
