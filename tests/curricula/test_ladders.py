@@ -59,10 +59,10 @@ def test_each_ladder_finds_its_own_rung(taught, kind):
 def test_mixed_levels_get_their_share_of_the_steps_and_a_mastered_kind_gets_few(taught):
     _, steps = taught
     shares = {kind: count / steps.total() for kind, count in steps.items()}
-    assert shares["mixed"] == pytest.approx(0.45, abs=0.04)
+    assert shares["mixed"] == pytest.approx(0.3, abs=0.04)
     # The needs are 0.15 for pits and 1.15 for the other three, which makes 3.6.
-    assert shares["pit"] == pytest.approx(0.55 * 0.15 / 3.6, abs=0.015)
-    assert shares["stump"] == pytest.approx(0.55 * 1.15 / 3.6, abs=0.04)
+    assert shares["pit"] == pytest.approx(0.7 * 0.15 / 3.6, abs=0.015)
+    assert shares["stump"] == pytest.approx(0.7 * 1.15 / 3.6, abs=0.04)
 
 
 def test_a_varied_body_is_varied_on_every_ladder():
