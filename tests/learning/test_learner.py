@@ -30,39 +30,30 @@ def torchs(kind, parameters, lr):
     return torch.optim.SGD(parameters, lr)
 
 
-def newton_schulz(singular):
-    for linear, cubic, quintic in constants.NEWTON_SCHULZ:
-        singular = linear * singular + cubic * singular**3 + quintic * singular**5
-    return singular
-
-
-def test_muon_takes_singular_values_near_1_and_none_further_above():
-    assert (newton_schulz(torch.linspace(0.01, 1, 10_000)) - 1).abs().max() < 0.3
-    assert (newton_schulz(torch.linspace(0, 1, 10_000)) - 0.65).abs().max() <= 0.65
-
-
 @pytest.mark.parametrize("optimiser", [CpuOptimiser, GpuOptimiser])
 @pytest.mark.parametrize("shape", [Shape("MLP", 1, 40, 0), Shape("MLP", 3, 17, 16), Shape("CONV", 2, 64, 0)], ids=str)
-def test_muon_steps_hidden_matrices_along_their_singular_vectors_and_the_rest_as_adam(optimiser, shape):
+def test_muon_steps_hidden_matrices_as_torchs_does_and_the_rest_as_adam(optimiser, shape):
     network, generator = ActorCritic(shape), torch.Generator().manual_seed(0)
     theirs = [parameter.detach().clone().requires_grad_() for parameter in network.parameters()]
     hidden = [each for each in theirs if each.ndim == 2 and min(each.shape) >= 16]
-    adam = torchs("Adam", [each for each in theirs if not any(each is other for other in hidden)], 0.01)
-    momenta = [torch.zeros_like(each) for each in hidden]
+    references = [
+        torch.optim.Muon(hidden, 0.015, 0, momentum=0.9, nesterov=False, adjust_lr_fn="match_rms_adamw"),
+        torchs("Adam", [each for each in theirs if not any(each is other for other in hidden)], 0.01),
+    ]
     shared = SharedState(network, 1).optimiser
-    ours = optimiser("Muon", shared, network, 1e6)
+    ours, start = optimiser("Muon", shared, network, 1e6), network.trainable_weights().clone()
     for _ in range(3):
         for each in theirs:
             each.grad = torch.randn(each.shape, generator=generator)
         ours.gradient.copy_(torch.cat([each.grad.flatten() for each in theirs]))
         ours.step(0.01)
-        adam.step()
-        for matrix, momentum in zip(hidden, momenta, strict=True):
-            momentum.lerp_(matrix.grad, 0.1)
-            left, singular, right = torch.linalg.svd(momentum / momentum.norm(), full_matrices=False)
-            matrix.data -= 0.01 * 0.3 * max(matrix.shape) ** 0.5 * (left * newton_schulz(singular)) @ right
+        for reference in references:
+            reference.step()
     assert len(hidden) >= 4
-    torch.testing.assert_close(list(network.parameters()), theirs, atol=2e-5, rtol=0)
+    before = start.split([each.numel() for each in theirs])
+    for found, expected, first in zip(network.parameters(), theirs, before, strict=True):
+        # torch orthogonalises in bfloat16, so the two agree to a few percent.
+        assert (found - expected).norm() < 0.04 * (expected.flatten() - first).norm()
 
 
 @pytest.mark.parametrize("kind", ["Adam", "RMSprop", "SGD"])

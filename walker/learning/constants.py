@@ -35,9 +35,9 @@ MOMENTUM = 0.9  # Adam's beta 1
 SQUARE_DECAY = 0.99  # Adam's beta 2, and RMSprop's alpha
 EPSILON = 1e-6
 # Muon (Jordan and others, 2024) orthogonalises each hidden matrix's momentum by Newton-Schulz steps: X becomes
-# aX + b(XXᵀ)X + c(XXᵀ)²X. The steps are costly, so there are only three, and each has its own a, b and c, as in
-# Amsel and others (2025). Ours are minimax fits, which together map [0.01, 1] into [0.7, 1.3].
-NEWTON_SCHULZ = ((6.6992, -17.8639, 12.6604), (4.0181, -3.8546, 0.9828), (2.787, -2.1785, 0.5173))
+# aX + b(XXᵀ)X + c(XXᵀ)²X, which takes every singular value to about 1.
+NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
+NEWTON_SCHULZ_STEPS = 5
 SMALLEST_MUON_SIDE = 16  # heads and biases are narrower, and take Adam's step
 MUON_STEP_SIZE = 0.3  # the root mean square of a matrix's step, in learning rates
 PARTIAL_SUMS = 64  # of a gradient's norm: one running sum could not be a vector, as its order is fixed

@@ -17,6 +17,7 @@ from walker.learning.constants import (
     MOMENTUM,
     MUON_STEP_SIZE,
     NEWTON_SCHULZ,
+    NEWTON_SCHULZ_STEPS,
     OPTIMISERS,
     PARTIAL_SUMS,
     SMALLEST_MUON_SIDE,
@@ -75,7 +76,8 @@ def muon_matrices(kind: str, network: ActorCritic) -> list[tuple[int, int, int]]
 def orthogonalised(matrices: Tensor) -> Tensor:
     """Return a stack of matrices with the singular values of each taken to about 1. Those that are 0 stay 0."""
     x: Tensor = matrices / (torch.linalg.matrix_norm(matrices, keepdim=True) + EPSILON)
-    for linear, cubic, quintic in NEWTON_SCHULZ:
+    linear, cubic, quintic = NEWTON_SCHULZ
+    for _ in range(NEWTON_SCHULZ_STEPS):
         gram = x @ x.mT
         polynomial = torch.baddbmm(gram, gram, gram, beta=cubic, alpha=quintic)
         x = torch.baddbmm(x, polynomial, x, beta=linear)

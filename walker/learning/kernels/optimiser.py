@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from walker.learning import constants
-from walker.learning.constants import PARTIAL_SUMS, RMSPROP, SGD
+from walker.learning.constants import NEWTON_SCHULZ_STEPS, PARTIAL_SUMS, RMSPROP, SGD
 from walker.learning.kernels.binding import Doubles, Integer, Matrix, Number, Table, Vector, entry_point
 from walker.learning.kernels.layers import NO_FLOOR, TILE, dense_forward
 from walker.physics.lanes import ONE, ZERO, f32, kernel
@@ -15,7 +15,7 @@ MOMENTUM = f32(constants.MOMENTUM)
 SQUARE_DECAY = f32(constants.SQUARE_DECAY)
 EPSILON = f32(constants.EPSILON)
 MUON_STEP_SIZE = f32(constants.MUON_STEP_SIZE)
-NEWTON_SCHULZ = tuple(tuple(map(f32, step)) for step in constants.NEWTON_SCHULZ)
+LINEAR, CUBIC, QUINTIC = map(f32, constants.NEWTON_SCHULZ)
 TINY = f32(1e-30)
 
 
@@ -70,15 +70,15 @@ def transpose(given: Vector, rows: int, columns: int, stride: int, out: Vector, 
 def orthogonalise(room: Matrix, short: int, long: int) -> None:
     """Take the singular values of X, a [short, long] matrix of norm 1 in `room[0]`, to about 1."""
     x, scratch, gram, polynomial, no_bias = room[0], room[1], room[2], room[3], room[4]
-    for linear, cubic, quintic in NEWTON_SCHULZ:
+    for _ in range(NEWTON_SCHULZ_STEPS):
         transpose(x, short, long, long, scratch, short)
         dense_forward(gram, x, no_bias, scratch, NO_FLOOR, short, long, short)
         dense_forward(polynomial, gram, no_bias, gram, NO_FLOOR, short, short, short)
         for index in range(short * short):
-            polynomial[index] = cubic * gram[index] + quintic * polynomial[index]
+            polynomial[index] = CUBIC * gram[index] + QUINTIC * polynomial[index]
         dense_forward(scratch, polynomial, no_bias, x, NO_FLOOR, short, short, long)
         for index in range(short * long):
-            x[index] = linear * x[index] + scratch[index]
+            x[index] = LINEAR * x[index] + scratch[index]
 
 
 @kernel
