@@ -128,7 +128,7 @@ class Learner:
         valid = (status != RESTARTED).float()
         values = self.network.value(self.rollout.frames, self.rollout.memories, self.rollout.surveys)
         advantages = generalised_advantages(rewards, values, status, gamma**repeat, tau**repeat)
-        returns = torch.addcmul(values[:-1], advantages, valid)
+        returns = values[:-1] + advantages
         self._note(explained_variance=explained_variance(values[:-1], returns))
         return Experience.of(self.rollout, standardise(advantages, valid), returns, values, valid)
 
