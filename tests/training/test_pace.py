@@ -110,7 +110,7 @@ def test_four_times_the_walkers_of_a_full_pace_get_four_times_the_steps_to_grow_
 def test_a_fine_tunings_noise_rises_gradually_from_the_final_one():
     watch = Watch(std_floor=0.5, final_std_floor=0.1, total_steps=1000 * MILLION)
     watch.pace.start_fine_tuning()
-    floors = [pace.paced_schedule(watch.config, watch.go(steps).shared).std_floor for steps in (0, 100_000, 100_000)]
+    floors = [pace.paced_schedule(watch.config, watch.go(steps).shared).std_floor for steps in (0, 500_000, 500_000)]
     assert floors == pytest.approx([0.1, 0.15, 0.2], abs=1e-3)
 
 

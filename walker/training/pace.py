@@ -34,7 +34,8 @@ GROWTH_DEADLINE = 0.6
 SCHEDULE_DEADLINE = 0.75
 
 FINE_TUNING_START = 0.75  # a fine-tuning skips this share of the schedules
-WARM_UP_STEPS = 200_000  # a fine-tuning's learning rate and noise rise over these steps
+LR_WARM_UP_STEPS = 200_000  # a fine-tuning's learning rate rises over these steps
+NOISE_WARM_UP_STEPS = 1_000_000  # and its noise over these, because the gait has to change to bear it
 
 MOST_WALKERS_AT_FULL_PACE = 512  # of one worker
 
@@ -64,10 +65,15 @@ def _warming_up(config: TrainConfig, schedule: Schedule, steps: int) -> Schedule
     The critic and the optimiser need time to settle. The noise starts at final_std_floor, where a training on this
     kind of ground ends. A sudden rise can make most episodes fall, and the updates from those can spoil the gait.
     """
-    warm_up = min(_stretched(WARM_UP_STEPS, config), config.total_steps / 2)
-    share = min(steps / warm_up, 1.0)
-    std_floor = config.final_std_floor + share * (schedule.std_floor - config.final_std_floor)
-    return schedule._replace(lr=share * schedule.lr, std_floor=std_floor)
+
+    def share_of(warm_up_steps: int) -> float:
+        span = min(_stretched(warm_up_steps, config), config.total_steps / 2)
+        return min(steps / span, 1.0)
+
+    extra_noise = share_of(NOISE_WARM_UP_STEPS) * (schedule.std_floor - config.final_std_floor)
+    return schedule._replace(
+        lr=share_of(LR_WARM_UP_STEPS) * schedule.lr, std_floor=config.final_std_floor + extra_noise
+    )
 
 
 def paced_schedule(config: TrainConfig, shared: SharedState) -> Schedule:
