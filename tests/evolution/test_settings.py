@@ -80,6 +80,12 @@ def test_a_shared_policy_grows_its_bodies_as_any_training_does():
     assert config.curriculum == config.training().curriculum == TrainConfig.build({}).curriculum == "body"
 
 
+def test_genes_that_clash_only_when_both_are_large_are_refused_before_the_search():
+    genes = {"lstm_size": {"choices": [16, 0]}, "action_repeat": {"choices": [2, 1]}}
+    with pytest.raises(InputError, match="lstm_size needs action_repeat 1"):
+        EvolveConfig.build(EvolveConfig.read_values({"genes": genes}))
+
+
 @pytest.mark.parametrize("genes", [{}, {"tau": {"low": 0.5, "high": 0.9}}, {"dead_zone": {"low": 0, "high": 0.2}}])
 def test_resuming_with_the_same_config_file_changes_nothing(tmp_path, genes):
     options = {"body": "segments", "genes": genes, "name": "run", "log_dir": tmp_path, "model_dir": tmp_path}

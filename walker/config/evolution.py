@@ -268,12 +268,13 @@ class EvolveConfig(FamilyConfig):
     def _extreme_trainings(self) -> list[TrainConfig]:
         """Return the most extreme trainings that the search could run, so that they can be checked in advance.
 
-        There is one for each bound of each gene, and one for the body that strains its motors most.
+        There is one for each bound of each gene. One more has every number at its most demanding value, because two
+        genes may clash, or need too much memory, only when both are large.
         """
         middle = {gene.name: gene.value_at(0.5) for gene in self.gene_list}
         changes = [{gene.name: value} for gene in self.gene_list for value in gene.extremes]
-        bodies = [gene for gene in self.gene_list if gene.is_body]
-        changes.append({gene.name: (min if gene.name == "torque" else max)(gene.extremes) for gene in bodies})
+        numbers = [gene for gene in self.gene_list if all(isinstance(value, int | float) for value in gene.extremes)]
+        changes.append({gene.name: (min if gene.name == "torque" else max)(gene.extremes) for gene in numbers})
         return [self.training(**body_options(middle | change), workers=self.local_workers) for change in changes]
 
     def unread(self) -> dict[str, str]:
