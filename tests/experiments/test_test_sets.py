@@ -29,6 +29,7 @@ def test_the_difference_in_mastery_by_hand():
     # 0.6 ± 2.999 √(0.02 / 3), at a first look.
     expected = {"mean": 0.6, "low": 0.355, "high": 0.845, "beyond_noise": True}
     assert found["differences"][0]["mastered"] == pytest.approx(expected, abs=1e-3)
+    assert ". The share mastered is 80.0% for a and 20.0% for b, a difference of" in found["verdict"]
     assert "60.0 percentage points, which is beyond noise (95% interval 35.5 to 84.5)" in found["verdict"]
     among_three = compare_groups({"a": side(7, 8, 9), "b": side(1, 2, 3), "c": side(4, 5, 6)}, look=1)
     assert among_three["differences"][0]["mastered"]["low"] < 0.3

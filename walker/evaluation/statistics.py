@@ -205,8 +205,8 @@ def _gap_sentence(ahead: Row, behind: Row, gap: Interval) -> str:
 
 
 def _mastery_sentence(first: Row, second: Row, gap: Interval) -> str:
-    found = f"{first['name']} masters {first['mastered']:.1%} and {second['name']} {second['mastered']:.1%}"
-    found += f", a difference of {100 * gap.mean:z.1f} percentage points"
+    shares = " and ".join(f"{side['mastered']:.1%} for {side['name']}" for side in (first, second))
+    found = f"The share mastered is {shares}, a difference of {100 * gap.mean:z.1f} percentage points"
     if math.isinf(gap.margin):
         return f"{found}, which is unconfirmed."
     noise = "beyond" if gap.beyond_noise else "within"
