@@ -31,6 +31,11 @@ def test_each_solves_its_course_alike_in_both_simulators(name):
     assert np.median(fast_steps) == pytest.approx(np.median(steps), abs=100 if obstacles else 20)
 
 
+@pytest.mark.parametrize("level", [(0, 0, 0, 5, 5, 0, 0, 1), (0, 10, 10, 0, 0, 0, 0, 1)], ids=["stumps", "pits"])
+def test_the_wild_walker_crosses_the_largest_obstacles(level):
+    assert walker.evaluate("evolved-wild", level=level, episodes=5, workers=1)["score_median"] > 300
+
+
 def test_the_robust_walker_withstands_disturbances_that_fell_the_default_one():
     disturbed = {"push": 2, "sensor_noise": 0.03, "action_delay": 1, "episodes": 3, "workers": 1}
     assert walker.evaluate("robust", **disturbed)["score_median"] > 300
