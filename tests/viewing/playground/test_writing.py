@@ -46,7 +46,7 @@ def test_the_trained_ranges_are_those_that_were_varied_or_left_open(make_model):
     assert ranges_of("stock-grass")["dials-roughness"] == [1.5, 1.5]  # rougher than it is tested on
 
     levels = ranges_of("evolved-wild")
-    assert (levels["level-roughness"], levels["legs-legs_2"]) == ([0, 10], pytest.approx([2.74, 2.74], abs=0.005))
+    assert (levels["level-roughness"], levels["legs-legs_2"]) == ([0, 10], [2.73995, 2.73995])
     assert "dials-roughness" not in levels
     assert ranges_of(make_model("tracks.pt", track_height=2))["track-track_spacing"] == [0, 6]
 
